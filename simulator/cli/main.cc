@@ -1,0 +1,91 @@
+// Parses the command line and turns errors into exit codes. Only this file knows CLI11.
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <new>
+
+#include "simulator/cli/commands.h"
+
+namespace hcclsim::cli {
+namespace {
+
+constexpr std::string_view kVersion = "0.1.0";
+
+std::vector<Command> AllCommands() {
+  return {
+  };
+}
+
+std::string LastName(const Flag& flag) { return flag.name.substr(flag.name.rfind(',') + 1); }
+
+void Declare(const Command& command, CLI::App& app) {
+  CLI::App& parser = *app.add_subcommand(command.name, command.summary);
+  parser.footer("Example:\n  " + command.example);
+  for (const Flag& flag : command.flags) {
+    if (flag.value.empty()) {
+      parser.add_flag(flag.name)->description(flag.help)->disable_flag_override();
+      continue;
+    }
+    CLI::Option& option = *parser.add_option(flag.name)->description(flag.help)->type_name(flag.value);
+    if (flag.many) option.take_all();
+    if (flag.many && !flag.name.starts_with('-')) option.expected(0, -1)->allow_extra_args();
+  }
+}
+
+absl::StatusOr<Exit> Dispatch(int argc, char** argv, Output& out) {
+  const std::vector<Command> commands = AllCommands();
+  CLI::App app("Describes, checks and times Ascend HCCL collectives without an NPU.", "hcclsim");
+  app.set_version_flag("--version", fmt::format("hcclsim {}", kVersion));
+  app.require_subcommand(0, 1);
+  const std::string_view word = argc > 1 ? argv[1] : "--help";
+  const auto chosen = std::ranges::find(commands, word, &Command::name);
+  std::string names;
+  for (const Command& command : commands) {
+    if (chosen == commands.end() || &command == &*chosen) Declare(command, app);
+    names += (names.empty() ? "" : ", ") + command.name;
+  }
+  if (chosen == commands.end() && !word.starts_with('-')) {
+    return Invalid("{} is not a command; use one of {}", Quoted(word), names);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForVersion& version) {
+    out.Print("{}\n", version.what());
+    return Exit::kDone;
+  } catch (const CLI::CallForHelp&) {
+    out.Write(app.help());
+    return Exit::kDone;
+  } catch (const CLI::ParseError& error) {
+    return Invalid("{}; see hcclsim {}--help", error.what(), chosen == commands.end() ? "" : chosen->name + " ");
+  }
+  if (chosen == commands.end()) return Invalid("give a command: one of {}", names);
+  Arguments arguments;
+  for (const Flag& flag : chosen->flags) {
+    const CLI::Option& option = *app.get_subcommand(chosen->name)->get_option(LastName(flag));
+    if (option.count() > 0) arguments.Set(LastName(flag), option.results());
+  }
+  return chosen->run(arguments, out);
+}
+
+int Main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is reported like any other failed write.
+  Output out(stdout, "standard output");
+  absl::StatusOr<Exit> exit;
+  try {
+    exit = Dispatch(argc, argv, out);
+  } catch (const std::bad_alloc&) {
+    exit = Invalid("out of memory; use fewer ranks or an algorithm with fewer tasks");
+  }
+  absl::Status status = exit.status();
+  status.Update(out.Flush());
+  if (status.ok()) return static_cast<int>(*exit);
+  std::fputs(fmt::format("hcclsim: {}\n", MessageOf(status)).c_str(), stderr);
+  return static_cast<int>(Exit::kBadInput);
+}
+
+}  // namespace
+
+void Warn(std::string_view message) { std::fputs(fmt::format("hcclsim: warning: {}\n", message).c_str(), stderr); }
+
+}  // namespace hcclsim::cli
+
+int main(int argc, char** argv) { return hcclsim::cli::Main(argc, argv); }

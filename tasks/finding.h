@@ -1,0 +1,51 @@
+// What is wrong with a schedule or workload.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tasks/collective.h"
+
+namespace hcclsim {
+
+// In the order of the stages that find them.
+enum class FindingKind : uint8_t {
+  kMismatch, kOutOfBounds, kOverlap, kUnsupported, kLimit, kDeadlock, kLostSignal,
+  kUnconsumedSignal, kRace, kWrongResult, kInputClobbered, kUnorderedReduce,
+};
+
+template <>
+struct EnumNames<FindingKind> {
+  static constexpr std::string_view kEnum = "FindingKind";
+  static constexpr std::array<std::string_view, 12> kMembers = {
+      "mismatch", "out_of_bounds", "overlap", "unsupported", "limit", "deadlock", "lost_signal",
+      "unconsumed_signal", "race", "wrong_result", "input_clobbered", "unordered_reduce"};
+};
+
+enum class Severity : uint8_t { kError, kWarning };
+
+// A task as users see it. A request goes by its doorbell.
+struct TaskPlace {
+  Rank rank = 0;
+  uint32_t stream = 0;  // Stream::number
+  uint64_t index = 0;   // among the stream's descriptors, from 0
+  uint32_t line = 0;    // in the file; 0 when there is none
+  std::string text;     // what the task does, and its part in the finding
+};
+
+struct Finding {
+  FindingKind kind = FindingKind::kDeadlock;
+  Severity severity = Severity::kError;
+  std::string message;
+  std::vector<TaskPlace> tasks;
+  uint64_t count = 1;  // of places with this same fault
+};
+
+inline bool HasError(std::span<const Finding> findings) {
+  return std::ranges::any_of(findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
+}
+
+}  // namespace hcclsim

@@ -1,0 +1,65 @@
+#include "tasks/schedule.h"
+
+#include <numeric>
+
+namespace hcclsim {
+
+std::string_view KindName(Kind kind) {
+  static constexpr std::array<std::string_view, 29> kNames = {
+      "local_record", "remote_record", "wait", "wait_value", "post_bits", "wait_bits", "post_value",
+      "local_copy", "local_reduce", "p2p_memcpy", "sdma_reduce", "rdma_send", "ub_send",
+      "local_addr_copy", "ub_direct_send", "write_value", "write", "write_reduce", "read",
+      "read_reduce", "notify", "call_begin", "call_end", "compute", "mark", "host_read",
+      "host_write", "event_record", "event_wait"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+uint64_t Resources::NumberOf(NotifyId notify) const {
+  const uint32_t number = notifies[notify].number;
+  return number < kFirstWideNumber ? number : wide_notify_numbers[number - kFirstWideNumber];
+}
+
+std::string Resources::AddressText(Address address) const {
+  const Buffer& buffer = BufferAt(address);
+  return fmt::format("{}:{}+{}", buffer.rank, buffer.name, OffsetOf(address));
+}
+
+std::string Resources::NotifyText(NotifyId notify) const {
+  return fmt::format("{}:{}", notifies[notify].owner, NumberOf(notify));
+}
+
+void TaskCounts::Add(const Resources& resources, const Segment& segment) {
+  for (const Task& task : segment.tasks) {
+    if (IsDescriptor(task.kind)) ++by_type[static_cast<size_t>(task.kind)];
+  }
+  tasks = std::reduce(by_type.begin(), by_type.end());
+  for (const Move& move : segment.moves) {
+    const Channel& channel = resources.channels[move.channel];
+    if (channel.from == channel.to) continue;
+    ++transfers;
+    transferred_bytes += move.bytes;
+  }
+}
+
+TaskCounts CountTasks(const Schedule& schedule) {
+  TaskCounts counts;
+  for (const SegmentPtr& segment : schedule.segments) counts.Add(schedule.resources, *segment);
+  return counts;
+}
+
+absl::Status Repeat(Schedule& schedule, uint64_t times) {
+  if (times == 0) return Invalid("a schedule cannot run 0 times; use 1 or more");
+  if (times == 1) return absl::OkStatus();
+  const std::vector<SegmentPtr> once = schedule.segments;
+  for (const SegmentPtr& segment : once) {
+    if (schedule.resources.events > 0 || !segment->closed.empty()) {
+      return Invalid("a saved schedule of several calls cannot be repeated; repeat its workload");
+    }
+  }
+  for (uint64_t time = 1; time < times; ++time) {
+    schedule.segments.insert(schedule.segments.end(), once.begin(), once.end());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace hcclsim

@@ -1,0 +1,182 @@
+#include "tasks/schedule_writer.h"
+
+#include <numeric>
+
+namespace hcclsim {
+
+ScheduleWriter::ScheduleWriter(Rank ranks) { schedule_.resources.ranks = ranks; }
+
+Address ScheduleWriter::AddBuffer(Rank rank, std::string name, uint64_t bytes, bool user) {
+  std::vector<Buffer>& buffers = schedule_.resources.buffers;
+  const Address base = BaseOf(static_cast<BufferId>(buffers.size()));
+  buffers.push_back({rank, std::move(name), bytes, user, base});
+  return base;
+}
+
+Address ScheduleWriter::AddAlias(std::string name, Address place, uint64_t bytes) {
+  const Buffer& host = resources().BufferAt(place);
+  const Address base = AddBuffer(host.rank, std::move(name), bytes, host.user);
+  schedule_.resources.buffers.back().storage = resources().StorageOf(place);
+  return base;
+}
+
+UserBuffers ScheduleWriter::AddUserBuffers(Rank rank, const Collective& collective, Rank ranks,
+                                           Rank position, std::string_view suffix) {
+  const std::string input_name = fmt::format("input{}", suffix);
+  const std::string output_name = fmt::format("output{}", suffix);
+  Range input{0, InputBytes(collective, ranks, position)};
+  Range output{0, OutputBytes(collective, ranks, position)};
+  const Aliasing aliasing = AliasingOf(collective, ranks, position);
+  if (!Aliased(collective)) {
+    input.address = AddBuffer(rank, input_name, input.bytes, true);
+    output.address = AddBuffer(rank, output_name, output.bytes, true);
+  } else if (input.bytes > output.bytes) {
+    input.address = AddBuffer(rank, input_name, input.bytes, true);
+    output.address = AddAlias(output_name, input.address + aliasing.output_offset, output.bytes);
+  } else {
+    output.address = AddBuffer(rank, output_name, output.bytes, true);
+    input.address = AddAlias(input_name, output.address + aliasing.input_offset, input.bytes);
+  }
+  return {input, output};
+}
+
+void ScheduleWriter::GrowBuffer(BufferId buffer, uint64_t least_bytes) {
+  uint64_t& bytes = schedule_.resources.buffers[buffer].bytes;
+  bytes = std::max(bytes, least_bytes);
+}
+
+StreamId ScheduleWriter::AddStream(Rank rank, uint32_t number, StreamRole role) {
+  draft_of_stream_.push_back(kNoId);
+  return Push(schedule_.resources.streams, Stream{rank, number, role});
+}
+
+NotifyId ScheduleWriter::AddNotify(Rank owner, uint64_t number) {
+  Resources& resources = schedule_.resources;
+  if (number >= Resources::kFirstWideNumber) {
+    number = Resources::kFirstWideNumber + Push(resources.wide_notify_numbers, number);
+  }
+  return Push(resources.notifies, Notify{owner, static_cast<uint32_t>(number)});
+}
+
+CommId ScheduleWriter::AddWorld() {
+  Communicator world{"world", std::vector<Rank>(resources().ranks)};
+  std::iota(world.members.begin(), world.members.end(), 0);
+  return AddComm(std::move(world));
+}
+
+ChannelId ScheduleWriter::ChannelBetween(Address src, Address dst, Transport transport) {
+  const Channel channel{resources().BufferAt(src).rank, resources().BufferAt(dst).rank, transport};
+  const uint64_t key = (uint64_t{channel.from} * kMaxRanks + channel.to) * 4 + static_cast<uint64_t>(transport);
+  const auto [entry, added] = channels_.try_emplace(key);
+  if (added) entry->second = AddChannel(channel);
+  return entry->second;
+}
+
+Task ScheduleWriter::LocalReduceTask(Move move, Address second_source, DataType dtype, ReduceOp reduce) {
+  move.second_source = Push(open_->second_sources, second_source);
+  return MoveTask(Kind::kLocalReduce, move, dtype, reduce);
+}
+
+Task ScheduleWriter::DoorbellTask(Kind kind, QueueId queue, std::span<const Task> requests,
+                                  bool complete, bool template_form) {
+  const Doorbell doorbell{queue, static_cast<uint32_t>(open_->requests.size()),
+                          static_cast<uint32_t>(requests.size()), template_form};
+  open_->requests.append(requests);
+  return {.kind = kind, .complete = complete, .operand = Push(open_->doorbells, doorbell)};
+}
+
+Task ScheduleWriter::CopyTask(const Segment& segment, Task task) {
+  const Kind kind = task.kind;
+  if (kind == Kind::kLocalReduce) {
+    const Move& move = segment.moves[task.operand];
+    return LocalReduceTask(move, segment.second_sources[move.second_source], task.dtype, task.reduce);
+  }
+  if (IsMove(kind)) return MoveTask(kind, segment.moves[task.operand], task.dtype, task.reduce);
+  if (IsCountTask(kind)) return CountTask(kind, segment.counts[task.operand]);
+  if (IsDoorbell(kind)) {
+    const Doorbell& doorbell = segment.doorbells[task.operand];
+    std::vector<Task> requests;
+    for (const Task& request : segment.RequestsOf(doorbell)) requests.push_back(CopyTask(segment, request));
+    return DoorbellTask(kind, doorbell.queue, requests, task.complete, doorbell.template_form);
+  }
+  if (kind == Kind::kCallBegin || kind == Kind::kCallEnd) return CallTask(kind, segment.calls[task.operand]);
+  if (kind == Kind::kCompute || kind == Kind::kMark) return ActivityTask(kind, segment.activities[task.operand]);
+  if (kind == Kind::kHostRead || kind == Kind::kHostWrite) return AccessTask(kind, segment.accesses[task.operand]);
+  return task;
+}
+
+void ScheduleWriter::Append(StreamId stream, Task task, uint32_t line) {
+  Draft& draft = DraftOf(stream);
+  draft.lines.resize(draft.tasks.size());
+  draft.tasks.push_back(task);
+  draft.lines.push_back(line);
+}
+
+ScheduleWriter::Draft& ScheduleWriter::OpenDraft(StreamId stream) {
+  if (open_drafts_ == drafts_.size()) drafts_.emplace_back();
+  draft_of_stream_[stream] = open_drafts_;
+  Draft& draft = drafts_[open_drafts_++];
+  draft.stream = stream;
+  return draft;
+}
+
+void ScheduleWriter::Flush() {
+  for (Draft& draft : std::span(drafts_).first(open_drafts_)) {
+    open_->runs.push_back({draft.stream, static_cast<uint32_t>(open_->tasks.size()),
+                           static_cast<uint32_t>(draft.tasks.size()), mode_});
+    if (!draft.lines.empty()) {
+      open_->lines.resize(open_->tasks.size());
+      open_->lines.append(draft.lines);
+    }
+    open_->tasks.append(draft.tasks);
+    draft_of_stream_[draft.stream] = kNoId;
+    draft.tasks.clear();
+    draft.lines.clear();
+  }
+  if (!open_->lines.empty()) open_->lines.resize(open_->tasks.size());
+  open_drafts_ = 0;
+}
+
+void ScheduleWriter::SetMode(ExpansionMode mode) {
+  if (mode != mode_) Flush();
+  mode_ = mode;
+}
+
+SegmentPtr ScheduleWriter::TakeSegment() {
+  Flush();
+  return std::exchange(open_, std::make_shared<Segment>());
+}
+
+Schedule ScheduleWriter::Finish() && {
+  SegmentPtr last = TakeSegment();
+  if (!last->runs.empty()) schedule_.segments.push_back(std::move(last));
+  return std::move(schedule_);
+}
+
+Schedule SplitIntoSegments(Schedule schedule, uint32_t most_tasks) {
+  ScheduleWriter writer(schedule.resources.ranks);
+  for (Stream& stream : schedule.resources.streams) {
+    if (stream.role == StreamRole::kForked) stream.role = StreamRole::kUser;
+    writer.AddStream(stream.rank, stream.number, stream.role);
+  }
+  for (const SegmentPtr& segment : schedule.segments) {
+    // Each piece takes the next tasks of every stream, from the stream's first unfinished run.
+    std::vector<Run> rest(segment->runs.begin(), segment->runs.end());
+    while (!rest.empty()) {
+      std::vector<uint32_t> room(schedule.resources.streams.size(), std::max(most_tasks, 1U));
+      for (Run& run : rest) {
+        writer.SetMode(run.mode);
+        for (; run.tasks > 0 && room[run.stream] > 0; --run.tasks, --room[run.stream], ++run.first_task) {
+          const Task task = writer.CopyTask(*segment, segment->tasks[run.first_task]);
+          writer.Append(run.stream, task, segment->lines.empty() ? 0 : segment->lines[run.first_task]);
+        }
+      }
+      std::erase_if(rest, [](const Run& run) { return run.tasks == 0; });
+      writer.EndSegment();
+    }
+  }
+  schedule.segments = std::move(writer).Finish().segments;
+  return schedule;
+}
+
+}  // namespace hcclsim
