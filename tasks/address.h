@@ -9,9 +9,12 @@ inline constexpr uint32_t kMaxRanks = 1 << 18;
 
 using Picoseconds = int64_t;
 inline constexpr Picoseconds kMicrosecond = 1'000'000;
-constexpr double ToMicroseconds(Picoseconds time) { return static_cast<double>(time) / kMicrosecond; }
+constexpr double ToMicroseconds(Picoseconds time) {
+  return static_cast<double>(time) / kMicrosecond;
+}
 
-// An address holds its buffer's id, plus one, above a 42-bit offset, so it decodes without a search.
+// An address holds its buffer's id, plus one, above a 42-bit offset, so it decodes without a
+// search.
 using Address = uint64_t;
 using BufferId = uint32_t;
 
@@ -21,7 +24,9 @@ inline constexpr uint32_t kMaxBuffers = (1 << (64 - kOffsetBits)) - 1;
 inline constexpr uint64_t kMaxBufferBytes = uint64_t{1} << (kOffsetBits - 1);
 
 constexpr Address BaseOf(BufferId buffer) { return (Address{buffer} + 1) << kOffsetBits; }
-constexpr BufferId BufferOf(Address address) { return static_cast<BufferId>((address >> kOffsetBits) - 1); }
+constexpr BufferId BufferOf(Address address) {
+  return static_cast<BufferId>((address >> kOffsetBits) - 1);
+}
 constexpr uint64_t OffsetOf(Address address) { return address & ((Address{1} << kOffsetBits) - 1); }
 
 struct Range {

@@ -66,7 +66,8 @@ class Arena {
     size_ = size;
   }
   void reserve(size_t size) {
-    if (size * sizeof(T) > block_.bytes()) [[unlikely]] block_.Grow(size * sizeof(T));
+    if (size * sizeof(T) > block_.bytes()) [[unlikely]]
+      block_.Grow(size * sizeof(T));
   }
   void pop_back() { --size_; }
   void clear() { size_ = 0; }

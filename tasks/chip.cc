@@ -38,7 +38,8 @@ bool HasTask(Chip chip, TaskType type) {
 
 bool CanReduceInline(Chip chip, Transport transport, DataType type, ReduceOp op) {
   using enum DataType;
-  const bool narrow = type == kInt8 || type == kInt16 || type == kInt32 || type == kFp16 || type == kFp32;
+  const bool narrow =
+      type == kInt8 || type == kInt16 || type == kInt32 || type == kFp16 || type == kFp32;
   const bool the_six = narrow || type == kBfp16;
   const bool plain_op = op == ReduceOp::kSum || op == ReduceOp::kMax || op == ReduceOp::kMin;
   const bool sdma_sum = transport == Transport::kSdma && op == ReduceOp::kSum;

@@ -11,8 +11,8 @@ namespace hcclsim {
 struct Limits {
   static constexpr uint64_t kNone = std::numeric_limits<uint64_t>::max();
 
-  uint64_t streams = kNone;   // on one device
-  uint64_t notifies = kNone;  // binary notifies on one device
+  uint64_t streams = kNone;     // on one device
+  uint64_t notifies = kNone;    // binary notifies on one device
   uint64_t sdma_bytes = kNone;  // in one task or request
   uint64_t rdma_bytes = kNone;
   uint64_t ub_bytes = kNone;

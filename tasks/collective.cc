@@ -10,9 +10,10 @@ namespace {
 
 using enum OpType;
 
-constexpr std::array kOperators = {kAllReduce, kReduceScatter, kReduceScatterV, kAllGather,
-                                   kAllGatherV, kAllToAll, kAllToAllV, kAllToAllVC, kBroadcast,
-                                   kReduce, kScatter, kSend, kRecv, kBatchSendRecv};
+constexpr std::array kOperators = {kAllReduce,  kReduceScatter, kReduceScatterV, kAllGather,
+                                   kAllGatherV, kAllToAll,      kAllToAllV,      kAllToAllVC,
+                                   kBroadcast,  kReduce,        kScatter,        kSend,
+                                   kRecv,       kBatchSendRecv};
 
 // `ranks` blocks whose counts lie `stride` apart from `first`.
 std::vector<Extent> LayOut(const Collective& collective, Rank ranks, size_t first, size_t stride,
@@ -63,7 +64,8 @@ absl::Status ValidateList(std::string_view name, const std::vector<uint64_t>& li
   }
   const uint64_t most = kMaxBufferBytes / SizeOf(collective.dtype);
   for (size_t index = 0; index < list.size(); ++index) {
-    if (list[index] > most) return Invalid("{}[{}] is {}; the most is {}", name, index, list[index], most);
+    if (list[index] > most)
+      return Invalid("{}[{}] is {}; the most is {}", name, index, list[index], most);
   }
   return absl::OkStatus();
 }
@@ -97,9 +99,12 @@ bool Reduces(OpType op) {
 bool HasRoot(OpType op) { return op == kBroadcast || op == kReduce || op == kScatter; }
 bool HasBlockCounts(OpType op) { return op == kAllGatherV || op == kReduceScatterV; }
 bool HasMatrix(OpType op) {
-  return op == kAllToAllV || op == kAllToAllVC || op == kSend || op == kRecv || op == kBatchSendRecv;
+  return op == kAllToAllV || op == kAllToAllVC || op == kSend || op == kRecv ||
+         op == kBatchSendRecv;
 }
-bool Aliased(const Collective& collective) { return collective.in_place || collective.op == kBroadcast; }
+bool Aliased(const Collective& collective) {
+  return collective.in_place || collective.op == kBroadcast;
+}
 
 absl::Status Validate(const Collective& collective, Rank ranks) {
   HCCLSIM_RETURN_IF_ERROR(At("op", ParseOperator(NameOf(collective.op)).status()));
@@ -108,13 +113,16 @@ absl::Status Validate(const Collective& collective, Rank ranks) {
   if (Reduces(collective.op) && collective.reduce > ReduceOp::kMin) {
     return Invalid("reduce is {}; use sum, prod, max or min", LowerNameOf(collective.reduce));
   }
-  if (collective.root >= ranks) return Invalid("root is {}; use 0 to {}", collective.root, ranks - 1);
+  if (collective.root >= ranks)
+    return Invalid("root is {}; use 0 to {}", collective.root, ranks - 1);
   const bool matrix = HasMatrix(collective.op);
   const bool uneven = matrix || HasBlockCounts(collective.op);
-  const bool whole = collective.op == kAllReduce || collective.op == kReduce || collective.op == kBroadcast;
+  const bool whole =
+      collective.op == kAllReduce || collective.op == kReduce || collective.op == kBroadcast;
   const uint64_t most = kMaxBufferBytes / SizeOf(collective.dtype) / (whole ? 1 : ranks);
   if (collective.count > most) {
-    return Invalid("count is {}; the most is {}, as a buffer holds at most 2 TiB", collective.count, most);
+    return Invalid("count is {}; the most is {}, as a buffer holds at most 2 TiB", collective.count,
+                   most);
   }
   const size_t entries = uneven ? size_t{ranks} * (matrix ? ranks : 1) : 0;
   HCCLSIM_RETURN_IF_ERROR(ValidateList("counts", collective.counts, entries, collective, ranks));
@@ -125,13 +133,16 @@ absl::Status Validate(const Collective& collective, Rank ranks) {
     }
   }
   if (!collective.recv_displs.empty()) {
-    HCCLSIM_RETURN_IF_ERROR(ValidateList("recv_displs", collective.recv_displs, matrix ? entries : 0, collective, ranks));
+    HCCLSIM_RETURN_IF_ERROR(ValidateList("recv_displs", collective.recv_displs,
+                                         matrix ? entries : 0, collective, ranks));
     for (Rank rank = 0; rank < ranks; ++rank) {
-      HCCLSIM_RETURN_IF_ERROR(ValidateDisjoint(ReceivedBlocks(collective, ranks, rank), "recv_displs"));
+      HCCLSIM_RETURN_IF_ERROR(
+          ValidateDisjoint(ReceivedBlocks(collective, ranks, rank), "recv_displs"));
     }
   }
   for (Rank rank = 0; uneven && rank < (matrix ? ranks : 1); ++rank) {
-    const uint64_t bytes = std::max(InputBytes(collective, ranks, rank), OutputBytes(collective, ranks, rank));
+    const uint64_t bytes =
+        std::max(InputBytes(collective, ranks, rank), OutputBytes(collective, ranks, rank));
     if (bytes > kMaxBufferBytes) {
       return Invalid("counts give rank {} a buffer of {} bytes; the most is 2 TiB", rank, bytes);
     }
@@ -149,7 +160,8 @@ std::vector<Extent> SentBlocks(const Collective& collective, Rank ranks, Rank ra
 }
 
 std::vector<Extent> ReceivedBlocks(const Collective& collective, Rank ranks, Rank rank) {
-  return LayOut(collective, ranks, rank, ranks, RowOf(collective.recv_displs, size_t{rank} * ranks));
+  return LayOut(collective, ranks, rank, ranks,
+                RowOf(collective.recv_displs, size_t{rank} * ranks));
 }
 
 uint64_t InputBytes(const Collective& collective, Rank ranks, Rank rank) {
@@ -177,7 +189,8 @@ std::vector<OutputPiece> ExpectedOutput(const Collective& collective, Rank ranks
   std::vector<OutputPiece> pieces;
   if (Gathers(op)) {
     const std::vector<Extent> blocks = BlocksOf(collective, ranks);
-    for (Rank peer = 0; peer < ranks; ++peer) pieces.push_back({blocks[peer].offset, blocks[peer].bytes, peer, 0});
+    for (Rank peer = 0; peer < ranks; ++peer)
+      pieces.push_back({blocks[peer].offset, blocks[peer].bytes, peer, 0});
   } else if (op == kAllToAll || HasMatrix(op)) {
     const uint64_t element = SizeOf(collective.dtype);
     const std::vector<Extent> blocks = ReceivedBlocks(collective, ranks, rank);

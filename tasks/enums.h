@@ -11,15 +11,77 @@
 
 namespace hcclsim {
 
-enum class TaskType : uint8_t { kLocalRecord, kRemoteRecord, kWait, kWaitValue, kPostBits, kWaitBits, kPostValue, kLocalCopy, kLocalReduce, kP2pMemcpy, kSdmaReduce, kRdmaSend, kUbSend, kLocalAddrCopy, kUbDirectSend, kWriteValue, kInvalid = 17 };
+enum class TaskType : uint8_t {
+  kLocalRecord,
+  kRemoteRecord,
+  kWait,
+  kWaitValue,
+  kPostBits,
+  kWaitBits,
+  kPostValue,
+  kLocalCopy,
+  kLocalReduce,
+  kP2pMemcpy,
+  kSdmaReduce,
+  kRdmaSend,
+  kUbSend,
+  kLocalAddrCopy,
+  kUbDirectSend,
+  kWriteValue,
+  kInvalid = 17
+};
 
 enum class MemcpyKind : uint8_t { kD2d, kH2d, kD2h, kH2h, kAddrD2d, kInvalid = 6 };
 
 enum class ReduceOp : uint8_t { kSum, kProd, kMax, kMin, kEqual, kInvalid = 6 };
 
-enum class DataType : uint8_t { kInt8, kInt16, kInt32, kFp16, kFp32, kInt64, kUint64, kUint8, kUint16, kUint32, kFp64, kBfp16, kInt128, kBf16Sat, kHif8, kFp8e4m3, kFp8e5m2, kFp8e8m0, kInvalid = 19 };
+enum class DataType : uint8_t {
+  kInt8,
+  kInt16,
+  kInt32,
+  kFp16,
+  kFp32,
+  kInt64,
+  kUint64,
+  kUint8,
+  kUint16,
+  kUint32,
+  kFp64,
+  kBfp16,
+  kInt128,
+  kBf16Sat,
+  kHif8,
+  kFp8e4m3,
+  kFp8e5m2,
+  kFp8e8m0,
+  kInvalid = 19
+};
 
-enum class OpType : uint8_t { kAllReduce, kBroadcast, kAllGather, kReduceScatter, kSend, kRecv, kBarrier, kAllToAll, kReduce, kGather, kScatter, kAllToAllV, kAllToAllVC, kHalfAllToAllV, kBatchSendRecv, kBatchGet, kBatchPut, kAllGatherV, kReduceScatterV, kDebugCase, kHcclGroupOp, kOpTypeInvalid, kInvalid = 23 };
+enum class OpType : uint8_t {
+  kAllReduce,
+  kBroadcast,
+  kAllGather,
+  kReduceScatter,
+  kSend,
+  kRecv,
+  kBarrier,
+  kAllToAll,
+  kReduce,
+  kGather,
+  kScatter,
+  kAllToAllV,
+  kAllToAllVC,
+  kHalfAllToAllV,
+  kBatchSendRecv,
+  kBatchGet,
+  kBatchPut,
+  kAllGatherV,
+  kReduceScatterV,
+  kDebugCase,
+  kHcclGroupOp,
+  kOpTypeInvalid,
+  kInvalid = 23
+};
 
 enum class WqeMode : uint8_t { kDbSend, kDwqe, kWriteValue, kInvalid = 4 };
 
@@ -38,27 +100,38 @@ struct EnumNames;
 template <>
 struct EnumNames<TaskType> {
   static constexpr std::string_view kEnum = "TaskType";
-  static constexpr std::array<std::string_view, 16> kMembers = {"LOCAL_RECORD", "REMOTE_RECORD", "WAIT", "WAIT_VALUE", "POST_BITS", "WAIT_BITS", "POST_VALUE", "LOCAL_COPY", "LOCAL_REDUCE", "P2P_MEMCPY", "SDMA_REDUCE", "RDMA_SEND", "UB_SEND", "LOCAL_ADDR_COPY", "UB_DIRECT_SEND", "WRITE_VALUE"};
+  static constexpr std::array<std::string_view, 16> kMembers = {
+      "LOCAL_RECORD", "REMOTE_RECORD",   "WAIT",           "WAIT_VALUE", "POST_BITS",   "WAIT_BITS",
+      "POST_VALUE",   "LOCAL_COPY",      "LOCAL_REDUCE",   "P2P_MEMCPY", "SDMA_REDUCE", "RDMA_SEND",
+      "UB_SEND",      "LOCAL_ADDR_COPY", "UB_DIRECT_SEND", "WRITE_VALUE"};
 };
 template <>
 struct EnumNames<MemcpyKind> {
   static constexpr std::string_view kEnum = "MemcpyKind";
-  static constexpr std::array<std::string_view, 5> kMembers = {"D2D", "H2D", "D2H", "H2H", "ADDR_D2D"};
+  static constexpr std::array<std::string_view, 5> kMembers = {"D2D", "H2D", "D2H", "H2H",
+                                                               "ADDR_D2D"};
 };
 template <>
 struct EnumNames<ReduceOp> {
   static constexpr std::string_view kEnum = "ReduceOp";
-  static constexpr std::array<std::string_view, 5> kMembers = {"SUM", "PROD", "MAX", "MIN", "EQUAL"};
+  static constexpr std::array<std::string_view, 5> kMembers = {"SUM", "PROD", "MAX", "MIN",
+                                                               "EQUAL"};
 };
 template <>
 struct EnumNames<DataType> {
   static constexpr std::string_view kEnum = "DataType";
-  static constexpr std::array<std::string_view, 18> kMembers = {"INT8", "INT16", "INT32", "FP16", "FP32", "INT64", "UINT64", "UINT8", "UINT16", "UINT32", "FP64", "BFP16", "INT128", "BF16_SAT", "HIF8", "FP8E4M3", "FP8E5M2", "FP8E8M0"};
+  static constexpr std::array<std::string_view, 18> kMembers = {
+      "INT8",   "INT16", "INT32", "FP16",   "FP32",     "INT64", "UINT64",  "UINT8",   "UINT16",
+      "UINT32", "FP64",  "BFP16", "INT128", "BF16_SAT", "HIF8",  "FP8E4M3", "FP8E5M2", "FP8E8M0"};
 };
 template <>
 struct EnumNames<OpType> {
   static constexpr std::string_view kEnum = "OpType";
-  static constexpr std::array<std::string_view, 22> kMembers = {"ALLREDUCE", "BROADCAST", "ALLGATHER", "REDUCESCATTER", "SEND", "RECV", "BARRIER", "ALLTOALL", "REDUCE", "GATHER", "SCATTER", "ALLTOALLV", "ALLTOALLVC", "HALFALLTOALLV", "BATCHSENDRECV", "BATCHGET", "BATCHPUT", "ALLGATHERV", "REDUCESCATTERV", "DEBUGCASE", "HCCLGROUPOP", "OPTYPEINVALID"};
+  static constexpr std::array<std::string_view, 22> kMembers = {
+      "ALLREDUCE",      "BROADCAST",     "ALLGATHER",     "REDUCESCATTER", "SEND",     "RECV",
+      "BARRIER",        "ALLTOALL",      "REDUCE",        "GATHER",        "SCATTER",  "ALLTOALLV",
+      "ALLTOALLVC",     "HALFALLTOALLV", "BATCHSENDRECV", "BATCHGET",      "BATCHPUT", "ALLGATHERV",
+      "REDUCESCATTERV", "DEBUGCASE",     "HCCLGROUPOP",   "OPTYPEINVALID"};
 };
 template <>
 struct EnumNames<WqeMode> {
@@ -68,7 +141,8 @@ struct EnumNames<WqeMode> {
 template <>
 struct EnumNames<Chip> {
   static constexpr std::string_view kEnum = "Chip";
-  static constexpr std::array<std::string_view, 6> kMembers = {"ideal", "910a", "a2", "a3", "950", "300i"};
+  static constexpr std::array<std::string_view, 6> kMembers = {"ideal", "910a", "a2",
+                                                               "a3",    "950",  "300i"};
 };
 template <>
 struct EnumNames<ExpansionMode> {
@@ -114,7 +188,8 @@ absl::StatusOr<Enum> ParseEnum(std::string_view text) {
 
 // Bytes in one element; 0 for an invalid type.
 constexpr uint32_t SizeOf(DataType type) {
-  constexpr std::array<uint8_t, 18> kSizes = {1, 2, 4, 2, 4, 8, 8, 1, 2, 4, 8, 2, 16, 2, 1, 1, 1, 1};
+  constexpr std::array<uint8_t, 18> kSizes = {1, 2, 4, 2,  4, 8, 8, 1, 2,
+                                              4, 8, 2, 16, 2, 1, 1, 1, 1};
   const auto index = static_cast<size_t>(type);
   return index < kSizes.size() ? kSizes[index] : 0;
 }

@@ -13,16 +13,27 @@ namespace hcclsim {
 
 // In the order of the stages that find them.
 enum class FindingKind : uint8_t {
-  kMismatch, kOutOfBounds, kOverlap, kUnsupported, kLimit, kDeadlock, kLostSignal,
-  kUnconsumedSignal, kRace, kWrongResult, kInputClobbered, kUnorderedReduce,
+  kMismatch,
+  kOutOfBounds,
+  kOverlap,
+  kUnsupported,
+  kLimit,
+  kDeadlock,
+  kLostSignal,
+  kUnconsumedSignal,
+  kRace,
+  kWrongResult,
+  kInputClobbered,
+  kUnorderedReduce,
 };
 
 template <>
 struct EnumNames<FindingKind> {
   static constexpr std::string_view kEnum = "FindingKind";
   static constexpr std::array<std::string_view, 12> kMembers = {
-      "mismatch", "out_of_bounds", "overlap", "unsupported", "limit", "deadlock", "lost_signal",
-      "unconsumed_signal", "race", "wrong_result", "input_clobbered", "unordered_reduce"};
+      "mismatch", "out_of_bounds", "overlap",         "unsupported",
+      "limit",    "deadlock",      "lost_signal",     "unconsumed_signal",
+      "race",     "wrong_result",  "input_clobbered", "unordered_reduce"};
 };
 
 enum class Severity : uint8_t { kError, kWarning };
@@ -45,7 +56,8 @@ struct Finding {
 };
 
 inline bool HasError(std::span<const Finding> findings) {
-  return std::ranges::any_of(findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
+  return std::ranges::any_of(
+      findings, [](const Finding& finding) { return finding.severity == Severity::kError; });
 }
 
 }  // namespace hcclsim

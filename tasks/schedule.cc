@@ -6,11 +6,14 @@ namespace hcclsim {
 
 std::string_view KindName(Kind kind) {
   static constexpr std::array<std::string_view, 29> kNames = {
-      "local_record", "remote_record", "wait", "wait_value", "post_bits", "wait_bits", "post_value",
-      "local_copy", "local_reduce", "p2p_memcpy", "sdma_reduce", "rdma_send", "ub_send",
-      "local_addr_copy", "ub_direct_send", "write_value", "write", "write_reduce", "read",
-      "read_reduce", "notify", "call_begin", "call_end", "compute", "mark", "host_read",
-      "host_write", "event_record", "event_wait"};
+      "local_record", "remote_record",   "wait",           "wait_value",
+      "post_bits",    "wait_bits",       "post_value",     "local_copy",
+      "local_reduce", "p2p_memcpy",      "sdma_reduce",    "rdma_send",
+      "ub_send",      "local_addr_copy", "ub_direct_send", "write_value",
+      "write",        "write_reduce",    "read",           "read_reduce",
+      "notify",       "call_begin",      "call_end",       "compute",
+      "mark",         "host_read",       "host_write",     "event_record",
+      "event_wait"};
   return kNames[static_cast<size_t>(kind)];
 }
 

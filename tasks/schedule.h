@@ -67,7 +67,9 @@ constexpr Kind KindOf(TaskType type) { return static_cast<Kind>(type); }
 constexpr TaskType TypeOf(Kind descriptor) { return static_cast<TaskType>(descriptor); }
 constexpr bool IsDescriptor(Kind kind) { return kind <= Kind::kWriteValue; }
 constexpr bool IsRequest(Kind kind) { return kind >= Kind::kWrite && kind <= Kind::kNotify; }
-constexpr bool IsCountTask(Kind kind) { return kind >= Kind::kWaitValue && kind <= Kind::kPostValue; }
+constexpr bool IsCountTask(Kind kind) {
+  return kind >= Kind::kWaitValue && kind <= Kind::kPostValue;
+}
 constexpr bool IsDoorbell(Kind kind) {
   return kind == Kind::kRdmaSend || kind == Kind::kUbSend || kind == Kind::kUbDirectSend ||
          kind == Kind::kWriteValue;
@@ -151,7 +153,9 @@ struct Segment {
   Arena<uint32_t> lines;         // the file line of each task; empty when there is no file
   std::vector<StreamId> closed;  // streams that get no task in any later segment
 
-  std::span<const Task> TasksOf(const Run& run) const { return {tasks.data() + run.first_task, run.tasks}; }
+  std::span<const Task> TasksOf(const Run& run) const {
+    return {tasks.data() + run.first_task, run.tasks};
+  }
   std::span<const Task> RequestsOf(const Doorbell& doorbell) const {
     return {requests.data() + doorbell.first_request, doorbell.requests};
   }

@@ -66,13 +66,15 @@ CommId ScheduleWriter::AddWorld() {
 
 ChannelId ScheduleWriter::ChannelBetween(Address src, Address dst, Transport transport) {
   const Channel channel{resources().BufferAt(src).rank, resources().BufferAt(dst).rank, transport};
-  const uint64_t key = (uint64_t{channel.from} * kMaxRanks + channel.to) * 4 + static_cast<uint64_t>(transport);
+  const uint64_t key =
+      (uint64_t{channel.from} * kMaxRanks + channel.to) * 4 + static_cast<uint64_t>(transport);
   const auto [entry, added] = channels_.try_emplace(key);
   if (added) entry->second = AddChannel(channel);
   return entry->second;
 }
 
-Task ScheduleWriter::LocalReduceTask(Move move, Address second_source, DataType dtype, ReduceOp reduce) {
+Task ScheduleWriter::LocalReduceTask(Move move, Address second_source, DataType dtype,
+                                     ReduceOp reduce) {
   move.second_source = Push(open_->second_sources, second_source);
   return MoveTask(Kind::kLocalReduce, move, dtype, reduce);
 }
@@ -89,19 +91,24 @@ Task ScheduleWriter::CopyTask(const Segment& segment, Task task) {
   const Kind kind = task.kind;
   if (kind == Kind::kLocalReduce) {
     const Move& move = segment.moves[task.operand];
-    return LocalReduceTask(move, segment.second_sources[move.second_source], task.dtype, task.reduce);
+    return LocalReduceTask(move, segment.second_sources[move.second_source], task.dtype,
+                           task.reduce);
   }
   if (IsMove(kind)) return MoveTask(kind, segment.moves[task.operand], task.dtype, task.reduce);
   if (IsCountTask(kind)) return CountTask(kind, segment.counts[task.operand]);
   if (IsDoorbell(kind)) {
     const Doorbell& doorbell = segment.doorbells[task.operand];
     std::vector<Task> requests;
-    for (const Task& request : segment.RequestsOf(doorbell)) requests.push_back(CopyTask(segment, request));
+    for (const Task& request : segment.RequestsOf(doorbell))
+      requests.push_back(CopyTask(segment, request));
     return DoorbellTask(kind, doorbell.queue, requests, task.complete, doorbell.template_form);
   }
-  if (kind == Kind::kCallBegin || kind == Kind::kCallEnd) return CallTask(kind, segment.calls[task.operand]);
-  if (kind == Kind::kCompute || kind == Kind::kMark) return ActivityTask(kind, segment.activities[task.operand]);
-  if (kind == Kind::kHostRead || kind == Kind::kHostWrite) return AccessTask(kind, segment.accesses[task.operand]);
+  if (kind == Kind::kCallBegin || kind == Kind::kCallEnd)
+    return CallTask(kind, segment.calls[task.operand]);
+  if (kind == Kind::kCompute || kind == Kind::kMark)
+    return ActivityTask(kind, segment.activities[task.operand]);
+  if (kind == Kind::kHostRead || kind == Kind::kHostWrite)
+    return AccessTask(kind, segment.accesses[task.operand]);
   return task;
 }
 
@@ -166,9 +173,11 @@ Schedule SplitIntoSegments(Schedule schedule, uint32_t most_tasks) {
       std::vector<uint32_t> room(schedule.resources.streams.size(), std::max(most_tasks, 1U));
       for (Run& run : rest) {
         writer.SetMode(run.mode);
-        for (; run.tasks > 0 && room[run.stream] > 0; --run.tasks, --room[run.stream], ++run.first_task) {
+        for (; run.tasks > 0 && room[run.stream] > 0;
+             --run.tasks, --room[run.stream], ++run.first_task) {
           const Task task = writer.CopyTask(*segment, segment->tasks[run.first_task]);
-          writer.Append(run.stream, task, segment->lines.empty() ? 0 : segment->lines[run.first_task]);
+          writer.Append(run.stream, task,
+                        segment->lines.empty() ? 0 : segment->lines[run.first_task]);
         }
       }
       std::erase_if(rest, [](const Run& run) { return run.tasks == 0; });

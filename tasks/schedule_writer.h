@@ -43,18 +43,25 @@ class ScheduleWriter {
   // Each of these stores an operand in the open segment and gives the task to append.
   static Task NotifyTask(Kind kind, NotifyId notify) { return {.kind = kind, .operand = notify}; }
   static Task EventTask(Kind kind, EventId event) { return {.kind = kind, .operand = event}; }
-  Task CountTask(Kind kind, CountOperand count) { return {.kind = kind, .operand = Push(open_->counts, count)}; }
-  Task MoveTask(Kind kind, const Move& move, DataType dtype = DataType::kInvalid, ReduceOp reduce = ReduceOp::kInvalid) {
+  Task CountTask(Kind kind, CountOperand count) {
+    return {.kind = kind, .operand = Push(open_->counts, count)};
+  }
+  Task MoveTask(Kind kind, const Move& move, DataType dtype = DataType::kInvalid,
+                ReduceOp reduce = ReduceOp::kInvalid) {
     return {kind, dtype, reduce, false, Push(open_->moves, move)};
   }
   Task LocalReduceTask(Move move, Address second_source, DataType dtype, ReduceOp reduce);
   Task DoorbellTask(Kind kind, QueueId queue, std::span<const Task> requests, bool complete,
                     bool template_form = false);
-  Task CallTask(Kind kind, Call call) { return {.kind = kind, .operand = Push(open_->calls, std::move(call))}; }
+  Task CallTask(Kind kind, Call call) {
+    return {.kind = kind, .operand = Push(open_->calls, std::move(call))};
+  }
   Task ActivityTask(Kind kind, Activity activity) {
     return {.kind = kind, .operand = Push(open_->activities, std::move(activity))};
   }
-  Task AccessTask(Kind kind, Range range) { return {.kind = kind, .operand = Push(open_->accesses, range)}; }
+  Task AccessTask(Kind kind, Range range) {
+    return {.kind = kind, .operand = Push(open_->accesses, range)};
+  }
   // Stores in the open segment a copy of what `task`, of `segment`, refers to.
   Task CopyTask(const Segment& segment, Task task);
 

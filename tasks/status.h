@@ -32,8 +32,8 @@ std::string Quoted(std::string_view text);
 
 }  // namespace hcclsim
 
-#define HCCLSIM_RETURN_IF_ERROR(expression)                                \
-  do {                                                                     \
+#define HCCLSIM_RETURN_IF_ERROR(expression)                                 \
+  do {                                                                      \
     if (absl::Status failure = (expression); !failure.ok()) return failure; \
   } while (false)
 

@@ -25,7 +25,8 @@ absl::StatusOr<std::string> DecodeText(std::string bytes) {
   size_t in_left = bytes.size();
   size_t out_left = text.size();
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) == -1) return Invalid("this system cannot decode UTF-16; save the file as UTF-8");
+  if (reinterpret_cast<intptr_t>(converter) == -1)
+    return Invalid("this system cannot decode UTF-16; save the file as UTF-8");
   iconv(converter, &in, &in_left, &out, &out_left);
   iconv_close(converter);
   if (in_left > 0) return Invalid("the UTF-16 text breaks off at byte {}", bytes.size() - in_left);
@@ -46,7 +47,8 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
     // No text starts so, and a device such as /dev/zero would never end.
     if (bytes.front() == '\0') break;
   }
-  if (std::ferror(file) != 0) return Invalid("cannot read {}: {}", Quoted(path), std::strerror(errno));
+  if (std::ferror(file) != 0)
+    return Invalid("cannot read {}: {}", Quoted(path), std::strerror(errno));
   return At(path, DecodeText(std::move(bytes)));
 }
 
@@ -79,7 +81,8 @@ void Output::Format(fmt::string_view format, fmt::format_args args) {
 
 void Output::Drain() {
   if (file_ == nullptr) return;
-  if (!failed() && std::fwrite(buffer_.data(), 1, buffer_.size(), file_) < buffer_.size()) error_ = errno;
+  if (!failed() && std::fwrite(buffer_.data(), 1, buffer_.size(), file_) < buffer_.size())
+    error_ = errno;
   buffer_.clear();
 }
 
@@ -91,10 +94,12 @@ absl::Status Output::Flush() {
 
 absl::Status WriteFile(const std::string& path, const std::function<absl::Status(Output&)>& write) {
   // A device, pipe or link is written through, as renaming would replace it.
-  struct stat existing {};
+  struct stat existing{};
   const bool direct = lstat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode);
   const std::string draft = direct ? path : fmt::format("{}.{}.part", path, getpid());
-  const auto failure = [&] { return Invalid("cannot write {}: {}", Quoted(path), std::strerror(errno)); };
+  const auto failure = [&] {
+    return Invalid("cannot write {}: {}", Quoted(path), std::strerror(errno));
+  };
   std::FILE* file = std::fopen(draft.c_str(), "wb");
   if (file == nullptr) return failure();
   Output output(file, Quoted(path));

@@ -68,7 +68,8 @@ std::string SyntaxErrorPlace(std::string_view text) {
     if (!closes && joins != after_value) break;
     after_value = !joins && token != '{' && token != '[';
     if (token == '"') {
-      while (++at < text.size() && text[at] != '"' && text[at] != '\n') at += text[at] == '\\' ? 1 : 0;
+      while (++at < text.size() && text[at] != '"' && text[at] != '\n')
+        at += text[at] == '\\' ? 1 : 0;
       if (at >= text.size() || text[at] == '\n') break;
     } else if (after_value && !closes) {
       if (std::string_view("-0123456789tfn").find(token) == std::string_view::npos) break;
@@ -107,9 +108,12 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<std::vector<size_t>> cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
   for (size_t i = 0; i <= a.size(); ++i) {
     for (size_t j = 0; j <= b.size(); ++j) {
-      cost[i][j] = i == 0 || j == 0 ? i + j
-                       : std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1] ? 1 : 0)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      cost[i][j] = i == 0 || j == 0
+                       ? i + j
+                       : std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1,
+                                   cost[i - 1][j - 1] + (a[i - 1] != b[j - 1] ? 1 : 0)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
     }
   }
   return cost[a.size()][b.size()];
@@ -125,16 +129,21 @@ absl::StatusOr<Json> JsonParser::Parse(std::string_view text) {
   simdjson::dom::parser& parser = state_->parser;
   simdjson::error_code error = simdjson::EMPTY;
   if (!text.empty()) {
-    error = parser.capacity() < text.size() ? parser.allocate(text.size(), kMaxDepth) : simdjson::SUCCESS;
-    if (error == simdjson::SUCCESS) error = parser.parse(text.data(), text.size()).get(state_->root);
-    if (error != simdjson::SUCCESS && error != simdjson::CAPACITY) error = parser.parse(Strict(text)).get(state_->root);
+    error = parser.capacity() < text.size() ? parser.allocate(text.size(), kMaxDepth)
+                                            : simdjson::SUCCESS;
+    if (error == simdjson::SUCCESS)
+      error = parser.parse(text.data(), text.size()).get(state_->root);
+    if (error != simdjson::SUCCESS && error != simdjson::CAPACITY)
+      error = parser.parse(Strict(text)).get(state_->root);
   }
   if (error == simdjson::SUCCESS) return JsonAccess::Wrap(this, state_->root);
   return Invalid("not valid JSON{}: {}", SyntaxErrorPlace(Strict(text)),
-                 error == simdjson::DEPTH_ERROR    ? "values nest more than 64 deep"
-                 : error == simdjson::NUMBER_ERROR ? "a number is malformed or needs more than 64 bits"
-                 : error == simdjson::TAPE_ERROR   ? "a comma, colon, quote or bracket is wrong, or the text is cut off"
-                                                   : simdjson::error_message(error));
+                 error == simdjson::DEPTH_ERROR ? "values nest more than 64 deep"
+                 : error == simdjson::NUMBER_ERROR
+                     ? "a number is malformed or needs more than 64 bits"
+                 : error == simdjson::TAPE_ERROR
+                     ? "a comma, colon, quote or bracket is wrong, or the text is cut off"
+                     : simdjson::error_message(error));
 }
 
 bool Json::is_object() const { return present_ && ElementOf(*this).is_object(); }
@@ -144,7 +153,8 @@ bool Json::is_string() const { return present_ && ElementOf(*this).is_string(); 
 Json Json::operator[](std::string_view key) const {
   if (!present_) return *this;
   element child;
-  if (ElementOf(*this).at_key(key).get(child) == simdjson::SUCCESS) return JsonAccess::Wrap(parser_, child);
+  if (ElementOf(*this).at_key(key).get(child) == simdjson::SUCCESS)
+    return JsonAccess::Wrap(parser_, child);
   Json missing = *this;
   missing.present_ = false;
   missing.missing_key_ = key;
@@ -158,9 +168,13 @@ absl::StatusOr<std::string_view> Json::String() const {
 
 absl::StatusOr<uint64_t> Json::Unsigned(uint64_t least, uint64_t most) const {
   uint64_t number = 0;
-  if (present_ && ElementOf(*this).get(number) == simdjson::SUCCESS && number >= least && number <= most) return number;
-  if (absl::StatusOr<uint64_t> parsed = ParseUnsigned(Text(), least, most); parsed.ok()) return parsed;
-  return Refuse(least == most ? fmt::format("{}", least) : fmt::format("a whole number from {} to {}", least, most));
+  if (present_ && ElementOf(*this).get(number) == simdjson::SUCCESS && number >= least &&
+      number <= most)
+    return number;
+  if (absl::StatusOr<uint64_t> parsed = ParseUnsigned(Text(), least, most); parsed.ok())
+    return parsed;
+  return Refuse(least == most ? fmt::format("{}", least)
+                              : fmt::format("a whole number from {} to {}", least, most));
 }
 
 absl::StatusOr<double> Json::Real() const {
@@ -189,7 +203,8 @@ absl::StatusOr<std::vector<std::pair<std::string_view, Json>>> Json::Members() c
   if (!is_object()) return Refuse("an object");
   std::vector<std::pair<std::string_view, Json>> members;
   const simdjson::dom::object object = ElementOf(*this).get_object().value_unsafe();
-  for (const auto member : object) members.emplace_back(member.key, JsonAccess::Wrap(parser_, member.value));
+  for (const auto member : object)
+    members.emplace_back(member.key, JsonAccess::Wrap(parser_, member.value));
   return members;
 }
 
@@ -198,7 +213,8 @@ std::string Json::Text() const {
   return is_string() ? std::string(*String()) : simdjson::minify(ElementOf(*this));
 }
 
-absl::Status Json::CheckKeys(std::span<const std::string_view> known, std::vector<std::string>& ignored) const {
+absl::Status Json::CheckKeys(std::span<const std::string_view> known,
+                             std::vector<std::string>& ignored) const {
   constexpr size_t kMostIgnored = 32;
   if (!is_object()) return Refuse("an object");
   std::vector<bool> seen(known.size());
@@ -210,7 +226,8 @@ absl::Status Json::CheckKeys(std::span<const std::string_view> known, std::vecto
       seen[index] = true;
     } else if (const std::optional<std::string_view> meant = NearMiss(member.key, known)) {
       return Invalid("unknown key {}; did you mean \"{}\"?", Quoted(member.key), *meant);
-    } else if (ignored.size() < kMostIgnored && std::ranges::find(ignored, member.key) == ignored.end()) {
+    } else if (ignored.size() < kMostIgnored &&
+               std::ranges::find(ignored, member.key) == ignored.end()) {
       ignored.emplace_back(member.key);
     }
   }
@@ -225,16 +242,21 @@ std::string Json::Path() const {
 }
 
 absl::Status Json::Refuse(std::string_view allowed) const {
-  const std::string value = !present_ ? "missing" : is_object() ? "an object" : is_array() ? "a list"
-                            : is_string() ? Quoted(Text()) : Text();
+  const std::string value = !present_     ? "missing"
+                            : is_object() ? "an object"
+                            : is_array()  ? "a list"
+                            : is_string() ? Quoted(Text())
+                                          : Text();
   return Invalid("{} is {}; use {}", Path(), value, allowed);
 }
 
-std::optional<std::string_view> NearMiss(std::string_view name, std::span<const std::string_view> known) {
+std::optional<std::string_view> NearMiss(std::string_view name,
+                                         std::span<const std::string_view> known) {
   for (const size_t edits : {size_t{0}, size_t{1}, size_t{2}}) {
     for (const std::string_view candidate : known) {
       if (SameName(name, candidate)) return candidate;
-      const bool comparable = candidate.size() >= 4 * edits - (edits > 0 ? 1 : 0) && name.size() <= candidate.size() + edits;
+      const bool comparable = candidate.size() >= 4 * edits - (edits > 0 ? 1 : 0) &&
+                              name.size() <= candidate.size() + edits;
       if (comparable && EditDistance(Lowered(name), candidate) <= edits) return candidate;
     }
   }
@@ -247,7 +269,8 @@ std::string JsonString(std::string_view text) {
     const auto byte = static_cast<unsigned char>(text[at]);
     const auto length = static_cast<size_t>(std::max(1, std::countl_one(byte)));
     const std::string_view character = text.substr(at, length);
-    const bool broken = byte >= 0x80 && !simdjson::validate_utf8(character.data(), character.size());
+    const bool broken =
+        byte >= 0x80 && !simdjson::validate_utf8(character.data(), character.size());
     if (broken) {
       json += "\\ufffd";
     } else if (byte < 0x20 || byte == '<') {

@@ -47,7 +47,8 @@ class Json {
   // For the project's own formats. Fails unless this is an object with no repeated key and no key
   // that looks like a misspelling of a `known` one. Any other unknown key is added to `ignored`,
   // once, for the reader to warn of.
-  absl::Status CheckKeys(std::span<const std::string_view> known, std::vector<std::string>& ignored) const;
+  absl::Status CheckKeys(std::span<const std::string_view> known,
+                         std::vector<std::string>& ignored) const;
 
   std::string Path() const;
   // "PATH is VALUE; use ALLOWED", or "PATH is missing; use ALLOWED".
@@ -78,7 +79,8 @@ class JsonParser {
 };
 
 // The name among `known` that `name` is probably a misspelling of.
-std::optional<std::string_view> NearMiss(std::string_view name, std::span<const std::string_view> known);
+std::optional<std::string_view> NearMiss(std::string_view name,
+                                         std::span<const std::string_view> known);
 
 // `text` as a JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD. '<' is escaped,
 // so the result is also safe inside an HTML script element.

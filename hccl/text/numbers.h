@@ -10,7 +10,8 @@
 namespace hcclsim {
 
 // Decimal, or hex after "0x". A fraction of zeros, as spreadsheets write it, is accepted.
-absl::StatusOr<uint64_t> ParseUnsigned(std::string_view text, uint64_t least = 0, uint64_t most = UINT64_MAX);
+absl::StatusOr<uint64_t> ParseUnsigned(std::string_view text, uint64_t least = 0,
+                                       uint64_t most = UINT64_MAX);
 absl::StatusOr<double> ParseReal(std::string_view text);  // finite
 // "4096", "64M", "64MB", "64MiB" or "1.5G". Every suffix is binary, as in hccl_test.
 absl::StatusOr<uint64_t> ParseBytes(std::string_view text);

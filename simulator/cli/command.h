@@ -21,7 +21,9 @@ struct Flag {
 // What the user gave, by each flag's last name.
 class Arguments {
  public:
-  void Set(const std::string& name, std::vector<std::string> values) { given_[name] = std::move(values); }
+  void Set(const std::string& name, std::vector<std::string> values) {
+    given_[name] = std::move(values);
+  }
 
   bool Has(const std::string& name) const { return given_.contains(name); }
   std::string Text(const std::string& name, const std::string& fallback = "") const {

@@ -10,10 +10,7 @@ namespace {
 
 constexpr std::string_view kVersion = "0.1.0";
 
-std::vector<Command> AllCommands() {
-  return {
-  };
-}
+std::vector<Command> AllCommands() { return {}; }
 
 std::string LastName(const Flag& flag) { return flag.name.substr(flag.name.rfind(',') + 1); }
 
@@ -25,7 +22,8 @@ void Declare(const Command& command, CLI::App& app) {
       parser.add_flag(flag.name)->description(flag.help)->disable_flag_override();
       continue;
     }
-    CLI::Option& option = *parser.add_option(flag.name)->description(flag.help)->type_name(flag.value);
+    CLI::Option& option =
+        *parser.add_option(flag.name)->description(flag.help)->type_name(flag.value);
     if (flag.many) option.take_all();
     if (flag.many && !flag.name.starts_with('-')) option.expected(0, -1)->allow_extra_args();
   }
@@ -55,7 +53,8 @@ absl::StatusOr<Exit> Dispatch(int argc, char** argv, Output& out) {
     out.Write(app.help());
     return Exit::kDone;
   } catch (const CLI::ParseError& error) {
-    return Invalid("{}; see hcclsim {}--help", error.what(), chosen == commands.end() ? "" : chosen->name + " ");
+    return Invalid("{}; see hcclsim {}--help", error.what(),
+                   chosen == commands.end() ? "" : chosen->name + " ");
   }
   if (chosen == commands.end()) return Invalid("give a command: one of {}", names);
   Arguments arguments;
@@ -84,7 +83,9 @@ int Main(int argc, char** argv) {
 
 }  // namespace
 
-void Warn(std::string_view message) { std::fputs(fmt::format("hcclsim: warning: {}\n", message).c_str(), stderr); }
+void Warn(std::string_view message) {
+  std::fputs(fmt::format("hcclsim: warning: {}\n", message).c_str(), stderr);
+}
 
 }  // namespace hcclsim::cli
 

@@ -30,8 +30,10 @@ std::string TempFile(std::string_view name, std::string_view text) {
 Outcome Shell(const std::string& command) {
   const std::string out = TempFile("shell.out", "");
   const std::string err = TempFile("shell.err", "");
-  const int status = std::system(fmt::format("({}\n) >'{}' 2>'{}' </dev/null", command, out, err).c_str());
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), FileText(out), FileText(err)};
+  const int status =
+      std::system(fmt::format("({}\n) >'{}' 2>'{}' </dev/null", command, out, err).c_str());
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), FileText(out),
+          FileText(err)};
 }
 
 }  // namespace hcclsim::test

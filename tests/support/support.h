@@ -22,7 +22,9 @@ inline void Must(const absl::Status& status) {
 }
 
 // The message of an error; "OK" when there is none.
-inline std::string ErrorOf(const absl::Status& status) { return status.ok() ? "OK" : MessageOf(status); }
+inline std::string ErrorOf(const absl::Status& status) {
+  return status.ok() ? "OK" : MessageOf(status);
+}
 template <typename T>
 std::string ErrorOf(const absl::StatusOr<T>& result) {
   return ErrorOf(result.status());
