@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tasks/status.h"
 
@@ -19,6 +20,9 @@ absl::StatusOr<std::string> DecodeText(std::string bytes);
 absl::StatusOr<std::string> ReadText(const std::string& path);
 
 std::string_view Trimmed(std::string_view text);
+
+// The trimmed parts of `text` between any of `separators`; there is always at least one.
+std::vector<std::string_view> Split(std::string_view text, std::string_view separators);
 
 // The lines of a text that are not blank, trimmed. LF, CRLF and CR all end a line.
 class Lines {
