@@ -1,0 +1,181 @@
+// The engine's state. A *lane* is a stream or a send queue.
+//
+// A lane has its own clock and runs on until it blocks. Signals carry their time of arrival, so a
+// handshake needs no event: only the start and the end of a flow, where lanes contend, go through
+// the global order of time.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "simulator/engine/engine.h"
+#include "simulator/engine/transfers.h"
+
+namespace hcclsim {
+
+class Engine::Core {
+ public:
+  Core(const Resources& resources, Cluster cluster, EngineOptions options);
+
+  void Feed(SegmentPtr segment);
+  void Drain();
+  bool Idle(StreamId stream) const;
+  Picoseconds ClockOf(StreamId stream) const;
+  absl::StatusOr<Timing> Finish();
+
+ private:
+  using LaneId = uint32_t;
+
+  struct Lane {
+    const Task* next = nullptr;  // the rest of its current piece
+    const Task* end = nullptr;
+    const Segment* segment = nullptr;
+    Picoseconds clock = 0;
+    uint32_t piece = kNoId;  // the first of its list; kNoId when it has nothing to do
+    uint32_t last_piece = kNoId;
+    LaneId next_waiter = kNoId;
+    uint32_t source = 0;  // its StreamId or QueueId
+    Rank rank = 0;
+    ExpansionMode mode = ExpansionMode::kHost;
+    bool is_queue = false;
+    bool may_get_work = false;  // a user stream that is not closed
+    uint8_t flows = 0;          // in flight
+    uint64_t descriptors = 0;   // up to `end`, less the steps that it has done
+  };
+
+  // A run of a stream, or the requests of one doorbell.
+  struct Piece {
+    const Task* tasks;
+    uint32_t count;
+    uint32_t next;
+    uint32_t held;
+    LaneId ringer;        // the stream of the doorbell
+    Picoseconds release;  // when the doorbell rang
+    uint64_t cause;
+    ExpansionMode mode;
+    bool holds_ringer;
+  };
+
+  struct Held {
+    SegmentPtr segment;
+    uint64_t pieces = 0;
+  };
+
+  // A binary notify, or an event.
+  struct Flag {
+    Picoseconds time = 0;  // when it was set; when clear, when it was last taken
+    LaneId waiter = kNoId;
+    LaneId sender = kNoId;  // the last remote one, for which `link` holds
+    LinkKind link = LinkKind::kMemory;
+    bool set = false;
+  };
+
+  struct Counter {
+    uint32_t value = 0;
+    LaneId waiter = kNoId;
+    uint64_t span = kNoSpan;
+  };
+
+  // A signal that must arrive in the global order of time.
+  struct Signal {
+    Kind kind;
+    CountOperand operand;
+    uint64_t span;
+  };
+
+  struct OpenCall {
+    Picoseconds begin = 0;
+    uint32_t depth = 0;
+    bool has_steps = false;
+  };
+
+  struct ModeCosts {
+    Picoseconds launch = 0;
+    Picoseconds floor = 0;
+    Picoseconds task = 0;
+  };
+
+  // An event holds its kind above a lane's or a signal's id.
+  enum EventKind : uint32_t { kStartFlows = 0, kResume = 1U << 30, kDeliver = 2U << 30 };
+  static constexpr uint32_t kEventId = kResume - 1;
+
+  // engine.cc: pieces and the event loop.
+  void AdoptResources();
+  void AddPiece(LaneId id, Piece piece);
+  void OpenPiece(LaneId id);
+  bool NextPiece(LaneId id);
+  void RunUntilHorizon();
+  void RunReadyLanes();
+  void WakeAll(LaneId& waiter);
+
+  // execute.cc: what each task does. Those that return a bool say whether the lane goes on.
+  template <bool kObserved>
+  void Run(LaneId id);
+  template <bool kObserved>
+  bool Wait(LaneId id, Lane& lane, Picoseconds cost);
+  template <bool kObserved>
+  bool Record(LaneId id, Lane& lane, Picoseconds cost);
+  bool BeginMove(LaneId id, Lane& lane, Picoseconds cost);
+  void StartFlows(LaneId id);
+  void EndFlow(LaneId id);
+  bool Ring(LaneId id, Picoseconds cost);
+  bool Post(LaneId id, Picoseconds cost);
+  bool WaitForCount(LaneId id, Picoseconds cost);
+  bool Step(LaneId id);
+  void Set(NotifyId notify, Picoseconds time, uint64_t span);
+  void SendSignal(Picoseconds arrival, Signal signal);
+  void Deliver(uint32_t signal);
+  std::optional<LinkKind> SignalLink(LaneId id, NotifyId notify);
+  // Ends the lane's current task at `end`, and gives its span's id.
+  uint64_t Complete(LaneId id, Picoseconds end, uint64_t signal = kNoSpan, bool blocked = false);
+  uint64_t Report(LaneId id, Picoseconds end, uint64_t signal, bool blocked);
+
+  // stall.cc: why a schedule did not finish.
+  void ReportNoLink(LaneId id, Rank from, Rank to, std::string_view what);
+  TaskPlace PlaceOf(LaneId id) const;
+  std::optional<NotifyId> AwaitedNotify(LaneId id) const;
+  absl::flat_hash_map<NotifyId, LaneId> FindSignallers() const;
+  std::optional<Finding> FindDeadlock() const;
+
+  const Resources& resources_;
+  Cluster cluster_;
+  EngineOptions options_;
+  bool observed_;
+  std::array<ModeCosts, 3> costs_;
+  std::array<Picoseconds, kLinkKinds> signal_latencies_ = {};
+  internal::Transfers transfers_;
+
+  Picoseconds now_ = 0;
+  Picoseconds horizon_ = internal::kNever;  // the earliest clock among `starved_`
+  bool draining_ = false;
+  internal::Instants events_;
+  std::vector<LaneId> ready_;
+  std::vector<LaneId> starved_;  // user streams that have run out of tasks
+  std::vector<uint32_t> batch_;
+
+  Arena<Lane> lanes_;
+  Arena<LaneId> stream_lanes_;
+  Arena<LaneId> queue_lanes_;
+  Arena<OpenCall> open_calls_;  // by stream
+  Arena<Piece> pieces_;
+  uint32_t spare_piece_ = kNoId;
+  std::vector<Held> held_;
+  std::vector<uint32_t> spare_held_;
+  Arena<Flag> notifies_;
+  Arena<Flag> event_flags_;
+  absl::flat_hash_map<NotifyId, Counter> counters_;
+  std::vector<Signal> signals_;
+  std::vector<uint32_t> spare_signals_;
+  std::vector<Finding> findings_;
+
+  // Kept only for observers.
+  struct Trace {
+    uint64_t last_span = kNoSpan;
+    Picoseconds first_byte = 0;
+  };
+  uint64_t spans_ = 0;
+  Arena<Trace> traces_;  // by lane
+  Arena<uint64_t> notify_spans_;
+  Arena<uint64_t> event_spans_;
+};
+
+}  // namespace hcclsim

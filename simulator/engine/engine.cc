@@ -1,0 +1,218 @@
+// Takes segments in, hands their pieces to lanes, and runs the event loop.
+#include "simulator/engine/core.h"
+
+namespace hcclsim {
+
+using internal::After;
+using internal::kNever;
+
+Engine::Core::Core(const Resources& resources, Cluster cluster, EngineOptions options)
+    : resources_(resources),
+      cluster_(std::move(cluster)),
+      options_(std::move(options)),
+      observed_(!options_.observers.empty()),
+      transfers_(resources, cluster_.fabric()) {
+  const ClusterDescription& description = cluster_.description();
+  const auto time = [](double microseconds) { return After(0, microseconds * kMicrosecond); };
+  const double extra = options_.timing == TimingMode::kSingleCall ? description.single_call_us : 0;
+  const double pace = options_.timing == TimingMode::kHostLoop ? description.host_loop_us : 0;
+  for (size_t mode = 0; mode < costs_.size(); ++mode) {
+    const ModeFigures& figures = description.modes[mode];
+    costs_[mode] = {time(figures.launch_us + extra), time(std::max(figures.floor_us + extra, pace)),
+                    time(figures.task_us)};
+  }
+  for (size_t kind = 0; kind < kLinkKinds; ++kind)
+    signal_latencies_[kind] = time(description.links[kind].signal_us);
+}
+
+void Engine::Core::AdoptResources() {
+  lanes_.reserve(resources_.streams.size() + resources_.queues.size());
+  for (auto id = static_cast<StreamId>(stream_lanes_.size()); id < resources_.streams.size();
+       ++id) {
+    const Stream& stream = resources_.streams[id];
+    Lane lane{.source = id, .rank = stream.rank, .may_get_work = stream.role == StreamRole::kUser};
+    for (const LateRank& late : cluster_.description().late_ranks) {
+      if (late.rank == stream.rank) lane.clock = After(0, late.delay_us * kMicrosecond);
+    }
+    stream_lanes_.push_back(static_cast<LaneId>(lanes_.size()));
+    if (lane.may_get_work) starved_.push_back(stream_lanes_.back());
+    lanes_.push_back(lane);
+  }
+  for (auto id = static_cast<QueueId>(queue_lanes_.size()); id < resources_.queues.size(); ++id) {
+    queue_lanes_.push_back(static_cast<LaneId>(lanes_.size()));
+    lanes_.push_back({.source = id, .rank = resources_.queues[id].rank, .is_queue = true});
+  }
+  open_calls_.resize(resources_.streams.size());
+  notifies_.resize(resources_.notifies.size());
+  event_flags_.resize(resources_.events);
+  if (observed_) {
+    traces_.resize(lanes_.size());
+    notify_spans_.resize(notifies_.size(), kNoSpan);
+    event_spans_.resize(event_flags_.size(), kNoSpan);
+  }
+  transfers_.Resolve();
+}
+
+void Engine::Core::AddPiece(LaneId id, Piece piece) {
+  uint32_t slot = spare_piece_;
+  if (slot == kNoId) {
+    slot = static_cast<uint32_t>(pieces_.size());
+    pieces_.push_back(piece);
+  } else {
+    spare_piece_ = pieces_[slot].next;
+    pieces_[slot] = piece;
+  }
+  ++held_[piece.held].pieces;
+  Lane& lane = lanes_[id];
+  (lane.piece == kNoId ? lane.piece : pieces_[lane.last_piece].next) = slot;
+  lane.last_piece = slot;
+  if (lane.piece != slot) return;
+  OpenPiece(id);
+  ready_.push_back(id);
+}
+
+void Engine::Core::OpenPiece(LaneId id) {
+  Lane& lane = lanes_[id];
+  const Piece& piece = pieces_[lane.piece];
+  lane.next = piece.tasks;
+  lane.end = piece.tasks + piece.count;
+  lane.segment = held_[piece.held].segment.get();
+  lane.mode = piece.mode;
+  lane.descriptors += piece.count;
+  if (lane.is_queue && piece.release >= lane.clock) {
+    lane.clock = piece.release;
+    if (observed_) traces_[id].last_span = piece.cause;
+  }
+}
+
+bool Engine::Core::NextPiece(LaneId id) {
+  Lane& lane = lanes_[id];
+  const Piece done = pieces_[lane.piece];
+  pieces_[lane.piece].next = std::exchange(spare_piece_, lane.piece);
+  if (done.holds_ringer) {
+    Complete(done.ringer, lane.clock, observed_ ? traces_[id].last_span : kNoSpan, true);
+    ready_.push_back(done.ringer);
+  }
+  if (--held_[done.held].pieces == 0) {
+    held_[done.held].segment.reset();
+    spare_held_.push_back(done.held);
+  }
+  lane.piece = done.next;
+  if (lane.piece != kNoId) {
+    OpenPiece(id);
+    return true;
+  }
+  if (lane.may_get_work && !draining_) horizon_ = std::min(horizon_, lane.clock);
+  if (lane.may_get_work) starved_.push_back(id);
+  return false;
+}
+
+void Engine::Core::Feed(SegmentPtr segment) {
+  AdoptResources();
+  for (const StreamId stream : segment->closed) lanes_[stream_lanes_[stream]].may_get_work = false;
+  if (!segment->runs.empty()) {
+    if (spare_held_.empty()) {
+      spare_held_.push_back(static_cast<uint32_t>(held_.size()));
+      held_.emplace_back();
+    }
+    const uint32_t held = spare_held_.back();
+    spare_held_.pop_back();
+    held_[held].segment = std::move(segment);
+    const Segment& fed = *held_[held].segment;
+    for (const hcclsim::Run& run : fed.runs) {
+      AddPiece(stream_lanes_[run.stream], {fed.TasksOf(run).data(), run.tasks, kNoId, held, kNoId,
+                                           0, kNoSpan, run.mode, false});
+    }
+  }
+  std::erase_if(starved_,
+                [&](LaneId id) { return lanes_[id].piece != kNoId || !lanes_[id].may_get_work; });
+  horizon_ = kNever;
+  for (const LaneId id : starved_) horizon_ = std::min(horizon_, lanes_[id].clock);
+  RunUntilHorizon();
+}
+
+void Engine::Core::RunUntilHorizon() {
+  internal::Network& network = transfers_.network();
+  RunReadyLanes();
+  for (;;) {
+    const Picoseconds next = std::min(events_.Next(), network.NextEnd());
+    if (next >= horizon_) return;
+    now_ = next;
+    batch_.clear();
+    network.AdvanceTo(now_, batch_);
+    for (const LaneId id : batch_) EndFlow(id);
+    RunReadyLanes();
+    while (events_.Next() == now_) {
+      events_.Pop(batch_);
+      for (const uint32_t event : batch_) {
+        if (event < kResume) {
+          StartFlows(event);
+        } else if (event < kDeliver) {
+          ready_.push_back(event & kEventId);
+        } else {
+          Deliver(event & kEventId);
+        }
+      }
+      RunReadyLanes();
+    }
+    network.Settle();
+  }
+}
+
+void Engine::Core::Drain() {
+  AdoptResources();
+  draining_ = true;
+  horizon_ = kNever;
+  RunUntilHorizon();
+  draining_ = false;
+  now_ = 0;  // Nothing is in flight, so later work may start at its own lanes' clocks.
+}
+
+bool Engine::Core::Idle(StreamId stream) const {
+  return stream >= stream_lanes_.size() || lanes_[stream_lanes_[stream]].piece == kNoId;
+}
+
+Picoseconds Engine::Core::ClockOf(StreamId stream) const {
+  return stream < stream_lanes_.size() ? lanes_[stream_lanes_[stream]].clock : 0;
+}
+
+absl::StatusOr<Timing> Engine::Core::Finish() {
+  Drain();
+  Timing timing{.findings = std::move(findings_), .loads = transfers_.Loads()};
+  if (timing.finished()) {
+    if (std::optional<Finding> deadlock = FindDeadlock())
+      timing.findings.push_back(*std::move(deadlock));
+  }
+  if (!timing.finished()) return timing;
+  for (StreamId id = 0; id < stream_lanes_.size(); ++id) {
+    const Stream& stream = resources_.streams[id];
+    const bool callers =
+        open_calls_[id].has_steps || (stream.role == StreamRole::kUser && stream.number == 0);
+    if (callers) timing.time = std::max(timing.time, ClockOf(id));
+  }
+  if (timing.time >= internal::kEndOfTime)
+    return Invalid("simulated time passes its limit of 40 days; use less data or faster links");
+  return timing;
+}
+
+Engine::Engine(const Resources& resources, Cluster cluster, EngineOptions options)
+    : core_(std::make_unique<Core>(resources, std::move(cluster), std::move(options))) {}
+Engine::~Engine() = default;
+void Engine::Feed(SegmentPtr segment) { core_->Feed(std::move(segment)); }
+void Engine::Drain() { core_->Drain(); }
+bool Engine::Idle(StreamId stream) const { return core_->Idle(stream); }
+Picoseconds Engine::ClockOf(StreamId stream) const { return core_->ClockOf(stream); }
+absl::StatusOr<Timing> Engine::Finish() { return core_->Finish(); }
+
+absl::StatusOr<Timing> Simulate(const Schedule& schedule, const Cluster& cluster,
+                                EngineOptions options) {
+  if (schedule.resources.ranks > cluster.ranks()) {
+    return Invalid("the schedule has {0} ranks and the cluster {1}; use a cluster of {0}",
+                   schedule.resources.ranks, cluster.ranks());
+  }
+  Engine engine(schedule.resources, cluster, std::move(options));
+  for (const SegmentPtr& segment : schedule.segments) engine.Feed(segment);
+  return engine.Finish();
+}
+
+}  // namespace hcclsim
