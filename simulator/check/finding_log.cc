@@ -1,0 +1,52 @@
+#include "simulator/check/finding_log.h"
+
+#include "simulator/check/wording.h"
+
+namespace hcclsim::check {
+
+using enum FindingKind;
+
+void FindingLog::Add(FindingKind kind, std::string likeness, Rank rank,
+                     absl::FunctionRef<Fault()> describe) {
+  ++counts_[static_cast<size_t>(kind)];
+  const auto [index, added] = entry_of_.try_emplace({kind, std::move(likeness)}, entries_.size());
+  if (added) entries_.push_back({kind, describe()});
+  ++entries_[index->second].count;
+  entries_[index->second].ranks.insert(rank);
+}
+
+bool FindingLog::IsSymptom(FindingKind kind) const {
+  if (kind == kUnconsumedSignal) return Has(kDeadlock);
+  // Once a signal can be lost, which record a wait takes is not fixed, so neither is any ordering.
+  if (kind == kRace) return Has(kLostSignal);
+  const bool values_unsure = Has(kMismatch) || Has(kOutOfBounds) || Has(kOverlap) ||
+                             Has(kDeadlock) || Has(kLostSignal) || Has(kRace);
+  return kind >= kWrongResult && values_unsure;
+}
+
+std::vector<Finding> FindingLog::Finish() {
+  std::erase_if(entries_, [&](const Entry& entry) { return IsSymptom(entry.kind); });
+  // A lost signal is the cause of the hang that follows it.
+  std::ranges::stable_sort(entries_, {}, [](const Entry& entry) {
+    return std::tuple(entry.fault.severity, entry.kind == kLostSignal ? kDeadlock : entry.kind,
+                      entry.kind != kLostSignal);
+  });
+  std::vector<Finding> findings;
+  for (const Entry& entry : entries_) {
+    Finding& finding = findings.emplace_back(
+        Finding{entry.kind, entry.fault.severity, Printable(entry.fault.message), {}, entry.count});
+    for (const Mention& mention : entry.fault.tasks)
+      finding.tasks.push_back(history_.PlaceOf(mention));
+    if (entry.count == 1) continue;
+    std::vector<Rank> ranks(entry.ranks.begin(), entry.ranks.end());
+    std::ranges::sort(ranks);
+    finding.message += fmt::format(" ({} like this, on {})", entry.count, RanksText(ranks));
+  }
+  return findings;
+}
+
+std::span<const Mention> FindingLog::FirstTasks() const {
+  return entries_.empty() ? std::span<const Mention>() : entries_[0].fault.tasks;
+}
+
+}  // namespace hcclsim::check

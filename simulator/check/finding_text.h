@@ -1,0 +1,20 @@
+// Findings for people and for programs.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "tasks/finding.h"
+
+namespace hcclsim {
+
+// Each finding as a compiler would write it, with its tasks below. `file` goes before line numbers.
+std::string FindingsText(std::span<const Finding> findings, std::string_view file = "");
+
+// "valid", "valid, with 1 warning" or "not valid: 2 errors".
+std::string VerdictText(std::span<const Finding> findings);
+
+// The members "valid" and "findings" of a JSON object, without braces around them.
+std::string FindingsJsonMembers(std::span<const Finding> findings);
+
+}  // namespace hcclsim
