@@ -142,6 +142,17 @@ consteval auto Table(const std::array<Field, kSizes>&... groups) {
   return Pack(field, record, again) && again == bits;
 }
 
+// As `record = {}`, for which GCC emits a `rep stos` that takes longer than all of decoding.
+template <typename Record>
+[[gnu::always_inline]] inline void Reset(Record& record) {
+  static constexpr Record kBlank;
+#pragma GCC unroll 16
+  for (size_t at = 0; at < sizeof record; at += 16) {
+    std::memcpy(reinterpret_cast<char*>(&record) + at, reinterpret_cast<const char*>(&kBlank) + at,
+                std::min<size_t>(16, sizeof record - at));
+  }
+}
+
 // Why `record` has no encoding, or why `entry` is not one; `scratch` is a record to unpack into.
 [[gnu::cold]] absl::Status ExplainRecord(const Layout& layout, const void* record);
 [[gnu::cold]] absl::Status ExplainEntry(std::span<const Layout* const> layouts, ByteSpan entry,
@@ -150,9 +161,9 @@ consteval auto Table(const std::array<Field, kSizes>&... groups) {
 template <const Layout& kLayout>
 class Codec {
  public:
-  // Writes kLayout.bytes bytes, or nothing.
+  // Writes kLayout.bytes bytes, or else nothing and gives false.
   template <typename Record>
-  static absl::Status Encode(const Record& record, uint8_t* entry) {
+  static bool Encode(const Record& record, uint8_t* entry) {
     Words words = {};
     const bool fits = Every<kFields>([&](auto index) __attribute__((always_inline)) {
       constexpr const Field& kField = kLayout.fields[index];
@@ -162,12 +173,12 @@ class Codec {
       return true;
     });
     if (!fits) [[unlikely]]
-      return ExplainRecord(kLayout, &record);
+      return false;
     Every<kWords>([&](auto index) __attribute__((always_inline)) {
       std::memcpy(entry + 8 * index, &words[index], kWordBytes);
       return true;
     });
-    return absl::OkStatus();
+    return true;
   }
 
   // Reads kLayout.bytes bytes. False if they are not this layout; `record` then holds anything.
@@ -185,8 +196,7 @@ class Codec {
       return (word(index) & ~kInputBits[index]) == kFixedBits[index];
     });
     if (!matches) return false;
-    static constexpr Record kBlank;
-    record = kBlank;
+    Reset(record);
     Every<kFields>([&](auto index) __attribute__((always_inline)) {
       Unpack(kLayout.fields[index], bits(kLayout.fields[index]), &record);
       return true;
@@ -244,32 +254,51 @@ class Family {
     return layout;
   }
 
-  static absl::Status Encode(const Record& record, uint8_t* entry) {
+  static bool TryEncode(const Record& record, uint8_t* entry) {
     return kEncoders[static_cast<uint8_t>(record.kind)](record, entry);
+  }
+
+  static absl::Status Encode(const Record& record, uint8_t* entry) {
+    if (TryEncode(record, entry)) return absl::OkStatus();
+    if (const Layout* layout = LayoutOf(record.kind)) return ExplainRecord(*layout, &record);
+    return Invalid("{} has no layout for {}", kLayouts[0]->format, NameOf(record.kind));
   }
 
   // Reads the entry at the start of `bytes`.
   static absl::Status Decode(ByteSpan bytes, Record& record) {
-    if ((TryForm<Forms>(bytes, record) || ...)) [[likely]]
-      return absl::OkStatus();
+    if ((TryForm<Forms>(bytes, record) || ...)) return absl::OkStatus();
     return ExplainEntry(kLayouts, bytes, &record);
   }
 
- private:
-  using Encoder = absl::Status (*)(const Record&, uint8_t*);
-
-  static absl::Status RefuseKind(const Record& record, uint8_t* /*entry*/) {
-    return Invalid("{} has no layout for {}", kLayouts[0]->format, NameOf(record.kind));
+  // For layouts of one length whose first byte is their type: tries only those of that type.
+  static bool TryDecode(const uint8_t* entry, Record& record) {
+    static constexpr auto kDecoders = [] {
+      std::array<bool (*)(const uint8_t*, Record&), 256> decoders = {};
+      decoders.fill([](const uint8_t* /*entry*/, Record& /*record*/) { return false; });
+      ((decoders[kTypeOf<Forms>] = &TryType<kTypeOf<Forms>>), ...);
+      return decoders;
+    }();
+    return kDecoders[entry[0]](entry, record);
   }
 
-  static constexpr std::array<Encoder, 256> kEncoders = [] {
-    std::array<Encoder, 256> encoders = {};
-    encoders.fill(&RefuseKind);
+ private:
+  static constexpr auto kEncoders = [] {
+    std::array<bool (*)(const Record&, uint8_t*), 256> encoders = {};
+    encoders.fill([](const Record& /*record*/, uint8_t* /*entry*/) { return false; });
     ((encoders[static_cast<size_t>(Forms::kKind)] =
           &Codec<Forms::kLayout>::template Encode<Record>),
      ...);
     return encoders;
   }();
+
+  template <typename Typed>
+  static constexpr uint64_t kTypeOf = Typed::kLayout.fields[0].least;
+
+  template <uint64_t kType>
+  [[gnu::hot]] static bool TryType(const uint8_t* entry, Record& record) {
+    return ((kTypeOf<Forms> == kType && TryForm<Forms>({entry, Forms::kLayout.bytes}, record)) ||
+            ...);
+  }
 
   template <typename Tried>
   [[gnu::always_inline]] static bool TryForm(ByteSpan bytes, Record& record) {

@@ -244,18 +244,28 @@ using Sqes =
 
 constexpr bool IsStars(Chip chip) { return chip == Chip::kA2 || chip == Chip::kA3; }
 
-[[gnu::cold, gnu::noinline]] absl::Status RefuseChip(Chip chip) {
+absl::Status RefuseChip(Chip chip) {
   return Invalid("no SQE layout is known for the chip {}; use a2, a3 or 950", NameOf(chip));
 }
 
 }  // namespace
 
-absl::Status EncodeSqe(Chip chip, const Sqe& sqe, std::span<uint8_t, kSqeBytes> entry) {
-  if (chip == Chip::k950) return david::Sqes::Encode(sqe, entry.data());
-  return IsStars(chip) ? stars::Sqes::Encode(sqe, entry.data()) : RefuseChip(chip);
+bool detail::TryEncode(Chip chip, const Sqe& sqe, uint8_t* entry) {
+  if (chip == Chip::k950) return david::Sqes::TryEncode(sqe, entry);
+  return IsStars(chip) && stars::Sqes::TryEncode(sqe, entry);
 }
 
-absl::Status DecodeSqe(Chip chip, std::span<const uint8_t, kSqeBytes> entry, Sqe& sqe) {
+bool detail::TryDecode(Chip chip, const uint8_t* entry, Sqe& sqe) {
+  if (chip == Chip::k950) return david::Sqes::TryDecode(entry, sqe);
+  return IsStars(chip) && stars::Sqes::TryDecode(entry, sqe);
+}
+
+absl::Status detail::EncodeOrExplain(Chip chip, const Sqe& sqe, uint8_t* entry) {
+  if (chip == Chip::k950) return david::Sqes::Encode(sqe, entry);
+  return IsStars(chip) ? stars::Sqes::Encode(sqe, entry) : RefuseChip(chip);
+}
+
+absl::Status detail::DecodeOrExplain(Chip chip, ByteSpan entry, Sqe& sqe) {
   if (chip == Chip::k950) return david::Sqes::Decode(entry, sqe);
   return IsStars(chip) ? stars::Sqes::Decode(entry, sqe) : RefuseChip(chip);
 }

@@ -67,9 +67,24 @@ struct Sqe {
   friend bool operator==(const Sqe&, const Sqe&) = default;
 };
 
+namespace detail {
+bool TryEncode(Chip chip, const Sqe& sqe, uint8_t* entry);
+bool TryDecode(Chip chip, const uint8_t* entry, Sqe& sqe);
+absl::Status EncodeOrExplain(Chip chip, const Sqe& sqe, uint8_t* entry);
+absl::Status DecodeOrExplain(Chip chip, ByteSpan entry, Sqe& sqe);
+}  // namespace detail
+
 // These two allocate nothing unless they fail. The DWQE of a kUbDirect follows its 64 bytes.
-absl::Status EncodeSqe(Chip chip, const Sqe& sqe, std::span<uint8_t, kSqeBytes> entry);
-absl::Status DecodeSqe(Chip chip, std::span<const uint8_t, kSqeBytes> entry, Sqe& sqe);
+inline absl::Status EncodeSqe(Chip chip, const Sqe& sqe, std::span<uint8_t, kSqeBytes> entry) {
+  if (detail::TryEncode(chip, sqe, entry.data())) [[likely]]
+    return absl::OkStatus();
+  return detail::EncodeOrExplain(chip, sqe, entry.data());
+}
+inline absl::Status DecodeSqe(Chip chip, std::span<const uint8_t, kSqeBytes> entry, Sqe& sqe) {
+  if (detail::TryDecode(chip, entry.data(), sqe)) [[likely]]
+    return absl::OkStatus();
+  return detail::DecodeOrExplain(chip, entry, sqe);
+}
 
 // An SQE together with its DWQE, if it has one.
 struct StreamEntry {

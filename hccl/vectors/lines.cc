@@ -1,0 +1,71 @@
+#include "hccl/vectors/lines.h"
+
+#include <absl/strings/str_join.h>
+
+namespace hcclsim::vectors {
+namespace {
+
+bool IsComment(std::string_view line) { return line.starts_with('#') || line.starts_with("//"); }
+
+absl::StatusOr<std::string> Convert(std::string_view line, Conversion conversion,
+                                    JsonParser& parser) {
+  if (conversion == Conversion::kDescribe && !line.starts_with('{')) return ParseLogLine(line);
+  HCCLSIM_ASSIGN_OR_RETURN(const Json json, parser.Parse(line));
+  if (!json.is_object()) return json.Refuse("an object");
+  if (conversion == Conversion::kDescribe) return DescribeVector(json);
+  return conversion == Conversion::kEncode ? EncodeVector(json) : DecodeVector(json);
+}
+
+}  // namespace
+
+absl::Status ConvertLines(std::string_view text, Conversion conversion, Output& out) {
+  JsonParser parser;
+  absl::Status first_refusal;
+  uint64_t lines_read = 0;
+  uint64_t refusals = 0;
+  for (Lines lines(text); lines.Next();) {
+    if (IsComment(lines.text())) continue;
+    ++lines_read;
+    const absl::StatusOr<std::string> members = Convert(lines.text(), conversion, parser);
+    if (members.ok()) {
+      out.Print("{{{}}}\n", *members);
+      continue;
+    }
+    out.Print("{{\"line\":{},\"error\":{}}}\n", lines.number(),
+              JsonString(MessageOf(members.status())));
+    if (refusals++ == 0)
+      first_refusal = At(fmt::format("line {}", lines.number()), members.status());
+  }
+  if (lines_read == 0) return Invalid("the file is empty; give one JSON object on each line");
+  return At(fmt::format("{} of {} lines refused, first", refusals, lines_read), first_refusal);
+}
+
+bool LooksLikeVectors(std::string_view text) {
+  Lines lines(text);
+  while (lines.Next() && IsComment(lines.text())) {
+  }
+  // The first line itself may be the broken one, so it is not parsed.
+  const auto holds = [&](std::string_view key) {
+    return lines.text().find(key) != std::string_view::npos;
+  };
+  return lines.text().starts_with('{') && !holds("\"hccl-") &&
+         (holds("\"chip\"") || holds("\"fields\"") || holds("\"format\""));
+}
+
+absl::Status RefuseOtherKeys(const Json& object, std::span<const std::string_view> known) {
+  std::vector<std::string> others;
+  HCCLSIM_RETURN_IF_ERROR(object.CheckKeys(known, others));
+  if (others.empty()) return absl::OkStatus();
+  return Invalid("{} has no {}; it has {}", object.Path(), Quoted(others[0]),
+                 absl::StrJoin(std::vector<std::string>(known.begin(), known.end()), ", "));
+}
+
+void AddMember(std::string& members, std::string_view key, std::string_view json) {
+  members += fmt::format("{}\"{}\":{}", members.empty() ? "" : ",", key, json);
+}
+
+void AddNumber(std::string& members, std::string_view key, uint64_t number, bool wide) {
+  AddMember(members, key, wide ? fmt::format("\"{:#x}\"", number) : fmt::format("{}", number));
+}
+
+}  // namespace hcclsim::vectors
