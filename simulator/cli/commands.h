@@ -3,4 +3,11 @@
 
 #include "simulator/cli/command.h"
 
-namespace hcclsim::cli {}  // namespace hcclsim::cli
+namespace hcclsim::cli {
+
+Command RunCommand();
+Command ExportCommand();
+Command ClusterCommand();
+Command AlgorithmsCommand();
+
+}  // namespace hcclsim::cli

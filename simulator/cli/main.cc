@@ -10,7 +10,15 @@ namespace {
 
 constexpr std::string_view kVersion = "0.1.0";
 
-std::vector<Command> AllCommands() { return {}; }
+std::vector<Command> AllCommands() {
+  // One to a line, in the order of the help.
+  std::vector<Command> commands;
+  commands.push_back(RunCommand());
+  commands.push_back(ExportCommand());
+  commands.push_back(ClusterCommand());
+  commands.push_back(AlgorithmsCommand());
+  return commands;
+}
 
 std::string LastName(const Flag& flag) { return flag.name.substr(flag.name.rfind(',') + 1); }
 

@@ -1,0 +1,63 @@
+#include "hccl/algorithms/swap.h"
+
+namespace hcclsim {
+
+BlockMatrix::BlockMatrix(const Collective& collective, Rank ranks) : ranks_(ranks) {
+  if (!HasMatrix(collective.op)) {
+    largest_ = collective.count * SizeOf(collective.dtype);
+    return;
+  }
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    for (const Extent& block : SentBlocks(collective, ranks, rank)) {
+      sent_.push_back(block);
+      largest_ = std::max(largest_, block.bytes);
+    }
+    for (const Extent& block : ReceivedBlocks(collective, ranks, rank))
+      received_.push_back(block.offset);
+  }
+}
+
+void Swap::Batch(std::span<const Pair> pairs) const {
+  if (pairs.empty()) return;
+  Plan& plan = group.plan();
+  const Plan::Setting& setting = plan.setting();
+  const Rank me = plan.me();
+  const uint64_t slot = setting.zero_copy ? UINT64_MAX / 2 : SlotBytes(setting, pairs.size());
+  for (uint64_t done = 0, left = 1; left > 0; done += slot) {
+    left = 0;
+    for (size_t index = 0; index < pairs.size(); ++index) {
+      for (const Verb verb : {Verb::kSend, Verb::kReceive}) {
+        const bool sends = verb == Verb::kSend;
+        const Rank peer = group.member(sends ? pairs[index].to : pairs[index].from);
+        const Rank from = sends ? me : peer;
+        const Rank to = sends ? peer : me;
+        if (blocks.Bytes(from, to) <= done) continue;
+        const uint64_t bytes = std::min(slot, blocks.Bytes(from, to) - done);
+        left += blocks.Bytes(from, to) - done - bytes;
+        const Place input{Space::kInput, blocks.Source(from, to).offset + done};
+        const Place output{Space::kOutput, blocks.Destination(from, to).offset + done};
+        if (setting.zero_copy) {
+          plan.Add(verb, peer, output, input, bytes);
+          continue;
+        }
+        // The side that a peer touches is staged, and so are both sides of an RDMA transfer.
+        const bool pulls = plan.Pulls(peer);
+        const bool stages_source = pulls || setting.transport(me, peer) == Transport::kRdma;
+        const Place src = stages_source ? Place{Space::kWork, index * slot} : input;
+        const Place dst = pulls ? output : Place{Space::kScratch, index * slot};
+        if (sends && stages_source) plan.Add(Verb::kLocalBefore, me, src, input, bytes);
+        plan.Add(verb, peer, dst, src, bytes);
+        if (!sends && !pulls) plan.Add(Verb::kLocalAfter, me, output, dst, bytes);
+      }
+    }
+    plan.EndStep();
+  }
+}
+
+uint64_t SlotBytes(const Plan::Setting& setting, size_t slots) {
+  const uint64_t even = setting.buffsize / slots;
+  const uint64_t alignment = even >= 4 * setting.alignment ? setting.alignment : 16;
+  return even / alignment * alignment;
+}
+
+}  // namespace hcclsim

@@ -1,0 +1,117 @@
+// The builder's threads, buffers, channels and calls.
+#include "hccl/builder/builder.h"
+
+namespace hcclsim {
+
+ScheduleBuilder::ScheduleBuilder(Cluster cluster, WqeMode wqe_mode)
+    : cluster_(std::move(cluster)),
+      chip_(cluster_.chip()),
+      limits_(cluster_.limits()),
+      wqe_mode_(wqe_mode),
+      writer_(cluster_.ranks()),
+      ranks_(cluster_.ranks()),
+      channels_(cluster_.ranks()) {}
+
+CommId ScheduleBuilder::World() {
+  if (world_ == kNoId) world_ = writer_.AddWorld();
+  return world_;
+}
+
+Thread ScheduleBuilder::AddThread(Rank rank, uint32_t number, StreamRole role) {
+  const Thread thread = writer_.AddStream(rank, number, role);
+  ranks_[rank].streams = std::max(ranks_[rank].streams, number + 1);
+  threads_.resize(thread + 1, {.rank = rank});
+  return thread;
+}
+
+Thread ScheduleBuilder::UserThread(Rank rank, uint32_t number) {
+  const auto [entry, added] = user_threads_.try_emplace({rank, number});
+  if (!added) return entry->second;
+  const bool has_workers = ranks_[rank].has_workers;
+  return entry->second =
+             AddThread(rank, has_workers ? std::max(number, ranks_[rank].streams) : number,
+                       StreamRole::kUser);
+}
+
+Thread ScheduleBuilder::Worker(CommId comm, Rank rank, uint32_t index) {
+  std::vector<Thread>& workers = members_[{comm, rank}].workers;
+  while (workers.size() <= index) {
+    workers.push_back(AddThread(rank, std::max(ranks_[rank].streams, 1U), StreamRole::kForked));
+    ranks_[rank].has_workers = true;
+  }
+  return workers[index];
+}
+
+Address ScheduleBuilder::CclBuffer(CommId comm, Rank rank, uint64_t bytes) {
+  Address& ccl = members_[{comm, rank}].ccl;
+  if (ccl == 0)
+    ccl = writer_.AddBuffer(rank, comm == 0 ? "ccl" : fmt::format("ccl{}", comm), bytes, false);
+  writer_.GrowBuffer(BufferOf(ccl), bytes);
+  return ccl;
+}
+
+ChannelHandle ScheduleBuilder::Connect(CommId comm, Rank rank, Rank peer, uint8_t tag) {
+  const Rank low = std::min(rank, peer);
+  const Rank high = std::max(rank, peer);
+  const uint64_t key = uint64_t{comm} << 32 | high << 8 | tag;
+  const auto [entry, added] = channels_[low].try_emplace(key, static_cast<uint32_t>(ends_.size()));
+  if (added) {
+    // With no link at all, the tasks are still made, so that the finding can point at them.
+    const Transport transport = cluster_.TransportBetween(low, high).value_or(Transport::kSdma);
+    ends_.push_back({.rank = low, .transport = transport});
+    ends_.push_back({.rank = high, .transport = transport});
+  }
+  return {entry->second + (rank == low ? 0 : 1)};
+}
+
+ChannelHandle ScheduleBuilder::MessageChannel(CommId comm, Rank rank, Rank sender, Rank receiver) {
+  // One for each direction, so that two threads never ring one queue; and apart for the vector
+  // cores, whose handshake uses the notifies in another order.
+  const int tag = 252 + (sender < receiver ? 0 : 1) + (mode_ == ExpansionMode::kAiv ? 2 : 0);
+  return Connect(comm, rank, rank == sender ? receiver : sender, static_cast<uint8_t>(tag));
+}
+
+NotifyId ScheduleBuilder::RareNotify(bool of_thread, uint32_t holder, uint32_t index, Rank rank) {
+  const auto [entry, added] = rare_notifies_.try_emplace({of_thread, holder, index});
+  if (added) entry->second = AddNotify(rank);
+  return entry->second;
+}
+
+absl::StatusOr<Invocation> ScheduleBuilder::WorldCall(Collective collective) {
+  const Rank ranks = cluster_.ranks();
+  HCCLSIM_RETURN_IF_ERROR(Validate(collective, ranks));
+  Invocation call{World(), std::make_shared<const Collective>(std::move(collective)), {}};
+  const std::string suffix = world_calls_++ == 0 ? "" : std::to_string(world_calls_);
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    const UserBuffers buffers = writer_.AddUserBuffers(rank, *call.collective, ranks, rank, suffix);
+    call.members.push_back({rank, UserThread(rank), buffers.input, buffers.output});
+  }
+  return call;
+}
+
+void ScheduleBuilder::BeginCall(const Invocation& call, std::string_view algorithm,
+                                ExpansionMode mode) {
+  mode_ = mode;
+  writer_.SetMode(mode);
+  for (Rank position = 0; position < call.members.size(); ++position) {
+    const Invocation::Member& member = call.members[position];
+    const Task begin =
+        writer_.CallTask(Kind::kCallBegin, {call.comm, position, member.input, member.output,
+                                            call.collective, std::string(algorithm)});
+    writer_.Append(member.thread, begin);
+    open_calls_[member.thread].push_back(begin.operand);
+  }
+  writer_.Flush();
+}
+
+void ScheduleBuilder::EndCall(const Invocation& call) {
+  for (const Invocation::Member& member : call.members) {
+    std::vector<uint32_t>& open = open_calls_[member.thread];
+    if (open.empty()) continue;
+    writer_.Append(member.thread, {.kind = Kind::kCallEnd, .operand = open.back()});
+    open.pop_back();
+  }
+  writer_.Flush();
+}
+
+}  // namespace hcclsim

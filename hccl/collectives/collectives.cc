@@ -1,0 +1,164 @@
+#include "hccl/collectives/collectives.h"
+
+#include <cmath>
+
+#include "hccl/cluster/description.h"
+#include "hccl/collectives/emitter.h"
+#include "hccl/collectives/planner.h"
+#include "hccl/text/numbers.h"
+
+namespace hcclsim {
+namespace {
+
+Plan::Setting SettingOf(const ScheduleBuilder& builder, const Collective& collective,
+                        const std::vector<Rank>& ranks, const BuildOptions& options,
+                        ExpansionMode mode) {
+  const Cluster& cluster = builder.cluster();
+  Plan::Setting setting{
+      .buffsize = options.buffsize,
+      .alignment = std::max<uint64_t>(128, static_cast<uint64_t>(cluster.description().alignment)),
+      .split_ratio = options.split_ratio,
+      .chip = cluster.chip(),
+      .deterministic = collective.deterministic,
+      .zero_copy = collective.zero_copy,
+      .sdma_pulls = builder.ReceiverPulls(Transport::kSdma, mode)};
+  setting.transport = [&](Rank a, Rank b) {
+    return cluster.TransportBetween(ranks[a], ranks[b]).value_or(Transport::kSdma);
+  };
+  if (cluster.chip() != Chip::kIdeal) {
+    setting.reduces_inline = [&, transport = setting.transport](Rank a, Rank b) {
+      return CanReduceInline(cluster.chip(), transport(a, b), collective.dtype, collective.reduce);
+    };
+  }
+  return setting;
+}
+
+absl::Status CheckOptions(const Collective& collective, Rank ranks, const BuildOptions& options) {
+  const uint64_t least = uint64_t{ranks} * 128;
+  if (options.buffsize < least || options.buffsize > kMaxBufferBytes / 2 ||
+      options.buffsize % 128 != 0) {
+    return Invalid("the buffer size is {}; on {} ranks use {} to 1 TiB, in multiples of 128 bytes",
+                   BytesText(options.buffsize), ranks, BytesText(least));
+  }
+  const bool sound_ratio = options.split_ratio >= 0 && options.split_ratio <= 1;
+  if (!sound_ratio) return Invalid("the split ratio is {}; use 0 to 1", options.split_ratio);
+  if (collective.in_place && (collective.op == OpType::kAllToAll || HasMatrix(collective.op))) {
+    return Invalid("HCCL has no {} in place; use separate input and output",
+                   LowerNameOf(collective.op));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status TooLarge(double tasks, const Choice& choice, const Collective& collective, Rank ranks,
+                      uint64_t passes) {
+  constexpr double kBytesPerTask = 16;
+  const bool swaps = collective.op == OpType::kAllToAll || HasMatrix(collective.op);
+  const std::string_view advice = passes > 64 ? "a larger buffer size or less data"
+                                  : swaps     ? "fewer ranks or a larger buffer size"
+                                  : choice.name.find("rhd") == std::string::npos
+                                      ? "an algorithm with fewer steps, such as rhd or mesh+rhd"
+                                      : "fewer ranks";
+  return Invalid("{} {} on {} ranks is about {:.3g} tasks ({}), over the limit of {}; use {}",
+                 choice.name, LowerNameOf(collective.op), ranks, tasks,
+                 BytesText(static_cast<uint64_t>(std::min(tasks * kBytesPerTask, 1e19))), kMaxTasks,
+                 advice);
+}
+
+// Refuses a call that is too large, judging by one member's first pass.
+absl::Status CheckSize(Planner& planner, const Choice& choice, const Collective& collective,
+                       Rank ranks, const BuildOptions& options) {
+  constexpr double kTasksPerAction = 2.5;  // a transfer is two actions and at least five tasks
+  double tasks = 0;
+  if (collective.op == OpType::kAllToAll || HasMatrix(collective.op)) {
+    // One member's plan could itself be too large, so count blocks and rounds.
+    const double block = static_cast<double>(collective.count) * SizeOf(collective.dtype);
+    const double slot =
+        static_cast<double>(options.buffsize) / (choice.name == "pairwise" ? 1 : ranks);
+    const auto rounds = [&](double bytes) {
+      return collective.zero_copy && choice.name != "two_level" ? std::min(bytes, 1.0)
+                                                                : std::ceil(bytes / slot);
+    };
+    tasks = rounds(block) * ranks * ranks;
+    for (const uint64_t count : collective.counts)
+      tasks += rounds(static_cast<double>(count) * SizeOf(collective.dtype));
+    tasks *= 2 * kTasksPerAction;
+  } else if (planner.passes() > 0) {
+    planner.StartPass(0);
+    size_t actions = 0;
+    for (const Rank offset : {ranks / 2, ranks - 1})
+      actions += planner.PlanFor((collective.root + offset) % ranks).actions().size();
+    tasks = static_cast<double>(actions) / 2 * kTasksPerAction * ranks *
+            static_cast<double>(planner.passes());
+  }
+  return tasks > kMaxTasks ? TooLarge(tasks, choice, collective, ranks, planner.passes())
+                           : absl::OkStatus();
+}
+
+bool MayNeedScratch(const Cluster& cluster, const Collective& collective,
+                    const std::vector<Stage>& stages) {
+  if (std::ranges::any_of(stages, [](const Stage& stage) { return stage.algorithm->uses_slots; }))
+    return true;
+  const auto lands = [&](Transport transport) {
+    return !CanReduceInline(cluster.chip(), transport, collective.dtype, collective.reduce);
+  };
+  const bool has_ub = cluster.chip() == Chip::k950 || !cluster.description().graph.empty();
+  return Reduces(collective.op) && (collective.deterministic || lands(Transport::kSdma) ||
+                                    lands(Transport::kRdma) || (has_ub && lands(Transport::kUb)));
+}
+
+// Whether a member's first pass, which is its largest, needs more scratch space than there is.
+bool Overflows(Planner& planner, Rank ranks) {
+  planner.StartPass(0);
+  for (Rank position = 0; position < ranks; ++position) {
+    if (planner.PlanFor(position).overflows()) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocation& call,
+                                        const BuildOptions& options) {
+  const Collective& collective = *call.collective;
+  const auto size = static_cast<Rank>(call.members.size());
+  HCCLSIM_RETURN_IF_ERROR(Validate(collective, size));
+  HCCLSIM_RETURN_IF_ERROR(CheckOptions(collective, size, options));
+  std::vector<Rank> ranks(size);
+  std::ranges::transform(call.members, ranks.begin(), &Invocation::Member::rank);
+  const Topology topology(builder.cluster(), ranks);
+  HCCLSIM_ASSIGN_OR_RETURN(Selection selection,
+                           Select(collective, builder.cluster(), topology, options));
+  const Choice& choice = selection.choice;
+  const Plan::Setting setting = SettingOf(builder, collective, ranks, options, choice.mode);
+  const bool may_need_scratch = MayNeedScratch(builder.cluster(), collective, selection.stages);
+  Planner planner(collective, topology, std::move(selection.stages), setting);
+  HCCLSIM_RETURN_IF_ERROR(CheckSize(planner, choice, collective, size, options));
+  while (may_need_scratch && planner.passes() > 0 && Overflows(planner, size)) {
+    if (!planner.Shrink())
+      return Invalid("{} on {} ranks does not fit a buffer of {}; use a larger one, or ring",
+                     choice.name, size, BytesText(options.buffsize));
+    HCCLSIM_RETURN_IF_ERROR(CheckSize(planner, choice, collective, size, options));
+  }
+
+  Emitter emitter(builder, call, options.buffsize, planner.works_in_output());
+  builder.BeginCall(call, choice.name, choice.mode);
+  for (uint64_t pass = 0; pass < planner.passes(); ++pass) {
+    planner.StartPass(pass);
+    for (Rank position = 0; position < size; ++position) {
+      Plan& plan = planner.PlanFor(position);
+      emitter.Emit(position, plan.actions(), planner.layouts());
+    }
+  }
+  builder.EndCall(call);
+  return choice;
+}
+
+absl::StatusOr<Built> BuildCollective(const Collective& collective, const Cluster& cluster,
+                                      const BuildOptions& options) {
+  ScheduleBuilder builder(cluster, options.wqe_mode);
+  HCCLSIM_ASSIGN_OR_RETURN(const Invocation call, builder.WorldCall(collective));
+  HCCLSIM_ASSIGN_OR_RETURN(Choice choice, AppendCollective(builder, call, options));
+  return Built{std::move(builder).Finish(), std::move(choice)};
+}
+
+}  // namespace hcclsim

@@ -1,0 +1,52 @@
+// Lowers a member's plan to tasks: one thread for each pair of peers in a step.
+#pragma once
+
+#include "hccl/algorithms/plan.h"
+#include "hccl/builder/builder.h"
+#include "hccl/collectives/layout.h"
+
+namespace hcclsim {
+
+class Emitter {
+ public:
+  Emitter(ScheduleBuilder& builder, const Invocation& call, uint64_t buffsize,
+          bool works_in_output);
+
+  // `actions` are in order of step.
+  void Emit(Rank position, std::span<const Action> actions, const Layouts& layouts);
+
+ private:
+  // The transfers of one step to, or from, one peer.
+  struct Bundle {
+    Rank peer = 0;
+    std::vector<Transfer> transfers;
+  };
+  // One direction of a step. The vectors keep their memory from step to step.
+  struct Side {
+    std::vector<Bundle> bundles;
+    size_t used = 0;
+    std::vector<uint32_t> bundle_of;  // by peer; valid if that bundle is in use and is the peer's
+    Rank last_peer = kNoId;
+    ChannelHandle last_channel;
+
+    std::vector<Transfer>& TransfersOf(Rank peer);
+  };
+
+  void EmitStep(std::span<const Action> step);
+  void EmitLocal(std::span<const Action> step, Verb verb, Thread thread);
+  void Resolve(const Action& action, Rank from, Rank to, std::vector<Transfer>& transfers) const;
+  Message MessageOf(Side& side, size_t lane, bool sends);
+
+  ScheduleBuilder& builder_;
+  const Invocation& call_;
+  Reduction reduction_;
+  std::vector<std::array<Address, 4>> bases_;  // by position and Space
+  Rank me_ = 0;
+  Layouts layouts_ = {};
+  Side sends_;
+  Side receives_;
+  std::vector<Thread> workers_;
+  std::vector<Transfer> local_;
+};
+
+}  // namespace hcclsim

@@ -1,0 +1,186 @@
+#include "hccl/collectives/planner.h"
+
+#include "hccl/collectives/staging.h"
+
+namespace hcclsim {
+namespace {
+
+using enum OpType;
+
+bool Gathers(OpType op) { return op == kAllGather || op == kAllGatherV; }
+
+// The most of `bytes` that is aligned, or at least a whole number of elements.
+uint64_t AlignDown(uint64_t bytes, uint64_t alignment, uint64_t element) {
+  const uint64_t unit = bytes >= 4 * alignment && alignment % 128 == 0 ? alignment
+                        : bytes >= 128                                 ? 128
+                                                                       : element;
+  return bytes / unit * unit;
+}
+
+}  // namespace
+
+Planner::Planner(const Collective& collective, const Topology& topology, std::vector<Stage> stages,
+                 Plan::Setting setting)
+    : collective_(collective),
+      topology_(topology),
+      stages_(std::move(stages)),
+      plan_(std::move(setting)) {
+  const OpType op = collective.op;
+  const Rank ranks = topology.size();
+  const Plan::Setting& limits = plan_.setting();
+  if (op == kAllToAll || HasMatrix(op)) {
+    matrix_.emplace(collective, ranks);
+    longest_ = 1;  // Their algorithms loop by themselves.
+    return;
+  }
+  works_in_output_ = collective.zero_copy && (op == kAllReduce || op == kBroadcast || Gathers(op));
+  overlaps_staging_ = stages_[0].algorithm->overlaps_staging;
+  longest_ = collective.count * SizeOf(collective.dtype);
+  if (op != kAllReduce && op != kBroadcast && op != kReduce) {
+    blocks_ = BlocksOf(collective, ranks);
+    longest_ = std::ranges::max(blocks_, {}, &Extent::bytes).bytes;
+    // A2 and the 910A cross between servers first, which keeps each server's blocks together.
+    if (op == kScatter || limits.chip == Chip::kA2 || limits.chip == Chip::k910A)
+      std::ranges::reverse(stages_);
+    block_order_.resize(ranks);
+    for (Rank position = 0; position < ranks; ++position) {
+      uint32_t place = 0;
+      for (const Stage& stage : stages_) {
+        place = stage.level == Stage::kFlat ? topology.SeatOf(position)
+                                            : place * topology.extent(stage.level) +
+                                                  topology.CoordinateOf(position, stage.level);
+      }
+      place_of_.push_back(place);
+      block_order_[place] = position;
+    }
+  }
+  const uint64_t room = AlignDown(limits.buffsize / (ByBlocks() ? ranks : 1), limits.alignment,
+                                  SizeOf(collective.dtype));
+  chunk_ = std::max<uint64_t>(1, works_in_output_ ? longest_ : std::min(longest_, room));
+}
+
+bool Planner::Shrink() {
+  const uint64_t smaller =
+      AlignDown(chunk_ / 2 + 64, plan_.setting().alignment, SizeOf(collective_.dtype));
+  return !matrix_ && smaller < chunk_ && (chunk_ = smaller) > 0;
+}
+
+void Planner::StartPass(uint64_t pass) {
+  pass_offset_ = pass * chunk_;
+  pass_bytes_ = std::min(chunk_, longest_ - pass_offset_);
+  vector_layout_ = {};
+  if (!ByBlocks()) {
+    vector_layout_.Add(0, pass_offset_);
+    return;
+  }
+  bounds_ = {0};
+  for (const Rank position : block_order_) {
+    const Extent block = blocks_[position];
+    vector_layout_.Add(bounds_.back(), block.offset + pass_offset_);
+    bounds_.push_back(bounds_.back() +
+                      std::min(chunk_, block.bytes - std::min(block.bytes, pass_offset_)));
+  }
+  pass_bytes_ = bounds_.back();
+}
+
+Layouts Planner::layouts() const {
+  if (matrix_) return {&identity_, &identity_, &identity_, &identity_};
+  const bool gathers = Gathers(collective_.op);
+  return {works_in_output_ ? &vector_layout_ : &identity_, &identity_,
+          ByBlocks() && gathers ? &block_layout_ : &vector_layout_,
+          ByBlocks() && !gathers ? &block_layout_ : &vector_layout_};
+}
+
+Group Planner::GroupAt(const Stage& stage, Rank position, Extent range) {
+  const Rank root = HasRoot(collective_.op) ? collective_.root : topology_.seats()[0];
+  if (stage.level == Stage::kFlat) {
+    return Group(plan_, topology_.seats(), topology_.SeatOf(position), range, topology_.seating())
+        .WithRoot(static_cast<int>(topology_.SeatOf(root)));
+  }
+  return Group(plan_, topology_.GroupOf(position, stage.level),
+               topology_.CoordinateOf(position, stage.level), range)
+      .WithRoot(static_cast<int>(topology_.CoordinateOf(root, stage.level)));
+}
+
+// Whether `position` has the root's coordinates on the levels of these stages.
+bool Planner::OnRootsSide(Rank position, size_t first_stage, size_t end_stage) const {
+  return std::ranges::all_of(std::span(stages_).subspan(first_stage, end_stage - first_stage),
+                             [&](const Stage& stage) {
+                               return topology_.CoordinateOf(position, stage.level) ==
+                                      topology_.CoordinateOf(collective_.root, stage.level);
+                             });
+}
+
+// Each level cuts the range, hands this member's slice to the levels above, and puts it together.
+void Planner::PlanWhole(Rank position, size_t stage, Extent range) {
+  const OpType op = collective_.op;
+  const Algorithm& algorithm = *stages_[stage].algorithm;
+  const Group group = GroupAt(stages_[stage], position, range);
+  if (stage + 1 == stages_.size()) {
+    (op == kAllReduce   ? algorithm.all_reduce
+     : op == kBroadcast ? algorithm.broadcast
+                        : algorithm.reduce)(group);
+    return;
+  }
+  const bool with_root = op != kAllReduce && OnRootsSide(position, stage + 1, stages_.size());
+  if (op != kBroadcast) algorithm.reduce_scatter(group);
+  if (op == kBroadcast && with_root) algorithm.scatter(group);
+  PlanWhole(position, stage + 1, group.Slice(group.me()));
+  if (op != kReduce) algorithm.all_gather(group);
+  if (op == kReduce && with_root) algorithm.gather(group);
+}
+
+// The blocks lie so that at each stage every member's share of them is one run.
+void Planner::PlanBlocks(Rank position, size_t stage, size_t first_block, size_t blocks) {
+  if (stage == stages_.size()) return;
+  const auto run = [&](size_t first, size_t count) {
+    return Extent{bounds_[first], bounds_[first + count] - bounds_[first]};
+  };
+  const Group even = GroupAt(stages_[stage], position, run(first_block, blocks));
+  const size_t each = blocks / static_cast<size_t>(even.size());
+  std::vector<Extent> slices;
+  for (size_t first = first_block; first < first_block + blocks; first += each)
+    slices.push_back(run(first, each));
+  const Group group = even.WithSlices(slices);
+  const Algorithm& algorithm = *stages_[stage].algorithm;
+  if (Reduces(collective_.op)) algorithm.reduce_scatter(group);
+  if (collective_.op == kScatter && OnRootsSide(position, stage + 1, stages_.size()))
+    algorithm.scatter(group);
+  PlanBlocks(position, stage + 1, first_block + static_cast<size_t>(group.me()) * each, each);
+  if (Gathers(collective_.op)) algorithm.all_gather(group);
+}
+
+void Planner::PlanSwap(Rank position) {
+  plan_.Add(Verb::kLocalBefore, position, matrix_->Destination(position, position),
+            matrix_->Source(position, position), matrix_->Bytes(position, position));
+  stages_[0].algorithm->all_to_all({GroupAt(stages_[0], position, {}), *matrix_});
+}
+
+Plan& Planner::PlanFor(Rank position) {
+  plan_.Reset(position, pass_bytes_);
+  if (matrix_) {
+    PlanSwap(position);
+    return plan_;
+  }
+  const OpType op = collective_.op;
+  const Extent whole{0, pass_bytes_};
+  Extent given = whole;
+  Extent wanted = whole;
+  if (ByBlocks()) {
+    PlanBlocks(position, 0, 0, blocks_.size());
+    const uint32_t place = place_of_[position];
+    (Gathers(op) ? given : wanted) = {bounds_[place], bounds_[place + 1] - bounds_[place]};
+    block_layout_ = {};
+    block_layout_.Add(bounds_[place], pass_offset_);
+  } else {
+    PlanWhole(position, 0, whole);
+  }
+  if (HasRoot(op) && position != collective_.root) (op == kReduce ? wanted : given) = {};
+  AddStaging(plan_, given, wanted,
+             works_in_output_    ? Staging::kNone
+             : overlaps_staging_ ? Staging::kOverlapped
+                                 : Staging::kAround);
+  return plan_;
+}
+
+}  // namespace hcclsim

@@ -1,0 +1,51 @@
+// `run` and `export`.
+#include "hccl/formats/schedule_file.h"
+#include "simulator/check/checker.h"
+#include "simulator/cli/commands.h"
+#include "simulator/cli/run_output.h"
+
+namespace hcclsim::cli {
+namespace {
+
+absl::StatusOr<Exit> RunJob(const Arguments& arguments, Output& out) {
+  EngineOptions options;
+  HCCLSIM_ASSIGN_OR_RETURN(options.timing, ReadTiming(arguments));
+  HCCLSIM_ASSIGN_OR_RETURN(const Job job, LoadJob(arguments));
+  RunResult result{.counts = CountTasks(job.schedule), .checked = !arguments.Has("--no-check")};
+  if (result.checked)
+    result.findings =
+        Check(job.schedule, job.cluster, {.deterministic = arguments.Has("--deterministic")});
+  HCCLSIM_ASSIGN_OR_RETURN(result.timing, Simulate(job.schedule, job.cluster, options));
+  if (!HasError(result.findings) && !result.timing.finished())
+    result.findings = result.timing.findings;
+  if (arguments.Has("--json")) {
+    out.Write("{");
+    PrintRunMembers(job, result, out);
+    out.Write("}\n");
+  } else {
+    PrintRunText(job, result, out);
+  }
+  return HasError(result.findings) ? Exit::kWrong : Exit::kDone;
+}
+
+absl::StatusOr<Exit> ExportJob(const Arguments& arguments, Output& out) {
+  HCCLSIM_ASSIGN_OR_RETURN(const Job job, LoadJob(arguments));
+  WriteScheduleFile(job.schedule, out);
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command RunCommand() {
+  return {
+      "run", "Check a job and time it", "hcclsim run --op allreduce --size 64M --cluster a2:2x8",
+      Joined({JobFlags(), {TimingFlag(), {"--no-check", "", "Only time it"}, JsonFlag()}}), RunJob};
+}
+
+Command ExportCommand() {
+  return {"export", "Write a job as a schedule file",
+          "hcclsim export --op allgather --count 1024 --cluster ideal:4 > ring.jsonl", JobFlags(),
+          ExportJob};
+}
+
+}  // namespace hcclsim::cli
