@@ -50,12 +50,16 @@ class Finder {
     } else if (const auto rank = FindEither(line, "rank id is #", "rankId is : #");
                rank && rank->rest.empty()) {
       StartRank(*rank);
+    } else if (FindEither(line, "[       OK ] ", "[  FAILED  ] ")) {
+      EndDump();
     } else if (open_) {
       ReadInsideDump(line);
     }
   }
 
   std::vector<TaskDump> Finish() && {
+    if (open_ && streams_ == 0)
+      Damage("the log ends before this rank's first stream; it is cut off");
     EndDump();
     return std::move(dumps_);
   }

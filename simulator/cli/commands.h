@@ -6,6 +6,7 @@
 namespace hcclsim::cli {
 
 Command RunCommand();
+Command CheckCommand();
 Command ExportCommand();
 Command ClusterCommand();
 Command AlgorithmsCommand();

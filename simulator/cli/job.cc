@@ -5,6 +5,7 @@
 #include "hccl/cluster_files/cluster_files.h"
 #include "hccl/formats/schedule_file.h"
 #include "hccl/text/numbers.h"
+#include "simulator/cli/job_imports.h"
 
 namespace hcclsim::cli {
 namespace {
@@ -81,6 +82,10 @@ absl::StatusOr<Job> LoadFile(const Arguments& arguments, const std::string& path
   if (struct stat status{}; stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
     return LoadCase(arguments, path);
   HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  const auto cluster_for = [&](Rank ranks) { return ClusterForFile(arguments, ranks); };
+  HCCLSIM_ASSIGN_OR_RETURN(std::optional<Imported> imported,
+                           ImportJob(arguments, path, text, cluster_for));
+  if (imported) return JobOfFile(imported->cluster, std::move(imported->schedule), path);
   HCCLSIM_ASSIGN_OR_RETURN(Schedule schedule, ReadSchedule(arguments, path, text));
   HCCLSIM_ASSIGN_OR_RETURN(Cluster cluster, ClusterForFile(arguments, schedule.resources.ranks));
   return JobOfFile(std::move(cluster), std::move(schedule), path);
@@ -95,7 +100,7 @@ std::vector<Flag> JobFlags() {
                  OperatorFlags(),
                  SizeFlags(),
                  BuildFlags(),
-                 {{"--repeat", "N", "Calls back to back; default 1"}},
+                 {{"--repeat", "N", "Calls back to back; default 1"}, DumpFlag()},
                  ClusterFlags()});
 }
 

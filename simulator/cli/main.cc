@@ -14,6 +14,7 @@ std::vector<Command> AllCommands() {
   // One to a line, in the order of the help.
   std::vector<Command> commands;
   commands.push_back(RunCommand());
+  commands.push_back(CheckCommand());
   commands.push_back(ExportCommand());
   commands.push_back(ClusterCommand());
   commands.push_back(AlgorithmsCommand());
