@@ -50,7 +50,7 @@ absl::Status CheckOptions(const Collective& collective, Rank ranks, const BuildO
 }
 
 absl::Status TooLarge(double tasks, const Choice& choice, const Collective& collective, Rank ranks,
-                      uint64_t passes) {
+                      uint64_t passes, uint64_t most) {
   constexpr double kBytesPerTask = 16;
   const bool swaps = collective.op == OpType::kAllToAll || HasMatrix(collective.op);
   const std::string_view advice = passes > 64 ? "a larger buffer size or less data"
@@ -58,10 +58,10 @@ absl::Status TooLarge(double tasks, const Choice& choice, const Collective& coll
                                   : choice.name.find("rhd") == std::string::npos
                                       ? "an algorithm with fewer steps, such as rhd or mesh+rhd"
                                       : "fewer ranks";
-  return Invalid("{} {} on {} ranks is about {:.3g} tasks ({}), over the limit of {}; use {}",
-                 choice.name, LowerNameOf(collective.op), ranks, tasks,
-                 BytesText(static_cast<uint64_t>(std::min(tasks * kBytesPerTask, 1e19))), kMaxTasks,
-                 advice);
+  return absl::ResourceExhaustedError(fmt::format(
+      "{} {} on {} ranks is about {:.3g} tasks ({}), over the limit of {}; use {}", choice.name,
+      LowerNameOf(collective.op), ranks, tasks,
+      BytesText(static_cast<uint64_t>(std::min(tasks * kBytesPerTask, 1e19))), most, advice));
 }
 
 // Refuses a call that is too large, judging by one member's first pass.
@@ -90,8 +90,8 @@ absl::Status CheckSize(Planner& planner, const Choice& choice, const Collective&
     tasks = static_cast<double>(actions) / 2 * kTasksPerAction * ranks *
             static_cast<double>(planner.passes());
   }
-  return tasks > kMaxTasks ? TooLarge(tasks, choice, collective, ranks, planner.passes())
-                           : absl::OkStatus();
+  if (tasks <= static_cast<double>(options.max_tasks)) return absl::OkStatus();
+  return TooLarge(tasks, choice, collective, ranks, planner.passes(), options.max_tasks);
 }
 
 bool MayNeedScratch(const Cluster& cluster, const Collective& collective,
@@ -135,8 +135,9 @@ absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocati
   HCCLSIM_RETURN_IF_ERROR(CheckSize(planner, choice, collective, size, options));
   while (may_need_scratch && planner.passes() > 0 && Overflows(planner, size)) {
     if (!planner.Shrink())
-      return Invalid("{} on {} ranks does not fit a buffer of {}; use a larger one, or ring",
-                     choice.name, size, BytesText(options.buffsize));
+      return absl::ResourceExhaustedError(
+          fmt::format("{} on {} ranks does not fit a buffer of {}; use a larger one, or ring",
+                      choice.name, size, BytesText(options.buffsize)));
     HCCLSIM_RETURN_IF_ERROR(CheckSize(planner, choice, collective, size, options));
   }
 

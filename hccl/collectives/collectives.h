@@ -21,6 +21,7 @@ struct BuildOptions {
   std::optional<ExpansionMode> mode;     // by default, as HCCL picks
   double split_ratio = 0.5;              // the mesh-first share of "parallel"
   WqeMode wqe_mode = WqeMode::kDbSend;   // for BuildCollective; a builder has its own
+  uint64_t max_tasks = kMaxTasks;        // a larger call is refused, as ResourceExhausted
   const AlgorithmRegistry* registry = &AlgorithmRegistry::BuiltIn();
 };
 
@@ -32,7 +33,7 @@ struct Choice {
 };
 
 // Appends one call, from its begin to its end, to the threads of its members. Nothing is appended
-// when it fails: for an algorithm that does not fit, or a call of more than kMaxTasks tasks.
+// when it fails: for an algorithm that does not fit, or a call that is too large.
 absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocation& call,
                                         const BuildOptions& options = {});
 

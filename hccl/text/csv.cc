@@ -43,6 +43,12 @@ bool CountsUp(std::span<const std::string> cells) {
 
 }  // namespace
 
+std::string CsvCell(std::string_view text) {
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell.find_first_of(",\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
 absl::StatusOr<std::vector<CsvRow>> ReadCsv(std::string_view text) {
   const char separator = SeparatorOf(text);
   std::vector<CsvRow> rows;

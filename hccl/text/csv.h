@@ -25,6 +25,9 @@ absl::StatusOr<std::vector<CsvRow>> ReadCsv(std::string_view text);
 absl::StatusOr<std::vector<CsvRow>> ReadCsvColumns(std::string_view text,
                                                    std::span<const std::string_view> columns);
 
+// `text` as a cell: quoted where it must be, and with an apostrophe before what would be a formula.
+std::string CsvCell(std::string_view text);
+
 // A row of counts, or a square matrix, without any title, header row or header column.
 absl::StatusOr<std::vector<uint64_t>> ReadCounts(std::string_view text, size_t rows,
                                                  size_t columns);

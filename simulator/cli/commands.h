@@ -7,6 +7,10 @@ namespace hcclsim::cli {
 
 Command RunCommand();
 Command CheckCommand();
+Command SweepCommand();
+Command TuneCommand();
+Command CompareCommand();
+Command CalibrateCommand();
 Command ExportCommand();
 Command ClusterCommand();
 Command AlgorithmsCommand();

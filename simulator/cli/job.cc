@@ -5,6 +5,7 @@
 #include "hccl/cluster_files/cluster_files.h"
 #include "hccl/formats/schedule_file.h"
 #include "hccl/text/numbers.h"
+#include "simulator/analysis/study.h"
 #include "simulator/cli/job_imports.h"
 
 namespace hcclsim::cli {
@@ -18,9 +19,16 @@ absl::StatusOr<Job> BuildOperator(const Arguments& arguments) {
   HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster,
                            ReadCluster(arguments, arguments.Text("--cluster", "a2:1x8")));
   HCCLSIM_ASSIGN_OR_RETURN(const Collective collective, ReadCollective(arguments, cluster.ranks()));
-  HCCLSIM_ASSIGN_OR_RETURN(const BuildOptions options, ReadBuildOptions(arguments));
+  HCCLSIM_ASSIGN_OR_RETURN(BuildOptions options, ReadBuildOptions(arguments));
+  const bool searches = SameName(options.algorithm, "best");
+  if (searches) {
+    HCCLSIM_ASSIGN_OR_RETURN(const TimingMode timing, ReadTiming(arguments));
+    HCCLSIM_ASSIGN_OR_RETURN(options, BestOptions(collective, cluster, options, timing));
+  }
   HCCLSIM_ASSIGN_OR_RETURN(Built built, BuildCollective(collective, cluster, options));
-  std::string reason = built.choice.reason;
+  std::string reason = searches ? "the fastest in simulation" : built.choice.reason;
+  if (built.choice.name == "parallel")
+    reason += fmt::format("; split ratio {}", options.split_ratio);
   if (cluster.chip() != Chip::kIdeal) reason += fmt::format("; {} mode", NameOf(built.choice.mode));
   return Job{cluster, std::move(built.schedule), built.choice.name, reason,
              std::make_shared<Collective>(collective)};

@@ -15,7 +15,12 @@ std::vector<Command> AllCommands() {
   std::vector<Command> commands;
   commands.push_back(RunCommand());
   commands.push_back(CheckCommand());
+  commands.push_back(SweepCommand());
+  commands.push_back(TuneCommand());
+  commands.push_back(CompareCommand());
+  commands.push_back(CalibrateCommand());
   commands.push_back(ExportCommand());
+
   commands.push_back(ClusterCommand());
   commands.push_back(AlgorithmsCommand());
   return commands;

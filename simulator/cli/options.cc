@@ -196,6 +196,13 @@ absl::StatusOr<TimingMode> ReadTiming(const Arguments& arguments) {
   return At("--timing", ParseEnum<TimingMode>(arguments.Text("--timing", "device")));
 }
 
+absl::Status WriteText(const std::string& path, std::string_view text) {
+  return WriteFile(path, [&](Output& file) {
+    file.Write(text);
+    return absl::OkStatus();
+  });
+}
+
 absl::Status RefuseFlags(const Arguments& arguments, const std::vector<Flag>& flags,
                          std::string_view why) {
   for (const Flag& flag : flags) {

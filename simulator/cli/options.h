@@ -33,6 +33,8 @@ absl::StatusOr<BuildOptions> ReadBuildOptions(const Arguments& arguments);
 Flag TimingFlag();
 absl::StatusOr<TimingMode> ReadTiming(const Arguments& arguments);
 
+absl::Status WriteText(const std::string& path, std::string_view text);
+
 // The first of `flags` that was given is an error, with `why`.
 absl::Status RefuseFlags(const Arguments& arguments, const std::vector<Flag>& flags,
                          std::string_view why);

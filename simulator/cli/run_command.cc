@@ -2,6 +2,7 @@
 #include "hccl/formats/schedule_file.h"
 #include "simulator/check/checker.h"
 #include "simulator/cli/commands.h"
+#include "simulator/cli/explanation.h"
 #include "simulator/cli/run_output.h"
 
 namespace hcclsim::cli {
@@ -15,15 +16,20 @@ absl::StatusOr<Exit> RunJob(const Arguments& arguments, Output& out) {
   if (result.checked)
     result.findings =
         Check(job.schedule, job.cluster, {.deterministic = arguments.Has("--deterministic")});
+  CriticalPathFinder finder(job.schedule.resources);
+  if (arguments.Has("--explain")) options.observers.push_back(&finder);
   HCCLSIM_ASSIGN_OR_RETURN(result.timing, Simulate(job.schedule, job.cluster, options));
   if (!HasError(result.findings) && !result.timing.finished())
     result.findings = result.timing.findings;
+  const bool explains = arguments.Has("--explain") && result.timing.finished();
   if (arguments.Has("--json")) {
     out.Write("{");
     PrintRunMembers(job, result, out);
+    if (explains) PrintExplanationMember(job, result.timing, finder.Find(), out);
     out.Write("}\n");
   } else {
     PrintRunText(job, result, out);
+    if (explains) PrintExplanation(job, result.timing, finder.Find(), out);
   }
   return HasError(result.findings) ? Exit::kWrong : Exit::kDone;
 }
@@ -37,9 +43,14 @@ absl::StatusOr<Exit> ExportJob(const Arguments& arguments, Output& out) {
 }  // namespace
 
 Command RunCommand() {
-  return {
-      "run", "Check a job and time it", "hcclsim run --op allreduce --size 64M --cluster a2:2x8",
-      Joined({JobFlags(), {TimingFlag(), {"--no-check", "", "Only time it"}, JsonFlag()}}), RunJob};
+  return {"run", "Check a job and time it",
+          "hcclsim run --op allreduce --size 64M --cluster a2:2x8",
+          Joined({JobFlags(),
+                  {TimingFlag(),
+                   {"--no-check", "", "Only time it"},
+                   {"--explain", "", "Say where the time goes, and how near the bound it is"},
+                   JsonFlag()}}),
+          RunJob};
 }
 
 Command ExportCommand() {

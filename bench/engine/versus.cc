@@ -1,0 +1,159 @@
+// Whole processes, side by side: bazel run //bench/engine:versus [-- simgrid|scale|tune]
+// Times are CPU seconds, the least of a few runs.
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "hccl/text/file.h"
+#include "hccl/text/json.h"
+
+namespace hcclsim {
+namespace {
+
+struct Cost {
+  double seconds = 1e99;
+  double megabytes = 0;
+  double time_us = 0;
+  double tasks = 0;
+  double transfers = 0;
+};
+
+Cost RunOnce(const std::string& command) {
+  std::vector<std::string> words;
+  for (const std::string_view word : Split(command, " ")) words.emplace_back(word);
+  std::vector<char*> argv(words.size() + 1);
+  for (size_t index = 0; index < words.size(); ++index) argv[index] = words[index].data();
+  std::array<int, 2> ends = {};
+  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
+  if (child == 0) {
+    dup2(ends[1], STDOUT_FILENO);
+    execv(argv[0], argv.data());
+    _exit(127);
+  }
+  close(ends[1]);
+  const std::string text = ReadText(fmt::format("/dev/fd/{}", ends[0])).value_or("");
+  close(ends[0]);
+  int status = -1;
+  rusage usage{};
+  JsonParser parser;
+  const absl::StatusOr<Json> json = parser.Parse(text);
+  if (wait4(child, &status, 0, &usage) != child || status != 0 || !json.ok()) {
+    fmt::print(stderr, "failed: {}\n", command);
+    std::exit(1);
+  }
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  const auto number = [&](std::string_view key) { return (*json)[key].Real().value_or(0); };
+  return {seconds(usage.ru_utime) + seconds(usage.ru_stime),
+          static_cast<double>(usage.ru_maxrss) * 1024 / 1e6, number("time_us"), number("tasks"),
+          number("transfers")};
+}
+
+// Repeats a short run until about two seconds are spent.
+Cost Measure(const std::string& command) {
+  Cost best;
+  double spent = 0;
+  for (int run = 0; run < 15 && spent < 2; ++run) {
+    const Cost cost = RunOnce(command);
+    spent += cost.seconds;
+    if (cost.seconds < best.seconds) best = cost;
+  }
+  return best;
+}
+
+std::string SimGridCommand(std::string_view kind, int ranks, std::string_view way) {
+  return fmt::format("bench/engine/simgrid_peer {} {} {} --log=root.thres:error", kind, ranks, way);
+}
+
+// The ways to drive SimGrid are tried at up to 256 ranks, and the fastest is kept.
+std::pair<Cost, std::string_view> SimGrid(std::string_view kind, int ranks) {
+  std::pair<Cost, std::string_view> best;
+  for (const std::string_view way : {"maestro", "maestro --cfg=network/optim:Full", "actors",
+                                     "actors --cfg=network/optim:Full"}) {
+    const Cost cost = Measure(SimGridCommand(kind, std::min(ranks, 256), way));
+    if (cost.seconds < best.first.seconds) best = {cost, way};
+  }
+  if (ranks > 256) best.first = Measure(SimGridCommand(kind, ranks, best.second));
+  return best;
+}
+
+Cost Ours(std::string_view kind, int ranks) {
+  std::string job = kind == "ring" ? "--op allreduce --size 64M --algo ring"
+                                   : "--op alltoall --size 64M --algo mesh --zero-copy";
+  const std::string counts = fmt::format("{}/hcclsim-counts-{}.csv", P_tmpdir, getpid());
+  if (kind == "uneven") {
+    const int block = (64 << 20) / ranks;
+    WriteFile(counts, [&](Output& out) {
+      for (int i = 0; i < ranks; ++i) {
+        for (int j = 0; j < ranks; ++j)
+          out.Print("{}{}", block / 2 + block / 256 * ((131 * i + 71 * j + 17 * i * j) % 256),
+                    j + 1 < ranks ? "," : "\n");
+      }
+      return absl::OkStatus();
+    }).IgnoreError();
+    job = "--op alltoallvc --dtype int8 --algo mesh --zero-copy --counts " + counts;
+  }
+  const Cost cost =
+      Measure(fmt::format("./hcclsim run {} --cluster ideal:{} --no-check --json", job, ranks));
+  std::remove(counts.c_str());
+  return cost;
+}
+
+void VersusSimGrid() {
+  fmt::print(
+      "| Work | hcclsim, s | MB | SimGrid, s | Ratio | Simulated us, ours and SimGrid's | SimGrid "
+      "driven by |\n|---|---|---|---|---|---|---|\n");
+  Cost ours;
+  for (const auto& [kind, ranks] :
+       {std::pair("ring", 256), {"ring", 1024}, {"alltoall", 256}, {"uneven", 64}}) {
+    ours = Ours(kind, ranks);
+    const auto [theirs, way] = SimGrid(kind, ranks);
+    fmt::print("| {}, {} ranks | {:.4f} | {:.0f} | {:.3f} | {:.0f}x | {:.2f}, {:.2f} | {} |\n",
+               kind, ranks, ours.seconds, ours.megabytes, theirs.seconds,
+               theirs.seconds / ours.seconds, ours.time_us, theirs.time_us, way);
+  }
+  const Cost large = Ours("uneven", 256);
+  fmt::print(
+      "| uneven, 256 ranks | {:.4f} | {:.0f} | not run | {:.0f} times the 64-rank cost | {:.2f} | "
+      "|\n",
+      large.seconds, large.megabytes, large.seconds / ours.seconds, large.time_us);
+}
+
+void Scale() {
+  fmt::print("| Job, 64 MiB a rank | Tasks | s | MB | ns a task |\n|---|---|---|---|---|\n");
+  for (const std::string_view job : {"allreduce --algo mesh+nhr --cluster a2:256x8 --no-check",
+                                     "allreduce --algo mesh+nhr --cluster a2:2048x8 --no-check",
+                                     "allreduce --algo mesh+nhr --cluster a2:128x8",
+                                     "allreduce --algo mesh+nhr --cluster a2:2048x8",
+                                     "allreduce --algo mesh+nhr --cluster a2:16384x8",
+                                     "alltoall --algo pairwise --cluster ideal:1024",
+                                     "alltoall --algo pairwise --cluster ideal:2048"}) {
+    const Cost cost = Measure(fmt::format("./hcclsim run --size 64M --json --op {}", job));
+    fmt::print("| `{}` | {:.0f} | {:.2f} | {:.0f} | {:.0f} |\n", job, cost.tasks, cost.seconds,
+               cost.megabytes, cost.seconds / cost.tasks * 1e9);
+  }
+}
+
+void Tuning() {
+  const Cost tune =
+      Measure("./hcclsim tune --op allreduce --cluster a2:16x8 -b 8K -e 1G -f 2 --json");
+  const Cost ring = SimGrid("ring", 1024).first;
+  fmt::print(
+      "Tuning 18 sizes on a2:16x8: {:.2f} s, {:.2f} of SimGrid's 1,024-rank ring ({:.1f} s)\n",
+      tune.seconds, tune.seconds / ring.seconds, ring.seconds);
+}
+
+}  // namespace
+}  // namespace hcclsim
+
+int main(int argc, char** argv) {
+  const std::string_view only = argc > 1 ? argv[1] : "";
+  if (only.empty() || only == "simgrid") hcclsim::VersusSimGrid();
+  if (only.empty() || only == "scale") hcclsim::Scale();
+  if (only.empty() || only == "tune") hcclsim::Tuning();
+  return 0;
+}

@@ -1,0 +1,36 @@
+// Fits a cluster's figures to measurements. docs/accuracy.md gives the method.
+#pragma once
+
+#include "simulator/analysis/compare.h"
+
+namespace hcclsim {
+
+struct FittedFigure {
+  std::string name;
+  double before = 0;
+  double after = 0;
+  // False if the rows say nothing of it, or cannot tell it from other figures.
+  bool determined = false;
+};
+
+struct Calibration {
+  ClusterDescription description;
+  std::vector<FittedFigure> figures;
+};
+
+// `rows` are all of the chip of `start`. `names` are the figures to fit; by default, every rate,
+// time and efficiency that is above 0.
+absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
+                                      const ClusterDescription& start,
+                                      const std::vector<std::string>& names,
+                                      const BuildOptions& options,
+                                      const Progress& progress = nullptr);
+
+// Each row as predicted by a fit, from `start`, that saw no row of its operator and rank count.
+absl::StatusOr<std::vector<double>> PredictHeldOut(std::span<const Measurement> rows,
+                                                   const ClusterDescription& start,
+                                                   const std::vector<std::string>& names,
+                                                   const BuildOptions& options,
+                                                   const Progress& progress = nullptr);
+
+}  // namespace hcclsim

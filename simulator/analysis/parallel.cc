@@ -1,0 +1,39 @@
+#include "simulator/analysis/parallel.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace hcclsim {
+
+void ParallelFor(size_t count, const std::function<void(size_t)>& job, const Progress& progress) {
+  std::atomic<size_t> next = 0;
+  std::mutex mutex;
+  size_t done = 0;
+  std::exception_ptr failure;
+  const auto work = [&] {
+    try {
+      for (size_t index = next++; index < count; index = next++) {
+        job(index);
+        const std::lock_guard lock(mutex);
+        if (progress) progress(++done, count);
+      }
+    } catch (...) {
+      next = count;
+      const std::lock_guard lock(mutex);
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    while (helpers.size() + 1 < std::min<size_t>(count, std::thread::hardware_concurrency()))
+      helpers.emplace_back(work);
+    work();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace hcclsim

@@ -1,0 +1,16 @@
+// Spreads independent jobs over the machine's cores.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace hcclsim {
+
+// Told how many jobs are done, and of how many; never by two threads at once.
+using Progress = std::function<void(size_t, size_t)>;
+
+// Runs job(0) to job(count - 1). Rethrows the first exception once all threads have stopped.
+void ParallelFor(size_t count, const std::function<void(size_t)>& job,
+                 const Progress& progress = nullptr);
+
+}  // namespace hcclsim

@@ -1,0 +1,185 @@
+// The search at one size: every algorithm at the given buffer size, then the split ratio and the
+// buffer size for the leaders.
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "hccl/collectives/selection.h"
+#include "simulator/analysis/settings.h"
+#include "simulator/analysis/trial.h"
+
+namespace hcclsim {
+namespace {
+
+// A candidate with this many times the tasks of HCCL's own choice is not tried.
+constexpr uint64_t kTaskAllowance = 16;
+constexpr uint64_t kLeastAllowance = 1'000'000;
+
+Topology TopologyOf(const Cluster& cluster) {
+  std::vector<Rank> ranks(cluster.ranks());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return {cluster, ranks};
+}
+
+class Search {
+ public:
+  struct Candidate {
+    BuildOptions options;
+    Point point;
+  };
+
+  Search(const Collective& collective, const Cluster& cluster, BuildOptions options,
+         TimingMode timing)
+      : collective_(collective),
+        cluster_(cluster),
+        topology_(TopologyOf(cluster)),
+        options_(std::move(options)),
+        timing_(timing) {}
+
+  absl::StatusOr<Candidate> Default() {
+    options_.algorithm = "auto";
+    HCCLSIM_ASSIGN_OR_RETURN(const Built built, BuildCollective(collective_, cluster_, options_));
+    options_.max_tasks =
+        std::clamp(kTaskAllowance * CountTasks(built.schedule).tasks, kLeastAllowance, kMaxTasks);
+    return Best({"auto"}, false);
+  }
+
+  // The fastest of `algorithms` that passes the check. An earlier one wins a tie.
+  absl::StatusOr<Candidate> Best(const std::vector<std::string>& algorithms, bool vary_buffer) {
+    std::vector<Candidate> field;
+    for (const std::string& algorithm : algorithms) {
+      BuildOptions options = options_;
+      options.algorithm = algorithm;
+      HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
+      for (const double ratio : {0.2, 0.3, 0.4, 0.6, 0.7, 0.8}) {
+        options.split_ratio = ratio;
+        if (SameName(algorithm, "parallel")) HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
+      }
+    }
+    SortByTime(field);
+    constexpr size_t kLeaders = 2;
+    for (size_t leader = 0, leaders = std::min(field.size(), vary_buffer ? kLeaders : 0);
+         leader < leaders; ++leader) {
+      BuildOptions options = field[leader].options;
+      for (const uint64_t megabytes : {50U, 100U, 400U, 800U, 1600U}) {
+        options.buffsize = megabytes << 20;
+        const uint64_t bytes = DataSizeOf(collective_, cluster_.ranks());
+        // Both buffers hold all of the data with room to spare, so the schedule is the same.
+        if (2 * bytes <= std::min(options.buffsize, options_.buffsize) ||
+            options.buffsize < uint64_t{128} * cluster_.ranks())
+          continue;
+        HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
+      }
+    }
+    SortByTime(field);
+    for (Candidate& candidate : field) {
+      HCCLSIM_ASSIGN_OR_RETURN(candidate.point, Tried(candidate.options, true));
+      if (candidate.point.verdict == "success") return candidate;
+    }
+    return Invalid("no algorithm tried is valid for {} on this cluster; `hcclsim run` shows why",
+                   LowerNameOf(collective_.op));
+  }
+
+ private:
+  static void SortByTime(std::vector<Candidate>& field) {
+    std::ranges::stable_sort(field, {},
+                             [](const Candidate& candidate) { return candidate.point.time_us; });
+  }
+
+  absl::Status Enter(const BuildOptions& options, std::vector<Candidate>& field) {
+    const absl::StatusOr<Point> point = Tried(options, false);
+    if (point.ok() && point->verdict != "failed") field.push_back({options, *point});
+    return absl::IsResourceExhausted(point.status()) ? absl::OkStatus() : point.status();
+  }
+
+  // Many spellings come to the same schedule, which is timed once.
+  absl::StatusOr<Point> Tried(const BuildOptions& options, bool check) {
+    HCCLSIM_ASSIGN_OR_RETURN(const Selection selection,
+                             Select(collective_, cluster_, topology_, options));
+    const auto [entry, added] = tried_.try_emplace(
+        {selection.choice.name, selection.choice.mode, options.buffsize, options.split_ratio});
+    absl::StatusOr<Point>& point = entry->second;
+    if (added || (check && point.ok() && point->verdict == "NULL"))
+      point = Try(collective_, cluster_, options, timing_, check);
+    return point;
+  }
+
+  const Collective& collective_;
+  const Cluster& cluster_;
+  Topology topology_;
+  BuildOptions options_;
+  TimingMode timing_;
+  std::map<std::tuple<std::string, ExpansionMode, uint64_t, double>, absl::StatusOr<Point>> tried_;
+};
+
+}  // namespace
+
+std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
+                                          const AlgorithmRegistry& registry) {
+  std::vector<std::string> names = {"auto"};
+  for (const Algorithm& algorithm : registry.all()) {
+    if (algorithm.Supports(op)) names.push_back(algorithm.name);
+  }
+  const Topology topology = TopologyOf(cluster);
+  if (op == OpType::kAllToAll || HasMatrix(op) || topology.servers() == 1) return names;
+  const bool three_levels = topology.extent(1) > 1 && topology.extent(2) > 1;
+  const std::string inside = cluster.chip() == Chip::k910A ? "multi_ring" : "double_ring";
+  for (const std::string& level0 : {std::string("mesh"), inside}) {
+    for (const std::string middle : {"ring+", "nhr+", "nb+", ""}) {
+      for (const std::string_view top : {"ring", "rhd", "nhr", "nhr_v1", "nb", "mesh"}) {
+        if (middle.empty() != three_levels && registry.Find(top)->Supports(op))
+          names.push_back(fmt::format("{}+{}{}", level0, middle, top));
+      }
+    }
+  }
+  return names;
+}
+
+absl::StatusOr<BuildOptions> BestOptions(const Collective& collective, const Cluster& cluster,
+                                         const BuildOptions& options, TimingMode timing) {
+  Search search(collective, cluster, options, timing);
+  search.Default()
+      .IgnoreError();  // It sets the allowance; another algorithm may be valid where it is not.
+  HCCLSIM_ASSIGN_OR_RETURN(
+      const Search::Candidate best,
+      search.Best(AllAlgorithmsFor(collective.op, cluster, *options.registry), false));
+  return best.options;
+}
+
+absl::StatusOr<Study> Tune(const StudyPlan& plan, const Progress& progress) {
+  const OpType op = plan.collective.op;
+  const std::vector<std::string> settable = SettableAlgorithms(plan.cluster, op);
+  std::vector<std::string> all = plan.algorithms.empty() ? settable : plan.algorithms;
+  if (plan.algorithms.empty())
+    std::ranges::copy(AllAlgorithmsFor(op, plan.cluster, *plan.options.registry),
+                      std::back_inserter(all));
+  const auto points_at = [&](const Collective& call, uint64_t bytes,
+                             size_t) -> absl::StatusOr<std::vector<Point>> {
+    Search search(call, plan.cluster, plan.options, plan.timing);
+    HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate by_default, search.Default());
+    HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate by_setting, search.Best(settable, true));
+    HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate best, search.Best(all, true));
+    if (plan.algorithms.empty() && by_setting.point.time_us <= best.point.time_us)
+      best = by_setting;
+    if (by_setting.options.algorithm != "auto")
+      by_setting.point.hccl_algo = by_setting.options.algorithm;
+    by_default.point.series = "default";
+    by_setting.point.series = "settable";
+    std::vector<Point> points = {best.point, by_setting.point, by_default.point};
+    for (const Entrant& entrant : plan.entrants) {
+      if (entrant.bytes != bytes) continue;
+      HCCLSIM_ASSIGN_OR_RETURN(
+          Point point,
+          At(entrant.name, TrySchedule(*entrant.schedule, plan.cluster, plan.timing, true)));
+      point.algorithm = entrant.name;
+      point.series = "entrant";
+      if (point.verdict == "success" && point.time_us < points[0].time_us) points[0] = point;
+      points.push_back(std::move(point));
+    }
+    points[0].series = "best";
+    return points;
+  };
+  return RunStudy(plan, true, 1, points_at, progress);
+}
+
+}  // namespace hcclsim

@@ -1,0 +1,119 @@
+// The incremental max-min network against progressive filling from scratch.
+#include "simulator/engine/network.h"
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "tests/support/support.h"
+
+namespace hcclsim::internal {
+namespace {
+
+struct Flow {
+  std::vector<uint32_t> route;
+  double bytes = 0;
+  double cap = 0;
+  Picoseconds start = 0;
+};
+
+// Raises all rates together, freezing flows as their links fill or they reach their caps.
+std::vector<double> NaiveRates(const std::vector<Flow>& flows, std::vector<bool> rising,
+                               std::vector<double> spare) {
+  std::vector<double> rates(flows.size());
+  while (std::ranges::count(rising, true) > 0) {
+    std::vector<int> users(spare.size());
+    double raise = INFINITY;
+    for (size_t f = 0; f < flows.size(); ++f) {
+      if (!rising[f]) continue;
+      for (const uint32_t link : flows[f].route) ++users[link];
+      raise = std::min(raise, flows[f].cap - rates[f]);
+    }
+    for (size_t link = 0; link < spare.size(); ++link) {
+      if (users[link] > 0) raise = std::min(raise, spare[link] / users[link]);
+    }
+    for (size_t link = 0; link < spare.size(); ++link) spare[link] -= raise * users[link];
+    for (size_t f = 0; f < flows.size(); ++f) {
+      if (!rising[f]) continue;
+      rates[f] += raise;
+      rising[f] =
+          flows[f].cap - rates[f] > 1e-13 &&
+          std::ranges::all_of(flows[f].route, [&](uint32_t link) { return spare[link] > 1e-13; });
+    }
+  }
+  return rates;
+}
+
+std::vector<double> NaiveEnds(std::vector<Flow> flows, const std::vector<double>& capacities) {
+  std::vector<double> ends(flows.size(), -1);
+  for (double now = 0; std::ranges::count(ends, -1) > 0;) {
+    std::vector<bool> active(flows.size());
+    for (size_t f = 0; f < flows.size(); ++f)
+      active[f] = ends[f] < 0 && static_cast<double>(flows[f].start) <= now;
+    const std::vector<double> rates = NaiveRates(flows, active, capacities);
+    double next = INFINITY;
+    for (size_t f = 0; f < flows.size(); ++f) {
+      if (ends[f] < 0)
+        next = std::min(next, active[f] ? now + flows[f].bytes / rates[f]
+                                        : static_cast<double>(flows[f].start));
+    }
+    for (size_t f = 0; f < flows.size(); ++f) {
+      if (active[f] && (flows[f].bytes -= rates[f] * (next - now)) < 1e-4) ends[f] = next;
+    }
+    now = next;
+  }
+  return ends;
+}
+
+std::vector<double> Ends(const std::vector<Flow>& flows, const std::vector<double>& capacities) {
+  Network network;
+  for (const double capacity : capacities) network.AddLink(capacity);
+  std::vector<double> ends(flows.size(), -1);
+  for (uint32_t next = 0; next < flows.size() || network.NextEnd() != kNever;) {
+    const Picoseconds now =
+        std::min(network.NextEnd(), next < flows.size() ? flows[next].start : kNever);
+    std::vector<uint32_t> ended;
+    network.AdvanceTo(now, ended);
+    for (const uint32_t flow : ended) ends[flow] = static_cast<double>(now);
+    for (; next < flows.size() && flows[next].start == now; ++next) {
+      double slowest = INFINITY;
+      for (const uint32_t link : flows[next].route) slowest = std::min(slowest, capacities[link]);
+      network.Start(flows[next].route, flows[next].bytes, std::min(slowest, flows[next].cap),
+                    flows[next].cap < slowest, next);
+    }
+    network.Settle();
+  }
+  return ends;
+}
+
+TEST(Network, MatchesANaiveSolverOnRandomFlows) {
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    std::mt19937 random(seed);
+    const auto below = [&](size_t bound) { return static_cast<uint32_t>(random() % bound); };
+    // Odd seeds have few distinct values, and so many ties.
+    const size_t variety = seed % 2 == 1 ? 2 : 1000;
+    const auto spread = [&](double unit) {
+      return unit * (1 + 3.0 * below(variety) / static_cast<double>(variety));
+    };
+    std::vector<double> capacities(2 + below(10));
+    for (double& capacity : capacities) capacity = spread(0.01);
+    std::vector<Flow> flows(1 + below(40));
+    for (Flow& flow : flows) {
+      flow.route.resize(capacities.size());
+      std::iota(flow.route.begin(), flow.route.end(), 0);
+      std::ranges::shuffle(flow.route, random);
+      flow.route.resize(1 + below(std::min<size_t>(4, capacities.size())));
+      flow.bytes = spread(1e6);
+      flow.cap = below(3) == 0 ? spread(0.002) : 1;
+      flow.start = below(2) == 0 ? 0 : static_cast<Picoseconds>(spread(2e8));
+    }
+    std::ranges::sort(flows, {}, &Flow::start);
+    const std::vector<double> expected = NaiveEnds(flows, capacities);
+    const std::vector<double> actual = Ends(flows, capacities);
+    for (size_t f = 0; f < flows.size(); ++f)
+      ASSERT_NEAR(actual[f], expected[f], expected[f] * 1e-6) << "seed " << seed << ", flow " << f;
+  }
+}
+
+}  // namespace
+}  // namespace hcclsim::internal
