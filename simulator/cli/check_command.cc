@@ -3,7 +3,7 @@
 #include "simulator/check/checker.h"
 #include "simulator/check/finding_text.h"
 #include "simulator/cli/commands.h"
-#include "simulator/cli/job.h"
+#include "simulator/cli/workload_job.h"
 #include "simulator/data/data_check.h"
 
 namespace hcclsim::cli {
@@ -13,7 +13,7 @@ absl::StatusOr<std::vector<Finding>> Prove(const Arguments& arguments, const Job
   Checker checker(job.schedule.resources, job.cluster,
                   {.deterministic = arguments.Has("--deterministic")});
   for (const SegmentPtr& segment : job.schedule.segments) checker.Feed(segment);
-  std::vector<Finding> findings = checker.Finish();
+  std::vector<Finding> findings = WithCallFindings(job, checker.Finish());
   if (!arguments.Has("--dot")) return findings;
   HCCLSIM_RETURN_IF_ERROR(WriteFile(arguments.Text("--dot"), [&](Output& file) {
     file.Write(checker.Drawing());
@@ -33,7 +33,7 @@ absl::StatusOr<Exit> CheckJob(const Arguments& arguments, Output& out) {
   HCCLSIM_ASSIGN_OR_RETURN(const Job job, LoadJob(arguments));
   HCCLSIM_ASSIGN_OR_RETURN(std::vector<Finding> findings, Prove(arguments, job));
   std::optional<DataCheck> data;
-  if (arguments.Has("--data")) {
+  if (arguments.Has("--data") && job.call_findings.empty()) {
     HCCLSIM_ASSIGN_OR_RETURN(data, CheckOnData(job.schedule));
     const auto warnings = std::ranges::find(findings, Severity::kWarning, &Finding::severity);
     findings.insert(warnings, data->findings.begin(), data->findings.end());

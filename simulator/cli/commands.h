@@ -14,5 +14,8 @@ Command CalibrateCommand();
 Command ExportCommand();
 Command ClusterCommand();
 Command AlgorithmsCommand();
+Command DescribeCommand();
+Command EncodeCommand();
+Command DecodeCommand();
 
 }  // namespace hcclsim::cli

@@ -7,6 +7,7 @@
 #include "hccl/text/numbers.h"
 #include "simulator/analysis/study.h"
 #include "simulator/cli/job_imports.h"
+#include "simulator/cli/workload_job.h"
 
 namespace hcclsim::cli {
 namespace {
@@ -86,11 +87,13 @@ absl::StatusOr<Schedule> ReadSchedule(const Arguments& arguments, const std::str
   return schedule;
 }
 
-absl::StatusOr<Job> LoadFile(const Arguments& arguments, const std::string& path) {
+absl::StatusOr<Job> LoadFile(const Arguments& arguments, const std::string& path,
+                             std::optional<std::string> read) {
   if (struct stat status{}; stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
     return LoadCase(arguments, path);
-  HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  HCCLSIM_ASSIGN_OR_RETURN(const std::string text, read ? *std::move(read) : ReadText(path));
   const auto cluster_for = [&](Rank ranks) { return ClusterForFile(arguments, ranks); };
+  if (IsWorkloadFile(text)) return OpenWorkload(arguments, path, text, cluster_for);
   HCCLSIM_ASSIGN_OR_RETURN(std::optional<Imported> imported,
                            ImportJob(arguments, path, text, cluster_for));
   if (imported) return JobOfFile(imported->cluster, std::move(imported->schedule), path);
@@ -112,14 +115,21 @@ std::vector<Flag> JobFlags() {
                  ClusterFlags()});
 }
 
-absl::StatusOr<Job> LoadJob(const Arguments& arguments) {
+absl::StatusOr<Job> LoadJob(const Arguments& arguments, std::optional<std::string> text) {
+  HCCLSIM_ASSIGN_OR_RETURN(Job job, OpenJob(arguments, std::move(text)));
+  if (job.workload != nullptr) HCCLSIM_RETURN_IF_ERROR(BuildWhole(job));
+  return job;
+}
+
+absl::StatusOr<Job> OpenJob(const Arguments& arguments, std::optional<std::string> text) {
   uint64_t repeat = 1;
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--repeat", repeat, [](std::string_view text) {
     return ParseUnsigned(text, 1, kMostRepeats);
   }));
-  HCCLSIM_ASSIGN_OR_RETURN(Job job, arguments.Has("file")
-                                        ? LoadFile(arguments, arguments.Text("file"))
-                                        : BuildOperator(arguments));
+  HCCLSIM_ASSIGN_OR_RETURN(
+      Job job, arguments.Has("file") ? LoadFile(arguments, arguments.Text("file"), std::move(text))
+                                     : BuildOperator(arguments));
+  if (job.workload != nullptr) return job;
   if (const uint64_t tasks = repeat > 1 ? CountTasks(job.schedule).tasks : 0;
       tasks * repeat > kMaxTasks) {
     return Invalid("--repeat: {} calls of {} tasks are over the limit of {} tasks; use at most {}",

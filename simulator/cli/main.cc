@@ -23,6 +23,9 @@ std::vector<Command> AllCommands() {
 
   commands.push_back(ClusterCommand());
   commands.push_back(AlgorithmsCommand());
+  commands.push_back(DescribeCommand());
+  commands.push_back(EncodeCommand());
+  commands.push_back(DecodeCommand());
   return commands;
 }
 

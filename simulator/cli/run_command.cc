@@ -1,28 +1,46 @@
 // `run` and `export`.
 #include "hccl/formats/schedule_file.h"
 #include "simulator/check/checker.h"
+#include "simulator/check/finding_text.h"
 #include "simulator/cli/commands.h"
 #include "simulator/cli/explanation.h"
-#include "simulator/cli/run_output.h"
+#include "simulator/cli/profile_flags.h"
+#include "simulator/cli/workload_job.h"
 
 namespace hcclsim::cli {
 namespace {
 
+absl::Status RunWhole(const Job& job, const EngineOptions& options, bool deterministic,
+                      RunResult& result) {
+  result.counts = CountTasks(job.schedule);
+  if (result.checked)
+    result.findings = Check(job.schedule, job.cluster, {.deterministic = deterministic});
+  HCCLSIM_ASSIGN_OR_RETURN(result.timing, Simulate(job.schedule, job.cluster, options));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Exit> RunJob(const Arguments& arguments, Output& out) {
   EngineOptions options;
   HCCLSIM_ASSIGN_OR_RETURN(options.timing, ReadTiming(arguments));
-  HCCLSIM_ASSIGN_OR_RETURN(const Job job, LoadJob(arguments));
-  RunResult result{.counts = CountTasks(job.schedule), .checked = !arguments.Has("--no-check")};
-  if (result.checked)
-    result.findings =
-        Check(job.schedule, job.cluster, {.deterministic = arguments.Has("--deterministic")});
-  CriticalPathFinder finder(job.schedule.resources);
+  HCCLSIM_ASSIGN_OR_RETURN(Job job, OpenJob(arguments));
+  HCCLSIM_ASSIGN_OR_RETURN(const auto profile, StartProfile(arguments, job.resources(), job.cluster,
+                                                            ProfileOptionsOf(job)));
+  if (profile != nullptr) options.observers.push_back(&profile->observer());
+  CriticalPathFinder finder(job.resources());
   if (arguments.Has("--explain")) options.observers.push_back(&finder);
-  HCCLSIM_ASSIGN_OR_RETURN(result.timing, Simulate(job.schedule, job.cluster, options));
+  RunResult result{.checked = !arguments.Has("--no-check")};
+  const bool deterministic = arguments.Has("--deterministic");
+  HCCLSIM_RETURN_IF_ERROR(job.workload != nullptr
+                              ? RunInSegments(job, options, deterministic, result)
+                              : RunWhole(job, options, deterministic, result));
+  if (profile != nullptr) HCCLSIM_RETURN_IF_ERROR(FinishProfile(arguments, *profile, out));
+  if (job.workload != nullptr) TakeResources(job);
   if (!HasError(result.findings) && !result.timing.finished())
     result.findings = result.timing.findings;
   const bool explains = arguments.Has("--explain") && result.timing.finished();
-  if (arguments.Has("--json")) {
+  if (arguments.Has("--summary")) {
+    std::fputs(FindingsText(result.findings, job.file).c_str(), stderr);
+  } else if (arguments.Has("--json")) {
     out.Write("{");
     PrintRunMembers(job, result, out);
     if (explains) PrintExplanationMember(job, result.timing, finder.Find(), out);
@@ -36,6 +54,7 @@ absl::StatusOr<Exit> RunJob(const Arguments& arguments, Output& out) {
 
 absl::StatusOr<Exit> ExportJob(const Arguments& arguments, Output& out) {
   HCCLSIM_ASSIGN_OR_RETURN(const Job job, LoadJob(arguments));
+  if (ReportIncomplete(job)) return Exit::kWrong;
   WriteScheduleFile(job.schedule, out);
   return Exit::kDone;
 }
@@ -49,7 +68,8 @@ Command RunCommand() {
                   {TimingFlag(),
                    {"--no-check", "", "Only time it"},
                    {"--explain", "", "Say where the time goes, and how near the bound it is"},
-                   JsonFlag()}}),
+                   JsonFlag()},
+                  ProfileFlags()}),
           RunJob};
 }
 

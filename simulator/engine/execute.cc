@@ -220,6 +220,9 @@ bool Engine::Core::Step(LaneId id) {
     }
     end = std::max(end, event.time);
     if (observed_) signal = event_spans_[task.operand];
+  } else if (resources_.streams[lane.source].role == StreamRole::kForked &&
+             task.kind != Kind::kCompute) {
+    // A call on a forked stream is part of its caller's, which paid for the launch.
   } else if (task.kind == Kind::kCallBegin && call.depth++ == 0) {
     call.begin = end;
     end += costs.launch;
