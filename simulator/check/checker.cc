@@ -81,7 +81,7 @@ class Checker::Walk {
   void Grow() {
     for (size_t id = streams_.size(); id < resources_.streams.size(); ++id) {
       const Stream& stream = resources_.streams[id];
-      streams_.push_back({.lane = graph_.AddLane(),
+      streams_.push_back({.lane = graph_.AddLane(stream.rank),
                           .ends_rank = stream.number == 0 || stream.role == StreamRole::kHost});
       if (stream.role == StreamRole::kHost) host_lanes_.insert(streams_.back().lane);
     }
@@ -187,7 +187,7 @@ class Checker::Walk {
   void Ring(Lane lane, const Segment& segment, const Task& task, TaskNumber number) {
     const Doorbell& doorbell = segment.doorbells[task.operand];
     QueueState& queue = queues_[doorbell.queue];
-    if (queue.lane == kNoId) queue.lane = graph_.AddLane();
+    if (queue.lane == kNoId) queue.lane = graph_.AddLane(resources_.queues[doorbell.queue].rank);
     const Node rung = graph_.AddSignal(lane, number);
     orderings_.Require(
         {std::exchange(queue.latest_doorbell, rung), rung, Need::kDoorbells, doorbell.queue});

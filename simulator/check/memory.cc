@@ -2,28 +2,40 @@
 
 namespace hcclsim::check {
 
-Memory::Cells& Memory::CellsOf(Address address) {
-  Cells& cells = buffers_[BufferOf(address)];
-  if (cells.empty()) cells[0].at_zero.origin = BaseOf(BufferOf(address));
-  return cells;
+Memory::Cells::iterator Memory::Find(Address address) {
+  constexpr int kMostSteps = 4;
+  auto& [cells, finger] = buffers_[BufferOf(address)];
+  if (cells.empty())
+    return finger = cells.insert({0, {.at_zero = {BaseOf(BufferOf(address))}}}).first;
+  const uint64_t offset = OffsetOf(address);
+  for (int step = 0; step < kMostSteps; ++step) {
+    if (finger->first > offset) {
+      --finger;
+    } else if (const auto next = std::next(finger); next != cells.end() && next->first <= offset) {
+      finger = next;
+    } else {
+      return finger;
+    }
+  }
+  return finger = std::prev(cells.upper_bound(offset));
 }
 
 template <typename Visit>
 void Memory::ForEachCell(Range range, Visit visit) {
-  Cells& cells = CellsOf(range.address);
+  auto cell = Find(range.address);
+  auto& [cells, finger] = buffers_[BufferOf(range.address)];
   uint64_t offset = OffsetOf(range.address);
   const uint64_t end = offset + range.bytes;
-  auto next = cells.upper_bound(offset);
-  auto cell = std::prev(next);
-  if (cell->first != offset) cell = cells.insert(next, {offset, cell->second});
-  for (; offset < end; cell = next) {
-    next = std::next(cell);
+  if (cell->first != offset) cell = cells.insert(std::next(cell), {offset, cell->second});
+  while (offset < end) {
+    auto next = std::next(cell);
     if (next == cells.end() || next->first > end) {
       next = cells.insert(next, {end, cell->second});
       cell = std::prev(next);
     }
     visit(cell->second, offset, next->first - offset);
     offset = next->first;
+    finger = std::exchange(cell, next);
   }
 }
 
@@ -33,7 +45,7 @@ Node Memory::Newest(Group group) const {
   return member.stands_for_rest ? Newest(member.rest) : member.node;
 }
 
-Memory::Group Memory::With(Group group, Node node) {
+Group Memory::With(Group group, Node node) {
   // What follows `node` follows the earlier nodes of its lane too.
   if (group != kNoNode && graph_.LaneOf(Newest(group)) == graph_.LaneOf(node)) {
     group = group < kList ? kNoNode : members_[group - kList].rest;
@@ -63,28 +75,39 @@ bool Memory::RequireAfter(Group group, Node node, Address address) {
   return proved;
 }
 
+bool Memory::AllBefore(Group group, Node node) {
+  for (; group >= kList; group = members_[group - kList].rest) {
+    if (graph_.Ask(Newest(group), node) != Answer::kYes) return false;
+  }
+  return graph_.Ask(group, node) == Answer::kYes;
+}
+
 // In a mesh, p reduces are followed by p reads. If the owner's main stream has joined the first
 // group, that one join can stand for it, which makes 2p questions of p squared.
-Memory::Group Memory::Summarised(Group group, Node node, Address address) {
-  constexpr int kLeastWorthwhile = 3;
+Group Memory::Summarised(Group group, Address address) {
+  constexpr int kLeastWorthwhile = 5;
+  constexpr int kMostWaitsBack = 16;
   Group rest = group;
   for (int members = 1; members < kLeastWorthwhile; ++members) {
     if (rest < kList) return group;
     rest = members_[rest - kList].rest;
   }
   const Lane home = homes_[resources_.BufferAt(address).rank];
-  const Node join = home == kNoId ? kNoNode : graph_.LatestWait(home);
-  if (join < Newest(group) || graph_.Ask(join, node) != Answer::kYes) return group;
-  for (rest = group; rest != kNoNode; rest = rest < kList ? kNoNode : members_[rest - kList].rest) {
-    if (graph_.Ask(Newest(rest), join) != Answer::kYes) return group;
-  }
+  if (home == kNoId) return group;
+  // The join is the wait before the fork. The stream may have gone on to handshakes of its own.
+  Node join = graph_.LatestWait(home);
+  for (int back = 0; back < kMostWaitsBack && join != kNoNode &&
+                     graph_.RankOf(graph_.SignalOf(join)) != graph_.RankOf(join);
+       ++back)
+    join = graph_.WaitBefore(join);
+  if (!AllBefore(group, join)) return group;
   members_.push_back({join & (kList - 1), true, group});
   return kList + static_cast<Group>(members_.size() - 1);
 }
 
 bool Memory::Join(Cell& cell, Sort sort, Node node, Address address) {
   if (cell.sort != sort) {
-    cell.previous = Summarised(std::exchange(cell.current, kNoNode), node, address);
+    cell.previous = Summarised(std::exchange(cell.current, kNoNode), address);
     cell.sort = sort;
   }
   cell.current = With(cell.current, node);
@@ -114,8 +137,8 @@ void Memory::Write(Address address, const Pieces& pieces, Node node) {
       ++covered;
     });
     if (covered > 1) {
-      Cells& cells = CellsOf(address);
-      cells.erase(cells.upper_bound(start), cells.find(start + piece.bytes));
+      auto& [cells, finger] = buffers_[BufferOf(address)];
+      finger = cells.erase(cells.upper_bound(start), std::next(finger));
     }
     address += piece.bytes;
   }
@@ -146,7 +169,7 @@ void Memory::Peek(Range range, Pieces& pieces) {
 }
 
 Node Memory::LastWriter(Address address) {
-  const Cell& cell = std::prev(CellsOf(address).upper_bound(OffsetOf(address)))->second;
+  const Cell& cell = Find(address)->second;
   return Newest(cell.sort.use == Use::kRead ? cell.previous : cell.current);
 }
 

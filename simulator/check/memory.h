@@ -15,6 +15,25 @@
 
 namespace hcclsim::check {
 
+// A node, or Memory::kList plus an index into its lists, which share their tails and never change.
+using Group = uint32_t;
+
+struct Sort {
+  Use use = Use::kWrite;
+  DataType dtype = DataType::kInvalid;
+  ReduceOp reduce = ReduceOp::kInvalid;
+
+  friend bool operator==(const Sort&, const Sort&) = default;
+};
+
+// A stretch of a buffer. It reaches to the start of the next.
+struct Cell {
+  Value at_zero;  // its value, continued back to offset 0, so that a split changes nothing
+  Group previous = kNoNode;
+  Group current = kNoNode;
+  Sort sort;
+};
+
 // Ranges here are of storage (see Resources::StorageOf), and not empty.
 class Memory {
  public:
@@ -40,44 +59,35 @@ class Memory {
   Node LastWriter(Address address);
 
  private:
-  // A node, or kList plus an index into `members_`. Lists share their tails and never change.
-  using Group = uint32_t;
   static constexpr Group kList = 1U << 31;
   struct Member {
     Node node : 31;
     bool stands_for_rest : 1;  // not an access, but a node that all of `rest` is before
     Group rest;
   };
-  struct Sort {
-    Use use = Use::kWrite;
-    DataType dtype = DataType::kInvalid;
-    ReduceOp reduce = ReduceOp::kInvalid;
-
-    friend bool operator==(const Sort&, const Sort&) = default;
-  };
-  // It reaches to the start of the next.
-  struct Cell {
-    Value at_zero;  // its value, continued back to offset 0, so that a split changes nothing
-    Group previous = kNoNode;
-    Group current = kNoNode;
-    Sort sort;
-  };
   using Cells = absl::btree_map<uint64_t, Cell>;
 
-  Cells& CellsOf(Address address);
+  struct BufferState {
+    Cells cells;
+    Cells::iterator finger;  // near the latest access, where the next one usually is
+  };
+
+  // The cell that holds `address`.
+  Cells::iterator Find(Address address);
   // Splits cells at both ends of `range` and calls visit(cell, offset, bytes) for each inside it.
   template <typename Visit>
   void ForEachCell(Range range, Visit visit);
   Node Newest(Group group) const;
   Group With(Group group, Node node);
   bool RequireAfter(Group group, Node node, Address address);
-  Group Summarised(Group group, Node node, Address address);
+  bool AllBefore(Group group, Node node);
+  Group Summarised(Group group, Address address);
   bool Join(Cell& cell, Sort sort, Node node, Address address);
 
   OrderGraph& graph_;
   Orderings& orderings_;
   const Resources& resources_;
-  std::deque<Cells> buffers_;
+  std::deque<BufferState> buffers_;
   std::vector<Lane> homes_;
   Arena<Member> members_;
   std::pair<Group, Node> last_proved_;  // neighbouring cells often share a group

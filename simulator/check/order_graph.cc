@@ -23,8 +23,8 @@ OrderGraph::OrderGraph() {
   tasks_.push_back(0);
 }
 
-Lane OrderGraph::AddLane() {
-  lanes_.push_back({});
+Lane OrderGraph::AddLane(Rank rank) {
+  lanes_.push_back({rank});
   reach_.push_back({});
   return static_cast<Lane>(lanes_.size() - 1);
 }

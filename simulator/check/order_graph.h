@@ -32,7 +32,7 @@ class OrderGraph {
  public:
   OrderGraph();
 
-  Lane AddLane();
+  Lane AddLane(Rank rank);
   Node AddStep(Lane lane, TaskNumber task) { return Add(lane, task, Type::kStep); }
   Node AddMove(Lane lane, TaskNumber task, bool between_ranks) {
     return Add(lane, task, between_ranks ? Type::kTransfer : Type::kLocalMove);
@@ -59,6 +59,8 @@ class OrderGraph {
 
   Node size() const { return static_cast<Node>(nodes_.size()); }
   Lane LaneOf(Node node) const { return nodes_[node].lane; }
+  Rank RankOf(Node node) const { return lanes_[LaneOf(node)].rank; }
+  Node WaitBefore(Node node) const { return nodes_[node].wait_before; }
   Node Latest(Lane lane) const { return lanes_[lane].latest; }
   Node LatestWait(Lane lane) const { return lanes_[lane].latest_wait; }
   Node SignalOf(Node node) const {
@@ -87,6 +89,7 @@ class OrderGraph {
   };
   static_assert(sizeof(Entry) == 16);
   struct LaneEnds {
+    Rank rank = 0;
     Node latest = kNoNode;
     Node latest_wait = kNoNode;
     Node first_signal = kNoNode;

@@ -68,7 +68,7 @@ bool Values::IsFullReduction(Value value) const {
   if (value.form == kInput) return calls_[value.call].ranks == 1;
   if (value.form < kFirstTree) return value.form == kReduced;
   const Tree& tree = trees_[value.form - kFirstTree];
-  return tree.ranks != RankSets::kOverlap && tree.leaves == calls_[value.call].ranks;
+  return !tree.ranks.has_repeats() && tree.leaves == calls_[value.call].ranks;
 }
 
 Value Values::AsOperand(Value value) const {
@@ -77,21 +77,24 @@ Value Values::AsOperand(Value value) const {
   return {value.origin % stride, value.call, kLeaf + static_cast<Form>(value.origin / stride)};
 }
 
-Values::Tree Values::TreeOf(Form form) {
-  if (form >= kLeaf) return {.ranks = sets_.Only(form - kLeaf), .leaves = 1};
-  return form == kReduced ? Tree{.ranks = RankSets::kOverlap} : trees_[form - kFirstTree];
+Values::Tree Values::TreeOf(Form form) const {
+  if (form >= kLeaf) return {.ranks = RankSets::Only(form - kLeaf), .leaves = 1};
+  return form == kReduced ? Tree{.ranks = {.trie = RankSets::kOverlap}} : trees_[form - kFirstTree];
 }
 
 Form Values::Join(Form one, Form other) {
   if (one > other) std::swap(one, other);
-  const auto [entry, added] = tree_of_.try_emplace({one, other}, kFirstTree + trees_.size());
-  if (added) {
-    const Tree left = TreeOf(one);
-    const Tree right = TreeOf(other);
-    trees_.push_back(
-        {one, other, sets_.DisjointUnion(left.ranks, right.ranks), left.leaves + right.leaves});
-  }
-  return entry->second;
+  const auto fresh = static_cast<Form>(kFirstTree + trees_.size());
+  Form* parent =
+      one >= kFirstTree && one < kLeaf ? &trees_[one - kFirstTree].first_parent : nullptr;
+  if (parent == nullptr || (*parent != 0 && trees_[*parent - kFirstTree].right != other))
+    parent = &tree_of_[{one, other}];
+  if (*parent != 0) return *parent;
+  *parent = fresh;
+  const Tree left = TreeOf(one);
+  const Tree right = TreeOf(other);
+  trees_.push_back({one, other, sets_.Union(left.ranks, right.ranks), left.leaves + right.leaves});
+  return fresh;
 }
 
 void Values::Reduce(const Pieces& one, const Pieces& other, const Task& task, Node node,

@@ -108,14 +108,15 @@ class Values {
   struct Tree {
     Form left = 0;
     Form right = 0;
-    RankSets::Set ranks = RankSets::kEmpty;
-    uint32_t leaves = 0;  // meaningless once `ranks` is kOverlap
+    RankSets::Set ranks;
+    uint32_t leaves = 0;    // meaningless once `ranks` has repeats
+    Form first_parent = 0;  // Most trees have only one, which then needs no hash table.
   };
   static constexpr Form kLeaf = 1U << 31;  // plus a position; only inside trees
 
   // `value` with an input as a leaf at its offset.
   Value AsOperand(Value value) const;
-  Tree TreeOf(Form form);
+  Tree TreeOf(Form form) const;
   Form Join(Form one, Form other);
   void ReduceStretch(Value one, Value other, uint64_t bytes, const Task& task, Node node,
                      Pieces& result);

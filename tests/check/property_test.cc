@@ -90,7 +90,7 @@ TEST(OrderGraph, SearchAndSweepAgreeWithTheTransitiveClosure) {
   std::mt19937 random(3);
   for (const Lane lanes : {4U, 150U}) {
     OrderGraph graph;
-    for (Lane lane = 0; lane < lanes; ++lane) graph.AddLane();
+    for (Lane lane = 0; lane < lanes; ++lane) graph.AddLane(0);
     std::vector<std::bitset<kNodes>> before(kNodes);
     std::vector<Node> signals;
     for (Node node = 1; node < kNodes; ++node) {
@@ -128,18 +128,28 @@ TEST(OrderGraph, SearchAndSweepAgreeWithTheTransitiveClosure) {
 
 TEST(RankSets, UnionsAgreeWithPlainSets) {
   using check::RankSets;
-  constexpr Rank kRanks = 700;
+  constexpr Rank kMostRanks = 700;
   std::mt19937 random(4);
-  RankSets sets(kRanks);
-  std::vector<std::pair<RankSets::Set, std::bitset<kRanks>>> made;
-  for (Rank rank = 0; rank < kRanks; ++rank)
-    made.emplace_back(sets.Only(rank), std::bitset<kRanks>().set(rank));
-  for (int trial = 0; trial < 20000; ++trial) {
-    const auto [one, one_bits] = made[random() % made.size()];
-    const auto [other, other_bits] = made[made.size() - 1 - random() % 50];
-    const RankSets::Set both = sets.DisjointUnion(one, other);
-    ASSERT_EQ(both == RankSets::kOverlap, (one_bits & other_bits).any());
-    if (both != RankSets::kOverlap) made.emplace_back(both, one_bits | other_bits);
+  // Few ranks give runs that touch and wrap; many give deep tries.
+  for (const Rank ranks : {5U, 9U, 130U, kMostRanks}) {
+    RankSets sets(ranks);
+    std::vector<std::pair<RankSets::Set, std::bitset<kMostRanks>>> made;
+    for (Rank first = 0; first < ranks; ++first) {
+      made.emplace_back(RankSets::Only(first), std::bitset<kMostRanks>().set(first));
+      for (Rank length = 1; first % 3 == 0 && length < ranks / 2; ++length) {
+        const Rank next = (first + length) % ranks;
+        auto [run, bits] = made.back();
+        made.emplace_back(sets.Union(run, RankSets::Only(next)), bits.set(next));
+      }
+    }
+    for (int trial = 0; trial < 20000; ++trial) {
+      const auto [one, one_bits] = made[random() % made.size()];
+      const auto [other, other_bits] =
+          made[made.size() - 1 - random() % (trial % 2 == 0 ? 5 : made.size())];
+      const RankSets::Set both = sets.Union(one, other);
+      ASSERT_EQ(both.has_repeats(), (one_bits & other_bits).any());
+      if (!both.has_repeats()) made.emplace_back(both, one_bits | other_bits);
+    }
   }
 }
 
