@@ -12,6 +12,13 @@ COPTS = [
     "-Wno-restrict",
 ]
 
+# For the code that runs once for every task.
+HOT_COPTS = [
+    "-O3",
+    "-fno-semantic-interposition",
+    "-fomit-frame-pointer",
+]
+
 def hcclsim_library(name, copts = [], **attributes):
     native.cc_library(name = name, copts = COPTS + copts, **attributes)
 

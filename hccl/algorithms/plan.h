@@ -71,8 +71,8 @@ class Plan {
   }
 
   // Nothing is added for 0 bytes, and an action that continues the one before joins it.
-  void Add(Verb verb, Rank peer, Place dst, Place src, uint64_t bytes,
-           Combine combine = Combine::kCopy) {
+  [[gnu::always_inline]] void Add(Verb verb, Rank peer, Place dst, Place src, uint64_t bytes,
+                                  Combine combine = Combine::kCopy) {
     if (bytes == 0) return;
     Action action{src.offset, dst.offset, bytes, peer, step_, src.space, dst.space, verb, combine};
     if (actions_.size() > branch_start_ && Continues(actions_.back(), action)) {

@@ -78,8 +78,8 @@ inline NotifyId ScheduleBuilder::NotifyOf(uint32_t id, uint32_t index) {
   return end.notifies[index];
 }
 
-void ScheduleBuilder::Ring(Thread thread, uint32_t id, std::span<const Task> requests,
-                           bool complete) {
+[[gnu::noinline]] void ScheduleBuilder::Ring(Thread thread, uint32_t id,
+                                             std::span<const Task> requests, bool complete) {
   End& end = ends_[id];
   if (end.queue == kNoId) {
     end.queue =
@@ -157,7 +157,8 @@ inline ScheduleBuilder::Protocol ScheduleBuilder::ProtocolOf(const Message& mess
 //   RDMA         ACK, write, DATA, FIN_ACK
 //   pull         ACK, DATA, read, ACK, DATA
 //   vector pull       DATA, read, ACK
-void ScheduleBuilder::Exchange(Thread thread, const Message* send, const Message* receive) {
+[[gnu::flatten]] void ScheduleBuilder::Exchange(Thread thread, const Message* send,
+                                                const Message* receive) {
   using enum Protocol;
   const Protocol out = send != nullptr ? ProtocolOf(*send) : kWrite;
   const Protocol in = receive != nullptr ? ProtocolOf(*receive) : kWrite;

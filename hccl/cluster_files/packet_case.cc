@@ -11,8 +11,8 @@
 namespace hcclsim {
 namespace {
 
-// Packet headers take the rest: a flow alone on a 400 Gbps link reaches 386 Gbps.
-constexpr double kPayloadShare = 386.0 / 400;
+// Packet headers take the rest: a flow alone on a 400 Gbps link reaches 392 Gbps.
+constexpr double kPayloadShare = 392.0 / 400;
 
 using Cells = std::vector<std::string>;
 

@@ -25,8 +25,8 @@ inline std::vector<Transfer>& Emitter::Side::TransfersOf(Rank peer) {
   return bundles[index].transfers;
 }
 
-inline void Emitter::Resolve(const Action& action, Rank from, Rank to,
-                             std::vector<Transfer>& transfers) const {
+[[gnu::always_inline]] inline void Emitter::Resolve(const Action& action, Rank from, Rank to,
+                                                    std::vector<Transfer>& transfers) const {
   const auto src_space = static_cast<size_t>(action.src_space);
   const auto dst_space = static_cast<size_t>(action.dst_space);
   for (uint64_t done = 0; done < action.bytes;) {

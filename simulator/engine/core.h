@@ -95,8 +95,7 @@ class Engine::Core {
   };
 
   // An event holds its kind above a lane's or a signal's id.
-  enum EventKind : uint32_t { kStartFlows = 0, kResume = 1U << 30, kDeliver = 2U << 30 };
-  static constexpr uint32_t kEventId = kResume - 1;
+  enum EventKind : uint32_t { kResume = 0, kDeliver = 1U << 31 };
 
   // engine.cc: pieces and the event loop.
   void AdoptResources();
@@ -115,8 +114,7 @@ class Engine::Core {
   template <bool kObserved>
   bool Record(LaneId id, Lane& lane, Picoseconds cost);
   bool BeginMove(LaneId id, Lane& lane, Picoseconds cost);
-  void StartFlows(LaneId id);
-  void EndFlow(LaneId id);
+  void EndFlows();
   bool Ring(LaneId id, Picoseconds cost);
   bool Post(LaneId id, Picoseconds cost);
   bool WaitForCount(LaneId id, Picoseconds cost);
@@ -147,8 +145,9 @@ class Engine::Core {
   Picoseconds now_ = 0;
   Picoseconds horizon_ = internal::kNever;  // the earliest clock among `starved_`
   bool draining_ = false;
-  internal::Instants events_;
+  internal::Instants<uint32_t> events_;
   std::vector<LaneId> ready_;
+  std::vector<LaneId> running_;
   std::vector<LaneId> starved_;  // user streams that have run out of tasks
   std::vector<uint32_t> batch_;
 

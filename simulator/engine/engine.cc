@@ -135,26 +135,25 @@ void Engine::Core::RunUntilHorizon() {
   internal::Network& network = transfers_.network();
   RunReadyLanes();
   for (;;) {
-    const Picoseconds next = std::min(events_.Next(), network.NextEnd());
+    const Picoseconds next = std::min({events_.Next(), transfers_.NextStart(), network.NextEnd()});
     if (next >= horizon_) return;
     now_ = next;
     batch_.clear();
     network.AdvanceTo(now_, batch_);
-    for (const LaneId id : batch_) EndFlow(id);
+    EndFlows();
     RunReadyLanes();
     while (events_.Next() == now_) {
       events_.Pop(batch_);
       for (const uint32_t event : batch_) {
-        if (event < kResume) {
-          StartFlows(event);
-        } else if (event < kDeliver) {
-          ready_.push_back(event & kEventId);
+        if (event < kDeliver) {
+          ready_.push_back(event);
         } else {
-          Deliver(event & kEventId);
+          Deliver(event - kDeliver);
         }
       }
       RunReadyLanes();
     }
+    transfers_.StartFlows(now_);
     network.Settle();
   }
 }

@@ -6,6 +6,9 @@ namespace hcclsim {
 using internal::After;
 using internal::kEndOfTime;
 
+constexpr size_t kLookAhead = 16;
+constexpr size_t kLanesInCache = 2048;
+
 uint64_t Engine::Core::Complete(LaneId id, Picoseconds end, uint64_t signal, bool blocked) {
   const uint64_t span = observed_ ? Report(id, end, signal, blocked) : kNoSpan;
   lanes_[id].clock = end;
@@ -127,7 +130,8 @@ inline bool Engine::Core::Wait(LaneId id, Lane& lane, Picoseconds cost) {
   return true;
 }
 
-inline bool Engine::Core::BeginMove(LaneId id, Lane& lane, Picoseconds cost) {
+[[gnu::always_inline]] inline bool Engine::Core::BeginMove(LaneId id, Lane& lane,
+                                                           Picoseconds cost) {
   const Move& move = lane.segment->moves[lane.next->operand];
   internal::Transfers::Leg& leg = transfers_.LegOf(move.channel);
   if (leg.legs == 0) [[unlikely]] {
@@ -144,22 +148,23 @@ inline bool Engine::Core::BeginMove(LaneId id, Lane& lane, Picoseconds cost) {
              std::min(first_byte + transfers_.TimeAlone(*lane.next, move, lane.mode), kEndOfTime));
     return true;
   }
-  events_.Push(first_byte, kStartFlows | id);
+  lane.flows = leg.legs;
+  transfers_.Book(first_byte, leg, *lane.next, move, lane.mode, id);
   // Thousands of lanes take turns, which is more than the hardware's prefetcher follows.
   __builtin_prefetch(lane.next + 8);
   __builtin_prefetch(&move + 2);
   return false;
 }
 
-void Engine::Core::StartFlows(LaneId id) {
-  Lane& lane = lanes_[id];
-  lane.flows = transfers_.Start(*lane.next, lane.segment->moves[lane.next->operand], lane.mode, id);
-}
-
-void Engine::Core::EndFlow(LaneId id) {
-  if (--lanes_[id].flows > 0) return;
-  Complete(id, now_);
-  ready_.push_back(id);
+void Engine::Core::EndFlows() {
+  for (size_t index = 0; index < batch_.size(); ++index) {
+    if (index + kLookAhead < batch_.size())
+      __builtin_prefetch(&lanes_[batch_[index + kLookAhead]].flows);
+    const LaneId id = batch_[index];
+    if (--lanes_[id].flows > 0) continue;
+    Complete(id, now_);
+    ready_.push_back(id);
+  }
 }
 
 bool Engine::Core::Ring(LaneId id, Picoseconds cost) {
@@ -245,7 +250,7 @@ bool Engine::Core::Step(LaneId id) {
 }
 
 template <bool kObserved>
-inline void Engine::Core::Run(LaneId id) {
+[[gnu::always_inline]] inline void Engine::Core::Run(LaneId id) {
   Lane& lane = lanes_[id];
   do {
     const Picoseconds cost = lane.is_queue ? 0 : costs_[static_cast<size_t>(lane.mode)].task;
@@ -270,12 +275,28 @@ inline void Engine::Core::Run(LaneId id) {
   } while (NextPiece(id));
 }
 
+// A large schedule does not fit the cache, so each lane's state, tasks and first notify are fetched
+// while the lanes before it run.
 void Engine::Core::RunReadyLanes() {
-  // Latest first: a lane that was just woken is still in cache.
   while (!ready_.empty()) {
-    const LaneId id = ready_.back();
-    ready_.pop_back();
-    observed_ ? Run<true>(id) : Run<false>(id);
+    running_.swap(ready_);
+    ready_.clear();
+    const size_t count = running_.size();
+    const bool prefetches = lanes_.size() > kLanesInCache;
+    for (size_t index = 0; index < count; ++index) {
+      if (prefetches && index + kLookAhead < count) {
+        __builtin_prefetch(&lanes_[running_[index + kLookAhead]]);
+        __builtin_prefetch(lanes_[running_[index + kLookAhead / 2]].next);
+        const Lane& soon = lanes_[running_[index + kLookAhead / 4]];
+        for (const Task& task :
+             std::span(soon.next, std::min<size_t>(3, static_cast<size_t>(soon.end - soon.next)))) {
+          if (task.kind <= Kind::kWait || task.kind == Kind::kNotify)
+            __builtin_prefetch(&notifies_[task.operand]);
+          if (IsMove(task.kind)) __builtin_prefetch(&soon.segment->moves[task.operand]);
+        }
+      }
+      observed_ ? Run<true>(running_[index]) : Run<false>(running_[index]);
+    }
   }
 }
 

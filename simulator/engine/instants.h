@@ -25,9 +25,10 @@ inline Picoseconds After(Picoseconds start, double duration) {
   return std::min(start + static_cast<Picoseconds>(bounded + 0.5), kEndOfTime);
 }
 
+template <typename Event>
 class Instants {
  public:
-  void Push(Picoseconds time, uint32_t event) {
+  void Push(Picoseconds time, const Event& event) {
     Cached& cached = SlotOf(time);
     if (cached.time != time) cached = {time, Open(time)};
     lists_[cached.list].push_back(event);
@@ -36,7 +37,7 @@ class Instants {
   Picoseconds Next() const { return heap_.empty() ? kNever : heap_.front().time; }
 
   // Replaces `events` by the earliest list.
-  void Pop(std::vector<uint32_t>& events) {
+  void Pop(std::vector<Event>& events) {
     std::ranges::pop_heap(heap_, Later());
     const Instant instant = heap_.back();
     heap_.pop_back();
@@ -66,7 +67,7 @@ class Instants {
     return cache_[static_cast<uint64_t>(time) * 0x9E3779B97F4A7C15 >> 56];
   }
 
-  uint32_t Open(Picoseconds time) {
+  [[gnu::noinline]] uint32_t Open(Picoseconds time) {
     if (free_lists_.empty()) {
       free_lists_.push_back(static_cast<uint32_t>(lists_.size()));
       lists_.emplace_back();
@@ -79,7 +80,7 @@ class Instants {
   }
 
   std::vector<Instant> heap_;
-  std::vector<std::vector<uint32_t>> lists_;
+  std::vector<std::vector<Event>> lists_;
   std::vector<uint32_t> free_lists_;
   std::array<Cached, 256> cache_;
   uint64_t serial_ = 0;

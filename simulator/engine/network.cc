@@ -39,21 +39,22 @@ inline void Network::Touch(uint32_t link) {
   touched_.push_back(link);
 }
 
-inline void Network::AddLoad(uint32_t link, double change, double rate) {
+[[gnu::always_inline]] inline void Network::AddLoad(uint32_t link, double change, double rate) {
   Load& load = loads_[link];
   load.guests += change;
   load.fastest = std::max(load.fastest, rate);
   if (load.guests > load.trigger) Touch(link);
 }
 
-inline void Network::AddGuest(Crossing& crossing, uint32_t owner, double rate) {
+[[gnu::always_inline]] inline void Network::AddGuest(Crossing& crossing, uint32_t owner,
+                                                     double rate) {
   std::vector<Guest>& guests = links_[crossing.link].guests;
   crossing.guest_position = static_cast<uint32_t>(guests.size());
   guests.push_back({IdOf(crossing), owner});
   AddLoad(crossing.link, rate, rate);
 }
 
-inline void Network::RemoveGuest(const Crossing& crossing, double rate) {
+[[gnu::always_inline]] inline void Network::RemoveGuest(const Crossing& crossing, double rate) {
   std::vector<Guest>& guests = links_[crossing.link].guests;
   guests[crossing.guest_position] = guests.back();
   crossings_[guests.back().crossing].guest_position = crossing.guest_position;
@@ -106,7 +107,7 @@ void Network::Start(std::span<const uint32_t> route, double bytes, double peak, 
 }
 
 // Takes a flow from its owner's books, and gives the bytes that it has left.
-inline double Network::Disown(uint32_t flow_id) {
+double Network::Disown(uint32_t flow_id) {
   const Flow& flow = flows_[flow_id];
   if (flow.owner == kFree) return flow.bytes - flow.peak * static_cast<double>(now_ - flow.start);
   SyncClock(flow.owner);
@@ -161,7 +162,7 @@ void Network::TakeOver(uint32_t link, uint32_t flow_id) {
                    [&](uint32_t id, uint32_t at) { flows_[id].heap_position = at; });
 }
 
-inline void Network::End(uint32_t flow_id, std::vector<uint32_t>& ended) {
+[[gnu::always_inline]] inline void Network::End(uint32_t flow_id, std::vector<uint32_t>& ended) {
   Flow& flow = flows_[flow_id];
   const double rate = flow.owner == kFree ? flow.peak : loads_[flow.owner].level;
   if (flow.owner != kFree) Disown(flow_id);

@@ -118,7 +118,7 @@ class Network {
   std::vector<Link> links_;
   Arena<Load> loads_;
   std::vector<uint32_t> spare_cap_links_;
-  Instants free_ends_;
+  Instants<uint32_t> free_ends_;
   IndexedHeap<Picoseconds> link_ends_;
   std::vector<uint32_t> started_;                       // since the last Settle
   std::vector<uint32_t> touched_;                       // links that are not yet in `unsettled_`

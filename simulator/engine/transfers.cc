@@ -63,6 +63,15 @@ void Transfers::Resolve() {
   }
 }
 
+void Transfers::StartFlows(Picoseconds now) {
+  while (starts_.Next() == now) {
+    starts_.Pop(due_);
+    for (const Booking& flow : due_)
+      network_.Start({&leg_links_[flow.first_link], flow.links}, flow.bytes, flow.peak, flow.capped,
+                     flow.tag);
+  }
+}
+
 Picoseconds Transfers::TimeAlone(const Task& task, const Move& move, ExpansionMode mode) {
   const Leg& leg = LegOf(move.channel);
   return After(0, static_cast<double>(move.bytes) * leg.share / PeakOf(leg, task, move, mode));

@@ -31,21 +31,33 @@ class Transfers {
   // The time of a move's bytes with nothing else on its links.
   Picoseconds TimeAlone(const Task& task, const Move& move, ExpansionMode mode);
 
-  // Starts one flow on each leg, all with `tag`, and gives their number.
-  uint8_t Start(const Task& task, const Move& move, ExpansionMode mode, uint32_t tag) {
-    const Leg& first = LegOf(move.channel);
+  // Books one flow on each leg to start at `time`, all with `tag`. All that the start needs is
+  // worked out here, while the move is in cache.
+  void Book(Picoseconds time, const Leg& first, const Task& task, const Move& move,
+            ExpansionMode mode, uint32_t tag) {
     for (const Leg& leg : std::span(&first, first.legs)) {
       const double peak = PeakOf(leg, task, move, mode);
-      network_.Start({&leg_links_[leg.first_link], leg.links},
-                     static_cast<double>(move.bytes) * leg.share, peak, peak < leg.rate, tag);
+      starts_.Push(time, {static_cast<double>(move.bytes) * leg.share, peak, leg.first_link, tag,
+                          leg.links, peak < leg.rate});
     }
-    return first.legs;
   }
+  Picoseconds NextStart() const { return starts_.Next(); }
+  // Starts the flows that are booked for the network's present.
+  void StartFlows(Picoseconds now);
 
   Network& network() { return network_; }
   std::vector<LinkKindLoad> Loads() const;
 
  private:
+  struct Booking {
+    double bytes;
+    double peak;
+    uint32_t first_link;
+    uint32_t tag;
+    uint16_t links;
+    bool capped;
+  };
+
   double PeakOf(const Leg& leg, const Task& task, const Move& move, ExpansionMode mode) const {
     double peak = std::min(
         leg.rate, leg.share * caps_[static_cast<size_t>(mode)][static_cast<size_t>(leg.kind)]);
@@ -66,6 +78,8 @@ class Transfers {
   uint64_t alignment_;
 
   Network network_;
+  Instants<Booking> starts_;
+  std::vector<Booking> due_;
   Arena<uint32_t> first_legs_;  // by channel
   Arena<Leg> legs_;
   Arena<uint32_t> leg_links_;
