@@ -8,6 +8,7 @@
 #include "simulator/cli/commands.h"
 #include "simulator/cli/options.h"
 #include "simulator/cli/progress.h"
+#include "simulator/cli/report_flag.h"
 
 namespace hcclsim::cli {
 namespace {
@@ -136,6 +137,12 @@ absl::StatusOr<Exit> Compare(const Arguments& arguments, Output& out) {
   (arguments.Has("--json") ? PrintComparisonJson : PrintComparison)(
       rows, predicted, AccuracyOf(rows, predicted), out);
   PrintSkipped(inputs.measured, arguments.Has("--json"), out);
+  if (!arguments.Has("--report")) return Exit::kDone;
+  HCCLSIM_ASSIGN_OR_RETURN(
+      const report::Page page,
+      report::ComparisonPage(inputs.measured, predicted,
+                             inputs.cluster ? &inputs.cluster->description() : nullptr));
+  HCCLSIM_RETURN_IF_ERROR(WritePage(page, arguments.Text("--report")));
   return Exit::kDone;
 }
 
@@ -227,7 +234,8 @@ absl::StatusOr<Exit> CalibrateCluster(const Arguments& arguments, Output& out) {
 
 Command CompareCommand() {
   return {"compare", "Print predictions beside measurements",
-          "hcclsim compare all_reduce.log --op allreduce --cluster a2:1x8", InputFlags(), Compare};
+          "hcclsim compare all_reduce.log --op allreduce --cluster a2:1x8",
+          Joined({InputFlags(), {ReportFlag()}}), Compare};
 }
 
 Command CalibrateCommand() {

@@ -5,6 +5,7 @@
 #include "simulator/cli/commands.h"
 #include "simulator/cli/explanation.h"
 #include "simulator/cli/profile_flags.h"
+#include "simulator/cli/report_flag.h"
 #include "simulator/cli/workload_job.h"
 
 namespace hcclsim::cli {
@@ -31,12 +32,14 @@ absl::StatusOr<Exit> RunJob(const Arguments& arguments, Output& out) {
   RunResult result{.checked = !arguments.Has("--no-check")};
   const bool deterministic = arguments.Has("--deterministic");
   HCCLSIM_RETURN_IF_ERROR(job.workload != nullptr
-                              ? RunInSegments(job, options, deterministic, result)
+                              ? RunInSegments(job, options, deterministic,
+                                              /*keep_segments=*/arguments.Has("--report"), result)
                               : RunWhole(job, options, deterministic, result));
   if (profile != nullptr) HCCLSIM_RETURN_IF_ERROR(FinishProfile(arguments, *profile, out));
   if (job.workload != nullptr) TakeResources(job);
   if (!HasError(result.findings) && !result.timing.finished())
     result.findings = result.timing.findings;
+  if (arguments.Has("--report")) HCCLSIM_RETURN_IF_ERROR(WriteRunReport(arguments, job, result));
   const bool explains = arguments.Has("--explain") && result.timing.finished();
   if (arguments.Has("--summary")) {
     std::fputs(FindingsText(result.findings, job.file).c_str(), stderr);
@@ -68,6 +71,7 @@ Command RunCommand() {
                   {TimingFlag(),
                    {"--no-check", "", "Only time it"},
                    {"--explain", "", "Say where the time goes, and how near the bound it is"},
+                   ReportFlag(),
                    JsonFlag()},
                   ProfileFlags()}),
           RunJob};

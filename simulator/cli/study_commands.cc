@@ -7,6 +7,7 @@
 #include "simulator/cli/commands.h"
 #include "simulator/cli/options.h"
 #include "simulator/cli/progress.h"
+#include "simulator/cli/report_flag.h"
 #include "simulator/cli/study_output.h"
 
 namespace hcclsim::cli {
@@ -32,6 +33,7 @@ std::vector<Flag> OutputFlags() {
   return {{"shards", "FILE", "With --merge: the JSON output of every shard", true},
           {"--merge", "", "Put shards together, in place of running anything"},
           {"--csv", "", "Print CSV"},
+          ReportFlag(),
           JsonFlag()};
 }
 
@@ -133,6 +135,8 @@ absl::StatusOr<Exit> RunStudyCommand(const Arguments& arguments, Output& out) {
   } else {
     (arguments.Has("--csv") ? PrintStudyCsv : kIsSearch ? PrintSearch : PrintSweep)(study, out);
   }
+  if (arguments.Has("--report"))
+    HCCLSIM_RETURN_IF_ERROR(WritePage(report::StudyPage(study), arguments.Text("--report")));
   if (arguments.Has("--settings"))
     HCCLSIM_RETURN_IF_ERROR(WriteText(arguments.Text("--settings"), SettingsScript(study)));
   if (arguments.Has("--tuner-json")) {

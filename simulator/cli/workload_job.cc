@@ -1,7 +1,7 @@
 #include "simulator/cli/workload_job.h"
 
 #include "hccl/text/numbers.h"
-#include "simulator/check/checker.h"
+#include "simulator/analysis/windowed_check.h"
 #include "simulator/check/finding_text.h"
 
 namespace hcclsim::cli {
@@ -57,16 +57,22 @@ absl::Status BuildWhole(Job& job) {
 }
 
 absl::Status RunInSegments(Job& job, const EngineOptions& options, bool deterministic,
-                           RunResult& result) {
+                           bool keep_segments, RunResult& result) {
   const Resources& resources = job.workload->resources();
-  Checker checker(resources, job.cluster, {.deterministic = deterministic});
+  WindowedChecker checker(resources, job.cluster, {.deterministic = deterministic});
   Engine engine(resources, job.cluster, options);
   HCCLSIM_RETURN_IF_ERROR(MakeSegments(job, [&](const SegmentPtr& segment) {
     result.counts.Add(resources, *segment);
     if (result.checked) checker.Feed(segment);
     engine.Feed(segment);
+    if (keep_segments) job.schedule.segments.push_back(segment);
   }));
   result.findings = WithCallFindings(job, checker.Finish());
+  if (checker.windows() > 1)
+    Warn(
+        fmt::format("the tasks were checked in {} overlapping windows, to bound memory; `check` "
+                    "takes them all at once",
+                    checker.windows()));
   HCCLSIM_ASSIGN_OR_RETURN(result.timing, engine.Finish());
   if (!job.call_findings.empty()) result.timing = {.findings = job.call_findings};
   return absl::OkStatus();

@@ -16,7 +16,7 @@ absl::Status BuildWhole(Job& job);
 
 // Checks and times an open workload segment by segment. Its resources stay in `job.workload`.
 absl::Status RunInSegments(Job& job, const EngineOptions& options, bool deterministic,
-                           RunResult& result);
+                           bool keep_segments, RunResult& result);
 // Moves them into `job.schedule`.
 void TakeResources(Job& job);
 

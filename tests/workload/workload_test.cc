@@ -2,7 +2,7 @@
 
 #include "hccl/text/json.h"
 #include "hccl/workload/build.h"
-#include "simulator/check/checker.h"
+#include "simulator/analysis/windowed_check.h"
 #include "simulator/check/finding_text.h"
 #include "simulator/engine/engine.h"
 #include "tests/support/support.h"
@@ -230,6 +230,23 @@ TEST(BadInput, NamesItsLine) {
   }
 }
 
+TEST(Windows, FindALateFaultWhereTheWholeCheckDoes) {
+  const Cluster cluster = Cluster::Ideal(2);
+  Workload workload = Must(Workload::Create(2));
+  workload.settings() = {.launch = kMicrosecond, .repeat = 1000};
+  Must(workload.Add(RankCall{.count = 64}));
+  Schedule schedule = Must(BuildWorkload(workload, cluster)).schedule;
+  auto& late = const_cast<Segment&>(*schedule.segments.at(5));
+  std::ranges::find(late.tasks, Kind::kSdmaReduce, &Task::kind)->kind = Kind::kP2pMemcpy;
+  WindowedChecker windowed(schedule.resources, cluster, {}, /*window_tasks=*/1);
+  for (const SegmentPtr& segment : schedule.segments) windowed.Feed(segment);
+  const Finding found = windowed.Finish().at(0);
+  const Finding whole = Check(schedule, cluster).at(0);
+  EXPECT_GT(windowed.windows(), 5U);
+  EXPECT_EQ(found.kind, FindingKind::kWrongResult);
+  EXPECT_EQ(found.tasks.at(0).index, whole.tasks.at(0).index);
+}
+
 // A program in which all ranks follow one order cannot be wrong, whatever it holds.
 TEST(Builder, RandomProgramsInOneOrderAreValidAndTimeAlikeInSegments) {
   std::mt19937 random(6);
@@ -268,6 +285,11 @@ TEST(Builder, RandomProgramsInOneOrderAreValidAndTimeAlikeInSegments) {
     EXPECT_GT(built.schedule.segments.size(), 2U);
     EXPECT_EQ(FindingsText(built.findings) + FindingsText(Check(built.schedule, cluster)), "")
         << spec;
+
+    WindowedChecker windowed(built.schedule.resources, cluster, {}, /*window_tasks=*/1);
+    for (const SegmentPtr& segment : built.schedule.segments) windowed.Feed(segment);
+    EXPECT_EQ(FindingsText(windowed.Finish()), "") << spec;
+    EXPECT_GT(windowed.windows(), 1U);
 
     const std::unique_ptr<WorkloadBuild> build = Must(WorkloadBuild::Create(workload, cluster));
     Engine engine(build->resources(), cluster);
