@@ -85,11 +85,15 @@ void RunFromActors(const Work& work, const s4u::Engine& engine) {
     mailboxes[rank] = s4u::Mailbox::by_name(std::to_string(rank));
   for (size_t rank = 0; rank < work.ranks; ++rank) {
     s4u::Actor::create("rank", work.hosts[rank], [&, rank] {
-      std::vector<s4u::CommPtr> flows;
-      for (size_t step = 1; work.kind != "ring" && step < work.ranks; ++step)
-        flows.push_back(work.Start(rank, (rank + step) % work.ranks));
-      for (const s4u::CommPtr& flow : flows) flow->wait();
       int token = 0;
+      int* received = nullptr;
+      std::vector<s4u::CommPtr> flows;
+      for (size_t step = 1; work.kind != "ring" && step < work.ranks; ++step) {
+        const size_t to = (rank + step) % work.ranks;
+        flows.push_back(mailboxes[rank]->get_async(&received));
+        flows.push_back(mailboxes[to]->put_async(&token, work.Bytes(rank, to)));
+      }
+      for (const s4u::CommPtr& flow : flows) flow->wait();
       for (size_t step = 0; work.kind == "ring" && step < work.ring_steps(); ++step) {
         const s4u::CommPtr flow =
             mailboxes[(rank + 1) % work.ranks]->put_async(&token, work.Bytes(0, 0));

@@ -5,25 +5,31 @@
 
 namespace hcclsim::algorithms {
 
-Algorithm Ring();
-Algorithm DoubleRing();
-Algorithm MultiRing();
-Algorithm Mesh();
-Algorithm MeshOneShot();
-Algorithm MeshTwoShot();
-Algorithm Mesh2d();
-Algorithm Star();
-Algorithm Rhd();
-Algorithm RecursiveDoubling();
-Algorithm Nhr();
-Algorithm Nb();
-Algorithm NhrV1();
-Algorithm Ahc();
-Algorithm Pipeline();
-Algorithm Parallel();
-Algorithm Pairwise();
-Algorithm Grouped();
-Algorithm TwoLevel();
+// The registry: each line names the function, in a file of this folder, that makes one algorithm.
+#define HCCLSIM_BUILT_IN_ALGORITHMS(ALGORITHM) \
+  ALGORITHM(Ring)                              \
+  ALGORITHM(DoubleRing)                        \
+  ALGORITHM(MultiRing)                         \
+  ALGORITHM(Mesh)                              \
+  ALGORITHM(MeshOneShot)                       \
+  ALGORITHM(MeshTwoShot)                       \
+  ALGORITHM(Mesh2d)                            \
+  ALGORITHM(Star)                              \
+  ALGORITHM(Rhd)                               \
+  ALGORITHM(RecursiveDoubling)                 \
+  ALGORITHM(Nhr)                               \
+  ALGORITHM(Nb)                                \
+  ALGORITHM(NhrV1)                             \
+  ALGORITHM(Ahc)                               \
+  ALGORITHM(Pipeline)                          \
+  ALGORITHM(Parallel)                          \
+  ALGORITHM(Pairwise)                          \
+  ALGORITHM(Grouped)                           \
+  ALGORITHM(TwoLevel)
+
+#define HCCLSIM_DECLARE(Make) Algorithm Make();
+HCCLSIM_BUILT_IN_ALGORITHMS(HCCLSIM_DECLARE)
+#undef HCCLSIM_DECLARE
 
 void RingReduceScatter(const Group& group);
 void RingAllGather(const Group& group);

@@ -21,14 +21,11 @@ Primitive Then(const Primitive& first, const Primitive& second) {
 }  // namespace
 
 const AlgorithmRegistry& AlgorithmRegistry::BuiltIn() {
-  using namespace algorithms;
   static const AlgorithmRegistry registry = [] {
     AlgorithmRegistry built_in;
-    for (const auto make : {Ring, DoubleRing, MultiRing, Mesh, MeshOneShot, MeshTwoShot, Mesh2d,
-                            Star, Rhd, RecursiveDoubling, Nhr, NhrV1, Nb, Ahc, Pipeline, Parallel,
-                            Pairwise, Grouped, TwoLevel}) {
-      built_in.Add(make()).IgnoreError();
-    }
+#define HCCLSIM_ADD(Make) built_in.Add(algorithms::Make()).IgnoreError();
+    HCCLSIM_BUILT_IN_ALGORITHMS(HCCLSIM_ADD)
+#undef HCCLSIM_ADD
     return built_in;
   }();
   return registry;

@@ -93,6 +93,10 @@ class ScheduleBuilder {
   void LocalReduce(Thread thread, Address dst, Address src, uint64_t bytes, Reduction reduction);
   void Fork(Thread thread, std::span<const Thread> workers);
   void Join(Thread thread, std::span<const Thread> workers);
+  // The same with one count notify for all, which only the 950 has. `workers` are a communicator's
+  // first 1 to 32, in order, and all of them are joined before the next fork.
+  void ForkByCount(Thread thread, std::span<const Thread> workers);
+  void JoinByCount(Thread thread, std::span<const Thread> workers);
   // Sets, and waits on, notify `index` of a thread.
   void RecordOnThread(Thread thread, Thread target, uint32_t index);
   void WaitOnThread(Thread thread, uint32_t index);

@@ -4,6 +4,14 @@
 namespace hcclsim {
 namespace {
 
+// Notify indices of a communicator's first worker that no caller uses.
+constexpr uint32_t kForkCounter = UINT32_MAX;
+constexpr uint32_t kJoinCounter = UINT32_MAX - 1;
+
+uint32_t AllBits(std::span<const Thread> workers) {
+  return static_cast<uint32_t>((uint64_t{1} << workers.size()) - 1);
+}
+
 // Calls `emit` with pieces of at most `most` bytes. They stay aligned, and so hold whole elements.
 template <typename Emit>
 void ForEachPiece(Address dst, Address src, uint64_t bytes, uint64_t most, ChannelId channel,
@@ -58,6 +66,20 @@ void ScheduleBuilder::Join(Thread thread, std::span<const Thread> workers) {
     writer_.Append(worker, ScheduleWriter::NotifyTask(Kind::kLocalRecord, state.done));
     writer_.Append(thread, ScheduleWriter::NotifyTask(Kind::kWait, state.done));
   }
+}
+
+void ScheduleBuilder::ForkByCount(Thread thread, std::span<const Thread> workers) {
+  const NotifyId counter = RareNotify(true, workers[0], kForkCounter, threads_[thread].rank);
+  writer_.Append(thread, writer_.CountTask(Kind::kPostValue, {counter, AllBits(workers)}));
+  for (uint32_t bit = 0; bit < workers.size(); ++bit)
+    writer_.Append(workers[bit], writer_.CountTask(Kind::kWaitBits, {counter, 1U << bit}));
+}
+
+void ScheduleBuilder::JoinByCount(Thread thread, std::span<const Thread> workers) {
+  const NotifyId counter = RareNotify(true, workers[0], kJoinCounter, threads_[thread].rank);
+  for (uint32_t bit = 0; bit < workers.size(); ++bit)
+    writer_.Append(workers[bit], writer_.CountTask(Kind::kPostBits, {counter, 1U << bit}));
+  writer_.Append(thread, writer_.CountTask(Kind::kWaitValue, {counter, AllBits(workers)}));
 }
 
 void ScheduleBuilder::RecordOnThread(Thread thread, Thread target, uint32_t index) {

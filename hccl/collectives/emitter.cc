@@ -69,6 +69,18 @@ inline Message Emitter::MessageOf(Side& side, size_t lane, bool sends) {
   return {side.last_channel, bundle.transfers};
 }
 
+bool Emitter::UsesCounters(std::span<const Thread> workers) const {
+  return builder_.cluster().chip() == Chip::k950 && workers.size() > 1 && workers.size() <= 32;
+}
+
+void Emitter::Fork(Thread main, std::span<const Thread> workers) {
+  UsesCounters(workers) ? builder_.ForkByCount(main, workers) : builder_.Fork(main, workers);
+}
+
+void Emitter::Join(Thread main, std::span<const Thread> workers) {
+  UsesCounters(workers) ? builder_.JoinByCount(main, workers) : builder_.Join(main, workers);
+}
+
 inline void Emitter::EmitStep(std::span<const Action> step) {
   std::array<bool, 5> has = {};
   const auto uses = [&](Verb verb) { return has[static_cast<size_t>(verb)]; };
@@ -90,7 +102,7 @@ inline void Emitter::EmitStep(std::span<const Action> step) {
                                        static_cast<uint32_t>(workers_.size())));
   }
   const std::span<const Thread> workers(workers_.data(), lanes > 0 ? lanes - 1 : 0);
-  if (!workers.empty()) builder_.Fork(main, workers);
+  if (!workers.empty()) Fork(main, workers);
   for (size_t lane = 0; lane < exchanges; ++lane) {
     const Message send = MessageOf(sends_, lane, true);
     const Message receive = MessageOf(receives_, lane, false);
@@ -99,7 +111,7 @@ inline void Emitter::EmitStep(std::span<const Action> step) {
   }
   if (uses(Verb::kLocalBeside))
     EmitLocal(step, Verb::kLocalBeside, exchanges == 0 ? main : workers.back());
-  if (!workers.empty()) builder_.Join(main, workers);
+  if (!workers.empty()) Join(main, workers);
   if (uses(Verb::kLocalAfter)) EmitLocal(step, Verb::kLocalAfter, main);
 }
 

@@ -35,6 +35,10 @@ class Emitter {
   void EmitStep(std::span<const Action> step);
   void EmitLocal(std::span<const Action> step, Verb verb, Thread thread);
   void Resolve(const Action& action, Rank from, Rank to, std::vector<Transfer>& transfers) const;
+  // On the 950, one count notify starts all workers and one joins them.
+  void Fork(Thread main, std::span<const Thread> workers);
+  void Join(Thread main, std::span<const Thread> workers);
+  bool UsesCounters(std::span<const Thread> workers) const;
   Message MessageOf(Side& side, size_t lane, bool sends);
 
   ScheduleBuilder& builder_;

@@ -86,7 +86,7 @@ class Fit {
         residuals = trial_residuals;
       }
       if (progress) progress(static_cast<size_t>(iteration) + 1, kMostIterations);
-      if (after > before * 0.995) break;
+      if (after > before * 0.999) break;
     }
     return absl::OkStatus();
   }

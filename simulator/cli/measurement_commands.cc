@@ -68,6 +68,14 @@ std::string ErrorsJson(const Errors& errors) {
                      number(errors.large));
 }
 
+std::string SeriesJson(const Accuracy& accuracy) {
+  std::string json;
+  for (const auto& [name, errors] : accuracy.series)
+    json += fmt::format(R"({}{{"name":{},{}}})", json.empty() ? "" : ",", JsonString(name),
+                        ErrorsJson(errors));
+  return "[" + json + "]";
+}
+
 void PrintErrors(std::string_view label, const Errors& errors, Output& out) {
   if (errors.all)
     out.Print("{:<34}{:>10}{:>13}\n", label, Percent(errors.all), Percent(errors.large));
@@ -111,13 +119,9 @@ void PrintComparison(const std::vector<Measurement>& rows, const std::vector<dou
 
 void PrintComparisonJson(const std::vector<Measurement>& rows, const std::vector<double>& predicted,
                          const Accuracy& accuracy, Output& out) {
-  out.Print(R"({{{},"in_applications":{{{}}},"series":[)", ErrorsJson(accuracy.benchmarks),
-            ErrorsJson(accuracy.applications));
-  for (const auto& entry : accuracy.series) {
-    out.Print(R"({}{{"name":{},{}}})", &entry == accuracy.series.data() ? "" : ",",
-              JsonString(entry.first), ErrorsJson(entry.second));
-  }
-  out.Write(R"(],"rows":[)");
+  out.Print(R"({{{},"in_applications":{{{}}},"series":{},"rows":[)",
+            ErrorsJson(accuracy.benchmarks), ErrorsJson(accuracy.applications),
+            SeriesJson(accuracy));
   for (size_t index = 0; index < rows.size(); ++index) {
     const Measurement& row = rows[index];
     out.Print(
@@ -146,7 +150,12 @@ absl::StatusOr<Exit> Compare(const Arguments& arguments, Output& out) {
   return Exit::kDone;
 }
 
-using NamedErrors = std::vector<std::pair<std::string_view, Errors>>;
+struct Judgement {
+  std::string_view label;
+  Errors errors;
+  Accuracy by_series;
+};
+using NamedErrors = std::vector<Judgement>;
 
 void PrintCalibration(const Calibration& calibration, const NamedErrors& errors, Output& out) {
   out.Print("{:<34}{:>10}{:>13}\n", "figure", "before", "after");
@@ -160,12 +169,18 @@ void PrintCalibration(const Calibration& calibration, const NamedErrors& errors,
   }
   if (!loose.empty()) out.Print("\nThese measurements cannot determine: {}\n", loose);
   PrintErrorsHeader(out);
-  for (const auto& [label, error] : errors) PrintErrors(label, error, out);
+  for (const Judgement& judged : errors) PrintErrors(judged.label, judged.errors, out);
+  if (errors.back().label != "held_out") return;
+  for (const auto& [name, series] : errors.back().by_series.series)
+    PrintErrors("  " + Quoted(name), series, out);
 }
 
 void PrintCalibrationJson(const Calibration& calibration, const NamedErrors& errors, Output& out) {
   out.Write("{");
-  for (const auto& [label, error] : errors) out.Print(R"("{}":{{{}}},)", label, ErrorsJson(error));
+  for (const Judgement& judged : errors) {
+    out.Print(R"("{}":{{{},"series":{}}},)", judged.label, ErrorsJson(judged.errors),
+              SeriesJson(judged.by_series));
+  }
   out.Write(R"("figures":[)");
   for (const FittedFigure& figure : calibration.figures) {
     out.Print(R"({}{{"name":"{}","before":{},"after":{},"determined":{}}})",
@@ -212,9 +227,11 @@ absl::StatusOr<Exit> CalibrateCluster(const Arguments& arguments, Output& out) {
   NamedErrors errors;
   const auto judge = [&](std::string_view label,
                          const absl::StatusOr<std::vector<double>>& predicted) {
-    if (predicted.ok())
-      errors.emplace_back(label, only_applications ? AccuracyOf(rows, *predicted).applications
-                                                   : AccuracyOf(rows, *predicted).benchmarks);
+    if (predicted.ok()) {
+      const Accuracy accuracy = AccuracyOf(rows, *predicted);
+      errors.push_back(
+          {label, only_applications ? accuracy.applications : accuracy.benchmarks, accuracy});
+    }
     return predicted.status();
   };
   HCCLSIM_RETURN_IF_ERROR(judge("before", Predict(rows, &start, inputs.options)));

@@ -99,6 +99,7 @@ class Engine::Core {
 
   // engine.cc: pieces and the event loop.
   void AdoptResources();
+  uint32_t Hold(SegmentPtr segment);
   void AddPiece(LaneId id, Piece piece);
   void OpenPiece(LaneId id);
   bool NextPiece(LaneId id);

@@ -53,6 +53,18 @@ void Engine::Core::AdoptResources() {
   transfers_.Resolve();
 }
 
+// The segment is let go when its last piece is done, so it must get at least one.
+uint32_t Engine::Core::Hold(SegmentPtr segment) {
+  if (spare_held_.empty()) {
+    spare_held_.push_back(static_cast<uint32_t>(held_.size()));
+    held_.emplace_back();
+  }
+  const uint32_t held = spare_held_.back();
+  spare_held_.pop_back();
+  held_[held].segment = std::move(segment);
+  return held;
+}
+
 void Engine::Core::AddPiece(LaneId id, Piece piece) {
   uint32_t slot = spare_piece_;
   if (slot == kNoId) {
@@ -111,13 +123,7 @@ void Engine::Core::Feed(SegmentPtr segment) {
   AdoptResources();
   for (const StreamId stream : segment->closed) lanes_[stream_lanes_[stream]].may_get_work = false;
   if (!segment->runs.empty()) {
-    if (spare_held_.empty()) {
-      spare_held_.push_back(static_cast<uint32_t>(held_.size()));
-      held_.emplace_back();
-    }
-    const uint32_t held = spare_held_.back();
-    spare_held_.pop_back();
-    held_[held].segment = std::move(segment);
+    const uint32_t held = Hold(std::move(segment));
     const Segment& fed = *held_[held].segment;
     for (const hcclsim::Run& run : fed.runs) {
       AddPiece(stream_lanes_[run.stream], {fed.TasksOf(run).data(), run.tasks, kNoId, held, kNoId,

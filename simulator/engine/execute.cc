@@ -1,13 +1,35 @@
 // What each kind of task does to its lane.
 #include "simulator/engine/core.h"
+#include "tasks/encoding/dwqe.h"
 
 namespace hcclsim {
 
 using internal::After;
 using internal::kEndOfTime;
 
+namespace {
+
 constexpr size_t kLookAhead = 16;
 constexpr size_t kLanesInCache = 2048;
+
+// What the jetty makes of a direct send: the requests that the bytes of its DWQE stand for. Null if
+// a file gives the task more than one WQE can hold; its requests then run as they are listed.
+SegmentPtr DecodedRequests(const Segment& segment, const Doorbell& doorbell) {
+  const absl::StatusOr<encoding::Bytes> dwqe = encoding::EncodeDwqe(segment, doorbell);
+  if (!dwqe.ok()) return nullptr;
+  const absl::StatusOr<encoding::UbWork> work = encoding::DecodeDwqe(*dwqe);
+  if (!work.ok()) return nullptr;
+  const auto decoded = std::make_shared<Segment>();
+  if (const std::optional<encoding::UbMove>& move = work->move) {
+    const ChannelId jetty = segment.moves[segment.RequestsOf(doorbell)[0].operand].channel;
+    decoded->moves.push_back({move->src, move->dst, move->bytes, jetty});
+    decoded->requests.push_back({move->verb, move->dtype, move->reduce});
+  }
+  if (work->notify) decoded->requests.push_back({.kind = Kind::kNotify, .operand = *work->notify});
+  return decoded;
+}
+
+}  // namespace
 
 uint64_t Engine::Core::Complete(LaneId id, Picoseconds end, uint64_t signal, bool blocked) {
   const uint64_t span = observed_ ? Report(id, end, signal, blocked) : kNoSpan;
@@ -174,9 +196,16 @@ bool Engine::Core::Ring(LaneId id, Picoseconds cost) {
   const Picoseconds rung = lane.clock + cost;
   uint64_t cause = observed_ ? traces_[id].last_span : kNoSpan;
   if (!task.complete) cause = Complete(id, rung);
-  AddPiece(queue_lanes_[doorbell.queue],
-           {lane.segment->RequestsOf(doorbell).data(), doorbell.requests, kNoId,
-            pieces_[lane.piece].held, id, rung, cause, lane.mode, task.complete});
+  uint32_t held = pieces_[lane.piece].held;
+  std::span<const Task> requests = lane.segment->RequestsOf(doorbell);
+  if (task.kind == Kind::kUbDirectSend) {
+    if (const SegmentPtr decoded = DecodedRequests(*lane.segment, doorbell)) {
+      requests = {decoded->requests.data(), decoded->requests.size()};
+      held = Hold(decoded);
+    }
+  }
+  AddPiece(queue_lanes_[doorbell.queue], {requests.data(), static_cast<uint32_t>(requests.size()),
+                                          kNoId, held, id, rung, cause, lane.mode, task.complete});
   return !task.complete;
 }
 

@@ -1,7 +1,6 @@
 #include "simulator/engine/network.h"
 
-#include <cmath>
-#include <functional>
+#include <bit>
 #include <limits>
 
 namespace hcclsim::internal {
@@ -192,6 +191,7 @@ void Network::AdvanceTo(Picoseconds now, std::vector<uint32_t>& ended) {
     SyncClock(id);
     const double reached = std::max(link.owned.top().key, link.served + loads_[id].level / 2);
     while (!link.owned.empty() && link.owned.top().key <= reached) End(link.owned.top().id, ended);
+    RefineFirstEnd();
   }
 }
 
@@ -276,26 +276,35 @@ void Network::ScheduleEnd(uint32_t id) {
     link.end_position = kNone;
     return;
   }
-  const Picoseconds end = After(now_, (link.owned.top().key - link.served) / loads_[id].level);
+  link.end = After(now_, (link.owned.top().key - link.served) / loads_[id].level);
+  // An end moves a little with every repair, so the heap gets a bound with room to spare.
+  const IndexedHeap<Picoseconds>::Entry bound{link.end - (link.end - now_) / 8, id};
   if (link.end_position == kNone) {
-    link_ends_.Push({end, id}, moved);
-  } else {
-    link_ends_.Replace(link.end_position, {end, id}, moved);
+    link_ends_.Push(bound, moved);
+  } else if (link.end < link_ends_.at(link.end_position).key) {
+    link_ends_.Replace(link.end_position, bound, moved);
+  }
+}
+
+// Moves links whose time in the heap is only a lower bound, until the first one's is exact.
+void Network::RefineFirstEnd() {
+  while (!link_ends_.empty() && link_ends_.top().key != links_[link_ends_.top().id].end) {
+    const uint32_t id = link_ends_.top().id;
+    link_ends_.Replace(0, {links_[id].end, id},
+                       [&](uint32_t link, uint32_t at) { links_[link].end_position = at; });
   }
 }
 
 void Network::Settle() {
   while (!touched_.empty() || !unsettled_.empty()) {
-    for (const uint32_t link : touched_) {
-      unsettled_.emplace_back(Urgency(link), link);
-      std::ranges::push_heap(unsettled_, std::greater());
-    }
+    // Positive floats sort as their bits do. The order saves work, and need not be exact.
+    for (const uint32_t link : touched_)
+      unsettled_.Push(uint64_t{std::bit_cast<uint32_t>(static_cast<float>(Urgency(link)))} << 32 |
+                      link);
     touched_.clear();
-    std::ranges::pop_heap(unsettled_, std::greater());
-    const uint32_t link = unsettled_.back().second;
-    unsettled_.pop_back();
-    SettleLink(link);
+    SettleLink(static_cast<uint32_t>(unsettled_.Pop()));
   }
+  RefineFirstEnd();
   for (const uint32_t id : started_) {
     if (flows_[id].owner == kFree) free_ends_.Push(FreeEndOf(flows_[id]), id);
   }

@@ -13,7 +13,7 @@
 #include <span>
 #include <vector>
 
-#include "simulator/engine/indexed_heap.h"
+#include "simulator/engine/heaps.h"
 #include "simulator/engine/instants.h"
 #include "tasks/arena.h"
 
@@ -73,6 +73,7 @@ class Network {
     double capacity = 0;
     double served = 0;  // the virtual clock: bytes that an owned flow has moved
     Picoseconds served_at = 0;
+    Picoseconds end = 0;  // of its first owned flow
     uint32_t end_position = kNone;
     std::vector<Guest> guests;
     IndexedHeap<double> owned;     // by the value of `served` at which each ends
@@ -110,6 +111,7 @@ class Network {
   double FillLevel(uint32_t link);
   void SettleLink(uint32_t link);
   void ScheduleEnd(uint32_t link);
+  void RefineFirstEnd();
 
   Picoseconds now_ = 0;
   Arena<Flow> flows_;
@@ -119,12 +121,12 @@ class Network {
   Arena<Load> loads_;
   std::vector<uint32_t> spare_cap_links_;
   Instants<uint32_t> free_ends_;
-  IndexedHeap<Picoseconds> link_ends_;
-  std::vector<uint32_t> started_;                       // since the last Settle
-  std::vector<uint32_t> touched_;                       // links that are not yet in `unsettled_`
-  std::vector<std::pair<double, uint32_t>> unsettled_;  // a heap, lowest level first
-  std::vector<double> rates_;                           // scratch, for FillLevel
-  std::vector<uint32_t> batch_;                         // scratch
+  IndexedHeap<Picoseconds> link_ends_;  // lower bounds, of which the first is exact
+  std::vector<uint32_t> started_;       // since the last Settle
+  std::vector<uint32_t> touched_;       // links that are not yet in `unsettled_`
+  NumberHeap unsettled_;                // a level above a link id
+  std::vector<double> rates_;           // scratch, for FillLevel
+  std::vector<uint32_t> batch_;         // scratch
 };
 
 }  // namespace hcclsim::internal

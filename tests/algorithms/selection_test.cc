@@ -107,6 +107,14 @@ TEST(Lowering, UsesTheTasksOfEachLink) {
   EXPECT_EQ(count("950:1x2", TaskType::kWriteValue, WqeMode::kWriteValue), 4 * 3);
 }
 
+TEST(Lowering, The950ForksAndJoinsByCount) {
+  const TaskCounts counts =
+      CountTasks(Must(Build("950:1x4", kAllGather, kMiB, {.algorithm = "mesh"})).schedule);
+  EXPECT_EQ(counts.by_type[static_cast<size_t>(TaskType::kPostValue)], 4);
+  EXPECT_EQ(counts.by_type[static_cast<size_t>(TaskType::kPostBits)], 4 * 2);
+  EXPECT_EQ(counts.by_type[static_cast<size_t>(TaskType::kLocalRecord)], 0);
+}
+
 TEST(Lowering, ReducesLocallyWhatNoEngineReducesInline) {
   const Collective product{.reduce = ReduceOp::kProd, .count = 1024};
   const TaskCounts counts = CountTasks(

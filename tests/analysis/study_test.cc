@@ -38,7 +38,7 @@ TEST(Tune, NoAlgorithmOfASweepBeatsItsWinner) {
 }
 
 TEST(Tune, ItsSettingsGiveTheTimeThatItPromises) {
-  StudyPlan plan = PlanOn("a2:4x2");
+  StudyPlan plan = PlanOn("a2:8x1");
   const Study search = Must(Tune(plan));
   int named = 0;
   for (const Point& point : search.points) {

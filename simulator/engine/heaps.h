@@ -1,4 +1,4 @@
-// A binary min-heap whose entries can be changed or removed where they stand.
+// Binary min-heaps.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,42 @@
 
 namespace hcclsim::internal {
 
-// Each change calls `moved(id, position)` for every entry that it moves.
+// Of plain numbers. Popping has no branch on their values, which a processor could not predict.
+class NumberHeap {
+ public:
+  bool empty() const { return numbers_.empty(); }
+
+  void Push(uint64_t number) {
+    numbers_.push_back(number);
+    Raise(numbers_.size() - 1, number);
+  }
+
+  uint64_t Pop() {
+    const uint64_t least = numbers_.front();
+    const uint64_t last = numbers_.back();
+    const size_t size = numbers_.size() - 1;
+    size_t hole = 0;
+    for (size_t child = 1; child < size; hole = child, child = 2 * child + 1) {
+      child += static_cast<size_t>(numbers_[child + 1] < numbers_[child]);
+      numbers_[hole] = numbers_[child];
+    }
+    Raise(hole, last);
+    numbers_.pop_back();
+    return least;
+  }
+
+ private:
+  void Raise(size_t hole, uint64_t number) {
+    for (; hole > 0 && number < numbers_[(hole - 1) / 2]; hole = (hole - 1) / 2)
+      numbers_[hole] = numbers_[(hole - 1) / 2];
+    numbers_[hole] = number;
+  }
+
+  std::vector<uint64_t> numbers_;
+};
+
+// Of entries that can be changed or removed where they stand. Each change calls `moved(id,
+// position)` for every entry that it moves.
 template <typename Key>
 class IndexedHeap {
  public:
