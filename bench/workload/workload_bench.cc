@@ -29,8 +29,16 @@ std::unique_ptr<WorkloadBuild> AllReduces(const Cluster& cluster, uint64_t calls
   return WorkloadBuild::Create(std::move(workload), cluster).value();
 }
 
-// Builds and times, and checks if asked. Gives nanoseconds for each task.
-double CostOfATask(const Cluster& cluster, uint64_t calls, bool check) {
+struct Cost {
+  double seconds = 0;
+  uint64_t tasks = 0;
+
+  double nanoseconds_each() const { return seconds * 1e9 / static_cast<double>(tasks); }
+};
+
+// Builds and times, and checks if asked. `between` runs after each segment.
+void AddCost(const Cluster& cluster, uint64_t calls, bool check, Cost& cost,
+             const std::function<void()>& between) {
   const double start = Now();
   const std::unique_ptr<WorkloadBuild> build = AllReduces(cluster, calls);
   Engine engine(build->resources(), cluster);
@@ -40,22 +48,28 @@ double CostOfATask(const Cluster& cluster, uint64_t calls, bool check) {
     counts.Add(build->resources(), *segment);
     if (check) checker.Feed(segment);
     engine.Feed(segment);
+    between();
   });
   if (!findings.value().empty() || HasError(checker.Finish()) ||
       !engine.Finish().value().finished())
     std::abort();
-  return (Now() - start) * 1e9 / static_cast<double>(counts.tasks);
+  cost.seconds += Now() - start;
+  cost.tasks += counts.tasks;
 }
 
+// The single calls are spread through the long run, so that both meet the same load.
 void MeasureCalls(const Cluster& cluster, bool check) {
-  double one = 1e9;
-  for (int round = 0; round < 20; ++round) one = std::min(one, CostOfATask(cluster, 1, check));
-  fmt::print("{}:\n  {:>6} call  {:6.1f} ns a task, peak {} MB\n",
-             check ? "built, checked and timed" : "built and timed", 1, one, PeakMegabytes());
   for (const uint64_t calls : {1'000U, 10'000U}) {
-    const double cost = CostOfATask(cluster, calls, check);
-    fmt::print("  {:>6} calls {:6.1f} ns a task, peak {} MB, ratio {:.2f}\n", calls, cost,
-               PeakMegabytes(), cost / one);
+    Cost one;
+    Cost many;
+    uint64_t segments = 0;
+    AddCost(cluster, calls, check, many, [&] {
+      if (segments++ % 16 == 0) AddCost(cluster, 1, check, one, [] {});
+    });
+    many.seconds -= one.seconds;
+    fmt::print("{} {:>5} calls: {:4.0f} ns a task, {:.2f} of one call's; peak {} MB\n",
+               check ? "  checked" : "unchecked", calls, many.nanoseconds_each(),
+               many.nanoseconds_each() / one.nanoseconds_each(), PeakMegabytes());
   }
 }
 

@@ -17,7 +17,7 @@ bool Same(const RankCall* a, const RankCall* b) {
   const OpType op = a->op;
   return op == b->op && a->dtype == b->dtype && (!HasOneCount(op) || a->count == b->count) &&
          (!Reduces(op) || a->reduce == b->reduce) && (!HasRoot(op) || a->root == b->root) &&
-         (op == OpType::kAllToAllV || (a->counts == b->counts && a->displs == b->displs));
+         (op == OpType::kAllToAllV || a->counts == b->counts);
 }
 
 std::string ListText(std::span<const uint64_t> list) {
@@ -114,7 +114,7 @@ std::string CallText(const RankCall& call) {
   if (call.op != OpType::kAllToAllV)
     text += (HasOneCount(call.op) ? std::to_string(call.count) : ListText(call.counts)) + " ";
   text += LowerNameOf(call.dtype);
-  if (HasBlockCounts(call.op) && !call.displs.empty()) text += " at " + ListText(call.displs);
+
   if (Reduces(call.op)) text += ", " + LowerNameOf(call.reduce);
   if (HasRoot(call.op)) text += fmt::format(", root {}", call.root);
   return text;

@@ -56,7 +56,8 @@ struct Disagreement {
 std::optional<Disagreement> FindDisagreement(std::span<const RankCall* const> calls,
                                              std::span<const Rank> members);
 
-// The collective of calls that agree. It is in place only if all of them are.
+// The collective of calls that agree. It is in place only if all of them are, and the blocks of
+// an AllGatherV or ReduceScatterV lie as on the first rank.
 Collective AgreedCollective(std::span<const RankCall* const> calls);
 
 }  // namespace hcclsim

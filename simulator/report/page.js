@@ -72,15 +72,16 @@ function plot(parent, type, chartData, options) {
 }
 
 function drawBandwidth(chart, className) {
-  const datasets = chart.series.map((series, index) => {
+  let coloured = 0;
+  const datasets = chart.series.map(series => {
     const bound = series.style === 'bound';
     const points = series.style === 'points';
     const colour = bound ? '#5b6475' : points && chart.series.filter(s => s.style === 'points').length === 1 ?
-        CRITICAL : PALETTE[index % PALETTE.length];
+        CRITICAL : PALETTE[coloured++ % PALETTE.length];
     return {
       label: series.name, data: series.samples, showLine: !points, order: points ? 0 : 1,
-      borderColor: colour, backgroundColor: colour, borderWidth: 2,
-      borderDash: bound ? [6, 4] : index >= PALETTE.length ? [2, 2] : [],
+      borderColor: colour, backgroundColor: bound ? 'transparent' : colour, borderWidth: 2,
+      borderDash: bound ? [6, 4] : coloured > PALETTE.length ? [2, 2] : [],
       pointRadius: points ? 4 : bound && series.samples.length > 1 ? 0 : 2,
     };
   });
@@ -254,7 +255,7 @@ class Timeline {
     const rough = 110 / scale, decade = 10 ** Math.floor(Math.log10(rough));
     const step = decade * [1, 2, 5, 10].find(multiple => multiple * decade >= rough);
     context.fillStyle = '#5b6475';
-    for (let tick = Math.ceil(this.from / step); tick * step < this.to; ++tick) {
+    for (let tick = Math.ceil(this.from / step); tick * step < this.to - 50 / scale; ++tick) {
       context.fillRect(xOf(tick * step), 4, 1, AXIS - 6);
       context.fillText(`${+(tick * step).toPrecision(12)} us`, xOf(tick * step) + 4, 9);
     }

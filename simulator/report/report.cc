@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "hccl/text/numbers.h"
 #include "simulator/analysis/bound.h"
@@ -35,9 +36,27 @@ Chart ChartOf(const Study& study) {
   return chart;
 }
 
+// As many of a plan's algorithms as a chart has colours for: HCCL's choice, and the fastest at the
+// last size.
+std::vector<std::string> Fastest(StudyPlan plan) {
+  constexpr size_t kMostAlgorithms = 7;
+  plan.sizes = {plan.sizes.back()};
+  std::vector<Point> points = Sweep(plan).value_or(Study()).points;
+  std::ranges::stable_sort(points, {}, [](const Point& point) {
+    return std::tuple(point.series != "auto", !point.skipped.empty(), point.time_us);
+  });
+  // Equal times mean the same schedule under two names, and one line would hide the other.
+  std::set<double> times;
+  std::erase_if(points, [&](const Point& point) { return !times.insert(point.time_us).second; });
+  std::vector<std::string> names;
+  for (const Point& point : std::span(points).first(std::min(points.size(), kMostAlgorithms)))
+    names.push_back(point.series);
+  return names;
+}
+
 Chart ChartAround(const RunSubject& run, double time_us) {
   constexpr Rank kMostSweptRanks = 32;
-  constexpr size_t kMostAlgorithms = 7;
+
   const Collective& collective = *run.collective;
   const Rank ranks = run.schedule.resources.ranks;
   const uint64_t bytes = DataSizeOf(collective, ranks);
@@ -51,7 +70,7 @@ Chart ChartAround(const RunSubject& run, double time_us) {
     for (uint64_t size = bytes; size >= 1024; size /= 4)
       plan.sizes.insert(plan.sizes.begin(), size);
     plan.algorithms = AllAlgorithmsFor(collective.op, run.cluster, *plan.options.registry);
-    plan.algorithms.resize(std::min(plan.algorithms.size(), kMostAlgorithms));
+    if (!plan.sizes.empty()) plan.algorithms = Fastest(plan);
     if (!plan.sizes.empty()) around = Sweep(plan).value_or(Study());
   }
   Chart chart = ChartOf(around);
@@ -172,6 +191,9 @@ absl::StatusOr<Page> ComparisonPage(const Measurements& measured,
     chart.Add(kBoundName, kBound, row.data_size, bytes,
               LowerBound(collective, cluster, row.ranks).total_us());
   }
+  std::ranges::stable_sort(page.charts, std::greater(), [](const Chart& chart) {
+    return chart.series.empty() ? 0 : chart.series[0].samples.size();
+  });
   return page;
 }
 

@@ -68,7 +68,7 @@ std::vector<bool> ChooseRanks(const RunSubject& run, const CriticalPath& path) {
   Rank count = 0;
   const auto show = [&](Rank rank, bool always) {
     if (rank >= resources.ranks || shown[rank] ||
-        (!always && count > 0 && (count >= kMostRanks || bars + tasks[rank] > kMostBars / 2)))
+        (!always && count > 0 && (count >= kMostRanks || bars + tasks[rank] > kMostBars * 4 / 5)))
       return;
     shown[rank] = true;
     bars += tasks[rank];
@@ -88,6 +88,7 @@ class Timeline : public Observer {
       : run_(run),
         resources_(run.schedule.resources),
         shown_(ChooseRanks(run, path)),
+        path_ranks_(path.ranks),
         critical_(path.spans),
         ran_(resources_.streams.size()),
         bars_left_(resources_.ranks,
@@ -126,13 +127,19 @@ class Timeline : public Observer {
                            static_cast<int>(bar.look), bar.critical, bar.text);
       });
     };
+    // The ranks on the path come first, in its order.
+    std::vector<std::pair<LaneKey, std::vector<Bar>>> lanes(std::move_iterator(lanes_.begin()),
+                                                            std::move_iterator(lanes_.end()));
+    std::ranges::stable_sort(lanes, {}, [&](const auto& lane) {
+      return std::ranges::find(path_ranks_, std::get<0>(lane.first));
+    });
     const auto lane_json = [&](const auto& lane) {
       return fmt::format(R"({{"name":"{}","bars":{}}})", LaneName(lane.first),
                          bars_json(lane.second));
     };
     page.timeline =
         fmt::format(R"({{"end":{},"path":{},"lanes":{},"texts":{}}})", ToMicroseconds(end_),
-                    bars_json(path_), JsonList(lanes_, lane_json), JsonList(texts_, JsonString));
+                    bars_json(path_), JsonList(lanes, lane_json), JsonList(texts_, JsonString));
     page.findings = JsonList(run_.findings, [&](const Finding& finding) {
       const auto task_json = [&](const TaskPlace& task) {
         const auto bar = named_.find({task.rank, task.stream, task.index});
@@ -230,6 +237,7 @@ class Timeline : public Observer {
   const RunSubject& run_;
   const Resources& resources_;
   const std::vector<bool> shown_;
+  const std::vector<Rank>& path_ranks_;
   std::vector<uint64_t> critical_;
   size_t passed_ = 0;  // of those
   Picoseconds end_ = 0;

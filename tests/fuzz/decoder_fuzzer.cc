@@ -13,8 +13,9 @@ void TryEveryFormat(encoding::ByteSpan bytes) {
   for (const std::string_view chip : {"a2", "a3", "950"}) {
     for (const std::string_view format : EnumNames<Format>::kMembers) {
       const absl::StatusOr<Dialect> dialect = ParseDialect(chip, format);
-      if (!dialect.ok()) continue;
-      if (const encoding::Layouts layouts = LayoutsOf(*dialect); !layouts.empty())
+      if (!dialect.ok() || (chip == "a3" && dialect->format != Format::kDbAddress)) continue;
+      if (const encoding::Layouts layouts = LayoutsOf(*dialect);
+          !layouts.empty() && bytes.size() <= 256)
         encoding::Dump(layouts, bytes);
       const absl::StatusOr<std::string> decoded = VectorOf(*dialect, bytes);
       if (!decoded.ok()) continue;

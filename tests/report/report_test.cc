@@ -60,8 +60,7 @@ TEST(Report, ARunHasChartsAHeatMapAndATimelineThatZooms) {
     say(mouse('mousemove', timeline.canvas, ...pointAt(1, bar)));
     mouse('wheel', timeline.canvas, ...pointAt(1, bar), {deltaY: -400});
     say('zoom', Math.round(100 * (timeline.to - timeline.from) / timeline.end));)");
-  EXPECT_THAT(
-      said, AllOf(HasSubstr("ring"), HasSubstr("mesh"), HasSubstr("bound"), HasSubstr("this run")));
+  EXPECT_THAT(said, AllOf(HasSubstr("auto,"), HasSubstr("bound"), HasSubstr("this run")));
   EXPECT_THAT(said, HasSubstr("|rank 0 to rank 1: 2.861 MiB|"));  // three blocks of 10^6 bytes
   EXPECT_THAT(said, HasSubstr("|path 129 129|"));                 // three steps of 3 + 40 us
   EXPECT_THAT(said, AllOf(HasSubstr("|drawn true true|"),
