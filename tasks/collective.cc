@@ -64,8 +64,9 @@ absl::Status ValidateList(std::string_view name, const std::vector<uint64_t>& li
   }
   const uint64_t most = kMaxBufferBytes / SizeOf(collective.dtype);
   for (size_t index = 0; index < list.size(); ++index) {
-    if (list[index] > most)
+    if (list[index] > most) {
       return Invalid("{}[{}] is {}; the most is {}", name, index, list[index], most);
+    }
   }
   return absl::OkStatus();
 }
@@ -113,8 +114,9 @@ absl::Status Validate(const Collective& collective, Rank ranks) {
   if (Reduces(collective.op) && collective.reduce > ReduceOp::kMin) {
     return Invalid("reduce is {}; use sum, prod, max or min", LowerNameOf(collective.reduce));
   }
-  if (collective.root >= ranks)
+  if (collective.root >= ranks) {
     return Invalid("root is {}; use 0 to {}", collective.root, ranks - 1);
+  }
   const bool matrix = HasMatrix(collective.op);
   const bool uneven = matrix || HasBlockCounts(collective.op);
   const bool whole =
@@ -189,8 +191,9 @@ std::vector<OutputPiece> ExpectedOutput(const Collective& collective, Rank ranks
   std::vector<OutputPiece> pieces;
   if (Gathers(op)) {
     const std::vector<Extent> blocks = BlocksOf(collective, ranks);
-    for (Rank peer = 0; peer < ranks; ++peer)
+    for (Rank peer = 0; peer < ranks; ++peer) {
       pieces.push_back({blocks[peer].offset, blocks[peer].bytes, peer, 0});
+    }
   } else if (op == kAllToAll || HasMatrix(op)) {
     const uint64_t element = SizeOf(collective.dtype);
     const std::vector<Extent> blocks = ReceivedBlocks(collective, ranks, rank);

@@ -26,8 +26,9 @@ absl::StatusOr<size_t> ParseChoice(std::string_view text, std::span<const std::s
     if (SameName(text, names[index])) return index;
   }
   std::string allowed;
-  for (const std::string_view name : names)
+  for (const std::string_view name : names) {
     allowed += (allowed.empty() ? "" : ", ") + Lowered(name);
+  }
   return Invalid("{} is not one of {}", Quoted(text), allowed);
 }
 

@@ -99,16 +99,20 @@ Task ScheduleWriter::CopyTask(const Segment& segment, Task task) {
   if (IsDoorbell(kind)) {
     const Doorbell& doorbell = segment.doorbells[task.operand];
     std::vector<Task> requests;
-    for (const Task& request : segment.RequestsOf(doorbell))
+    for (const Task& request : segment.RequestsOf(doorbell)) {
       requests.push_back(CopyTask(segment, request));
+    }
     return DoorbellTask(kind, doorbell.queue, requests, task.complete, doorbell.template_form);
   }
-  if (kind == Kind::kCallBegin || kind == Kind::kCallEnd)
+  if (kind == Kind::kCallBegin || kind == Kind::kCallEnd) {
     return CallTask(kind, segment.calls[task.operand]);
-  if (kind == Kind::kCompute || kind == Kind::kMark)
+  }
+  if (kind == Kind::kCompute || kind == Kind::kMark) {
     return ActivityTask(kind, segment.activities[task.operand]);
-  if (kind == Kind::kHostRead || kind == Kind::kHostWrite)
+  }
+  if (kind == Kind::kHostRead || kind == Kind::kHostWrite) {
     return AccessTask(kind, segment.accesses[task.operand]);
+  }
   return task;
 }
 

@@ -50,8 +50,9 @@ void RunFromMaestro(const Work& work, const s4u::Engine& engine) {
   std::vector<size_t> started(work.ranks, 1);
   if (work.kind != "ring") {
     for (size_t from = 0; from < work.ranks; ++from) {
-      for (size_t step = 1; step < work.ranks; ++step)
+      for (size_t step = 1; step < work.ranks; ++step) {
         flows.push_back(work.Start(from, (from + step) % work.ranks));
+      }
     }
     engine.run();
     return;
@@ -69,8 +70,9 @@ void RunFromMaestro(const Work& work, const s4u::Engine& engine) {
     for (const size_t rank : {from, (from + 1) % work.ranks}) {
       const size_t received = sent[(rank + work.ranks - 1) % work.ranks];
       if (started[rank] == work.ring_steps() || sent[rank] < started[rank] ||
-          received < started[rank])
+          received < started[rank]) {
         continue;
+      }
       ++started[rank];
       send(rank);
     }
@@ -81,8 +83,9 @@ void RunFromMaestro(const Work& work, const s4u::Engine& engine) {
 
 void RunFromActors(const Work& work, const s4u::Engine& engine) {
   std::vector<s4u::Mailbox*> mailboxes(work.ranks);
-  for (size_t rank = 0; rank < work.ranks; ++rank)
+  for (size_t rank = 0; rank < work.ranks; ++rank) {
     mailboxes[rank] = s4u::Mailbox::by_name(std::to_string(rank));
+  }
   for (size_t rank = 0; rank < work.ranks; ++rank) {
     s4u::Actor::create("rank", work.hosts[rank], [&, rank] {
       int token = 0;
@@ -114,8 +117,9 @@ int main(int argc, char** argv) {
     return 2;
   }
   for (const char* setting : {"network/model:CM02", "network/crosstraffic:0", "network/TCP-gamma:0",
-                              "surf/precision:1e-12"})
+                              "surf/precision:1e-12"}) {
     s4u::Engine::set_config(setting);
+  }
   Work work{argv[1], std::stoul(argv[2]), {}};
   BuildStar(work);
   std::string(argv[3]) == "maestro" ? RunFromMaestro(work, engine) : RunFromActors(work, engine);

@@ -89,9 +89,10 @@ Cost Ours(std::string_view kind, int ranks) {
     const int block = (64 << 20) / ranks;
     WriteFile(counts, [&](Output& out) {
       for (int i = 0; i < ranks; ++i) {
-        for (int j = 0; j < ranks; ++j)
+        for (int j = 0; j < ranks; ++j) {
           out.Print("{}{}", block / 2 + block / 256 * ((131 * i + 71 * j + 17 * i * j) % 256),
                     j + 1 < ranks ? "," : "\n");
+        }
       }
       return absl::OkStatus();
     }).IgnoreError();

@@ -58,8 +58,9 @@ Group Group::Every(int first, int stride, int count, Extent range,
 
 void Group::TransferSlices(Verb verb, int peer, int first, int count, Combine combine) const {
   if (!slices_.empty()) {
-    for (int index = first; index < first + count; ++index)
+    for (int index = first; index < first + count; ++index) {
       Transfer(verb, peer, Slice(index), combine);
+    }
     return;
   }
   first = Wrap(first);
@@ -80,8 +81,9 @@ void Group::Contribute(Verb verb, int peer, Extent range, int slot) const {
 void Group::Land(Verb verb, int peer, Extent range, Place landing) const {
   const Place place{Space::kWork, range.offset};
   plan_->Add(verb, member(peer), landing, place, range.bytes);
-  if (verb == Verb::kReceive)
+  if (verb == Verb::kReceive) {
     plan_->Add(Verb::kLocalAfter, plan_->me(), place, landing, range.bytes, Combine::kReduce);
+  }
 }
 
 }  // namespace hcclsim

@@ -36,8 +36,9 @@ namespace {
 void FromRoot(const Group& group, bool whole) {
   const int root = group.root();
   if (group.me() == root) {
-    for (int j = 1; j < group.size(); ++j)
+    for (int j = 1; j < group.size(); ++j) {
       group.Send(root + j, whole ? group.whole() : group.Slice(root + j), kCopy);
+    }
   } else {
     group.Receive(root, whole ? group.whole() : group.Slice(group.me()), kCopy);
   }

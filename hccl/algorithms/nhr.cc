@@ -24,10 +24,12 @@ void StridedReduceScatter(const Group& group, int way) {
   const int r = group.me();
   for (int distance = 1; distance < group.size(); distance *= 2) {
     const int jump = way * distance;
-    for (int i = 0; i < SlicesInStep(group, distance); ++i)
+    for (int i = 0; i < SlicesInStep(group, distance); ++i) {
       group.Send(r + jump, group.Slice(r + jump + 2 * i * jump), kReduce);
-    for (int i = 0; i < SlicesInStep(group, distance); ++i)
+    }
+    for (int i = 0; i < SlicesInStep(group, distance); ++i) {
       group.Receive(r - jump, group.Slice(r + 2 * i * jump), kReduce);
+    }
     group.EndStep();
   }
 }
@@ -52,8 +54,9 @@ void TreeReduce(const Group& group) {
   for (int distance = 1; distance < group.size(); distance *= 2) {
     const int low_bits = depth % (2 * distance);
     if (low_bits == distance) group.Send(group.me() - distance, group.whole(), kReduce);
-    if (low_bits == 0 && depth + distance < group.size())
+    if (low_bits == 0 && depth + distance < group.size()) {
       group.Receive(group.me() + distance, group.whole(), kReduce);
+    }
     group.EndStep();
   }
 }

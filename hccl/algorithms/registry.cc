@@ -43,8 +43,9 @@ absl::Status AlgorithmRegistry::Add(Algorithm algorithm) {
   }
   if (!algorithm.all_gather) algorithm.all_gather = Backwards(algorithm.reduce_scatter);
   if (!algorithm.gather) algorithm.gather = Backwards(algorithm.scatter);
-  if (!algorithm.all_reduce)
+  if (!algorithm.all_reduce) {
     algorithm.all_reduce = Then(algorithm.reduce_scatter, algorithm.all_gather);
+  }
   if (!algorithm.broadcast) algorithm.broadcast = Then(algorithm.scatter, algorithm.all_gather);
   if (!algorithm.reduce) algorithm.reduce = Then(algorithm.reduce_scatter, algorithm.gather);
   algorithms_.push_back(std::move(algorithm));

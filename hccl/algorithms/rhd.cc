@@ -87,8 +87,9 @@ void RhdReduce(const Group& group) {
   for (int m = 1; m < cube.size(); m *= 2) {
     const int apart = (v ^ cube.CornerOf(group.root())) & (2 * m - 1);
     if (cube.active() && apart == m) cut.SendSlices(cube.Member(v ^ m), v / m * m, m, kCopy);
-    if (cube.active() && apart == 0)
+    if (cube.active() && apart == 0) {
       cut.ReceiveSlices(cube.Member(v ^ m), (v ^ m) / m * m, m, kCopy);
+    }
     group.EndStep();
   }
 }

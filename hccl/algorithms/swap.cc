@@ -12,8 +12,9 @@ BlockMatrix::BlockMatrix(const Collective& collective, Rank ranks) : ranks_(rank
       sent_.push_back(block);
       largest_ = std::max(largest_, block.bytes);
     }
-    for (const Extent& block : ReceivedBlocks(collective, ranks, rank))
+    for (const Extent& block : ReceivedBlocks(collective, ranks, rank)) {
       received_.push_back(block.offset);
+    }
   }
 }
 

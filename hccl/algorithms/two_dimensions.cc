@@ -12,8 +12,10 @@ namespace {
 struct Grid {
   explicit Grid(const Group& group) : width(static_cast<int>(group.seating().per_server)) {
     if (width == 1 || width == group.size()) {
-      for (width = static_cast<int>(std::ceil(std::sqrt(group.size()))); group.size() % width != 0;)
+      for (width = static_cast<int>(std::ceil(std::sqrt(group.size())));
+           group.size() % width != 0;) {
         ++width;
+      }
     }
     height = group.size() / width;
     x = group.me() % width;
@@ -98,8 +100,9 @@ void PipelineAllToAll(const Swap& swap) {
   const Grid grid(swap.group);
   for (int k = 0; k < grid.height; ++k) {
     std::vector<Swap::Pair> pairs;
-    for (int j = k == 0 ? 1 : 0; j < grid.width; ++j)
+    for (int j = k == 0 ? 1 : 0; j < grid.width; ++j) {
       pairs.push_back({grid.At(grid.x + j, grid.y + k), grid.At(grid.x - j, grid.y - k)});
+    }
     swap.Batch(pairs);
   }
 }

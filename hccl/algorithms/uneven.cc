@@ -85,8 +85,9 @@ Rows GridOf(const Group& group) {
   while (p % count != 0) --count;
   if (p / count - count >= 5) count = p / root;
   std::vector<int> starts;
-  for (int row = 0; row <= count; ++row)
+  for (int row = 0; row <= count; ++row) {
     starts.push_back(row * (p / count) + std::min(row, p % count));
+  }
   return {group, starts};
 }
 
@@ -105,8 +106,9 @@ void AcrossGrid(const Group& group, const std::function<void(const Group&, bool)
   if (row.me() < columns) {
     std::vector<Rank> column;
     column.reserve(static_cast<size_t>(rows.count()));
-    for (int index = 0; index < rows.count(); ++index)
+    for (int index = 0; index < rows.count(); ++index) {
       column.push_back(group.member(rows.First(index) + row.me()));
+    }
     down_column(Group(group.plan(), column, static_cast<uint32_t>(rows.mine()), row.Slice(row.me()))
                     .WithRoot(root_row));
   }

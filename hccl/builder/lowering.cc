@@ -18,8 +18,9 @@ void ForEachPiece(Address dst, Address src, uint64_t bytes, uint64_t most, Chann
                   Emit emit) {
   constexpr uint64_t kAlignment = 128;
   const uint64_t step = most >= kAlignment ? most / kAlignment * kAlignment : kAlignment;
-  for (; bytes > most && bytes > step; dst += step, src += step, bytes -= step)
+  for (; bytes > most && bytes > step; dst += step, src += step, bytes -= step) {
     emit(Move{src, dst, step, channel});
+  }
   if (bytes > 0) emit(Move{src, dst, bytes, channel});
 }
 
@@ -71,14 +72,16 @@ void ScheduleBuilder::Join(Thread thread, std::span<const Thread> workers) {
 void ScheduleBuilder::ForkByCount(Thread thread, std::span<const Thread> workers) {
   const NotifyId counter = RareNotify(true, workers[0], kForkCounter, threads_[thread].rank);
   writer_.Append(thread, writer_.CountTask(Kind::kPostValue, {counter, AllBits(workers)}));
-  for (uint32_t bit = 0; bit < workers.size(); ++bit)
+  for (uint32_t bit = 0; bit < workers.size(); ++bit) {
     writer_.Append(workers[bit], writer_.CountTask(Kind::kWaitBits, {counter, 1U << bit}));
+  }
 }
 
 void ScheduleBuilder::JoinByCount(Thread thread, std::span<const Thread> workers) {
   const NotifyId counter = RareNotify(true, workers[0], kJoinCounter, threads_[thread].rank);
-  for (uint32_t bit = 0; bit < workers.size(); ++bit)
+  for (uint32_t bit = 0; bit < workers.size(); ++bit) {
     writer_.Append(workers[bit], writer_.CountTask(Kind::kPostBits, {counter, 1U << bit}));
+  }
   writer_.Append(thread, writer_.CountTask(Kind::kWaitValue, {counter, AllBits(workers)}));
 }
 
@@ -121,8 +124,9 @@ void ScheduleBuilder::Carry(Thread thread, ChannelHandle channel, Direction dire
   const uint32_t source_end = writes ? channel.end : channel.end ^ 1;
   End& source = ends_[source_end];
   const Transport transport = source.transport;
-  if (source.outgoing == kNoId)
+  if (source.outgoing == kNoId) {
     source.outgoing = writer_.AddChannel({source.rank, ends_[source_end ^ 1].rank, transport});
+  }
   const Reduction reduction =
       transfer.reduction.value_or(Reduction{DataType::kInvalid, ReduceOp::kInvalid});
   Kind kind = transfer.reduction ? Kind::kSdmaReduce : Kind::kP2pMemcpy;
@@ -167,8 +171,9 @@ bool ScheduleBuilder::ReceiverPulls(Transport transport, ExpansionMode mode) con
 
 inline ScheduleBuilder::Protocol ScheduleBuilder::ProtocolOf(const Message& message) const {
   const Transport transport = ends_[message.channel.end].transport;
-  if (ReceiverPulls(transport, mode_))
+  if (ReceiverPulls(transport, mode_)) {
     return mode_ == ExpansionMode::kAiv ? Protocol::kVectorPull : Protocol::kPull;
+  }
   return transport == Transport::kRdma ? Protocol::kRdma : Protocol::kWrite;
 }
 
@@ -188,15 +193,17 @@ inline ScheduleBuilder::Protocol ScheduleBuilder::ProtocolOf(const Message& mess
   if (send != nullptr) {
     if (out != kVectorPull) Wait(thread, send->channel, kAck);
     if (out == kWrite || out == kRdma) {
-      for (const Transfer& transfer : send->transfers)
+      for (const Transfer& transfer : send->transfers) {
         Carry(thread, send->channel, Direction::kWrite, transfer);
+      }
     }
     Record(thread, send->channel, kDataSignal);
   }
   if (receive != nullptr) Wait(thread, receive->channel, kDataSignal);
   if (in == kPull || in == kVectorPull) {
-    for (const Transfer& transfer : receive->transfers)
+    for (const Transfer& transfer : receive->transfers) {
       Carry(thread, receive->channel, Direction::kRead, transfer);
+    }
   }
   if (in != kWrite) Record(thread, receive->channel, in == kRdma ? kFinAck : kAck);
   if (out != kWrite) Wait(thread, send->channel, out == kRdma ? kFinAck : kAck);

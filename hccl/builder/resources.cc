@@ -44,8 +44,9 @@ Thread ScheduleBuilder::Worker(CommId comm, Rank rank, uint32_t index) {
 
 Address ScheduleBuilder::CclBuffer(CommId comm, Rank rank, uint64_t bytes) {
   Address& ccl = members_[{comm, rank}].ccl;
-  if (ccl == 0)
+  if (ccl == 0) {
     ccl = writer_.AddBuffer(rank, comm == 0 ? "ccl" : fmt::format("ccl{}", comm), bytes, false);
+  }
   writer_.GrowBuffer(BufferOf(ccl), bytes);
   return ccl;
 }

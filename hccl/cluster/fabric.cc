@@ -38,7 +38,7 @@ Fabric::~Fabric() = default;
 
 absl::StatusOr<std::shared_ptr<const Fabric>> Fabric::Create(ClusterDescription description) {
   HCCLSIM_RETURN_IF_ERROR(CheckFigures(description));
-  const std::shared_ptr<Fabric> fabric(new Fabric(std::move(description)));
+  std::shared_ptr<Fabric> fabric(new Fabric(std::move(description)));
   HCCLSIM_RETURN_IF_ERROR(fabric->SeatRanks());
   if (!fabric->description_.graph.empty() || !fabric->description_.routes.empty()) {
     HCCLSIM_ASSIGN_OR_RETURN(fabric->graph_, Graph::Create(fabric->description_, fabric->ranks()));
@@ -53,16 +53,18 @@ absl::Status Fabric::SeatRanks() {
   const uint32_t most = description_.graph.empty() ? MostDevices(chip) : kMaxRanks;
   const auto per_leaf = static_cast<uint32_t>(description_.servers_per_leaf);
   if (servers.empty()) return Invalid("the cluster has no server; give at least one");
-  if (chip == Chip::k300I && servers.size() > 1)
+  if (chip == Chip::k300I && servers.size() > 1) {
     return Invalid("a 300i cluster has {} servers; use 1", servers.size());
+  }
   for (uint32_t index = 0; index < servers.size(); ++index) {
     const Server& server = servers[index];
     if (server.devices.empty() || server.devices.size() > most) {
       return Invalid("server {} has {} devices; one of {} has 1 to {}", index,
                      server.devices.size(), NameOf(chip), most);
     }
-    if (seats_.size() + server.devices.size() > kMaxRanks)
+    if (seats_.size() + server.devices.size() > kMaxRanks) {
       return Invalid("the cluster has over {} ranks, which is the most", kMaxRanks);
+    }
     if (index > 0 && server.pod < servers[index - 1].pod) {
       return Invalid("server {} is in pod {}, after one in pod {}; list pods in order", index,
                      server.pod, servers[index - 1].pod);
@@ -83,8 +85,9 @@ absl::Status Fabric::SeatRanks() {
 
 absl::Status Fabric::ApplyFaults() {
   for (const LateRank& late : description_.late_ranks) {
-    if (late.rank >= ranks())
+    if (late.rank >= ranks()) {
       return Invalid("the late rank is {}; use 0 to {}", late.rank, ranks() - 1);
+    }
     if (std::isnan(late.delay_us) || late.delay_us < 0 || late.delay_us > 3.6e9) {
       return Invalid("rank {} is {} us late; use 0 to an hour", late.rank, late.delay_us);
     }
@@ -95,16 +98,18 @@ absl::Status Fabric::ApplyFaults() {
       return Invalid("{}: use two different ranks from 0 to {}", place, ranks() - 1);
     }
     const bool slow = fault.factor >= 1e-3 && fault.factor <= 1;
-    if (fault.factor != 0 && !slow)
+    if (fault.factor != 0 && !slow) {
       return Invalid("{}: the factor is {}; use 0.001 to 1, or 0 for a dead link", place,
                      fault.factor);
+    }
     const Path path = PathBetween(fault.a, fault.b, std::nullopt);
     if (path.routes.empty()) return Invalid("{}: no working link joins these ranks", place);
     const Route& route = path.routes.front();
     const auto first = std::ranges::find_if(
         route, [](const Hop& hop) { return hop.link.kind != LinkKind::kMemory; });
-    if (first == route.end())
+    if (first == route.end()) {
       return Invalid("{}: that link has no rate to lose; give it one", place);
+    }
     fault_factors_[first->link.key()] = fault.factor;
     fault_factors_[Link{first->link.kind, first->link.to, first->link.from}.key()] = fault.factor;
   }

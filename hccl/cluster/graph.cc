@@ -37,11 +37,13 @@ absl::StatusOr<uint32_t> Graph::NodeNamed(const std::string& name, bool may_add)
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t rank, At("rank", ParseUnsigned(name, 0, ranks_ - 1)));
     return static_cast<uint32_t>(rank);
   }
-  if (const auto known = switch_nodes_.find(name); known != switch_nodes_.end())
+  if (const auto known = switch_nodes_.find(name); known != switch_nodes_.end()) {
     return known->second;
+  }
   if (!may_add) return Invalid("{} is on no link; name a rank or a switch", Quoted(name));
-  if (switches_.size() == kMostSwitches)
+  if (switches_.size() == kMostSwitches) {
     return Invalid("{} is one switch more than the most, {}", Quoted(name), kMostSwitches);
+  }
   switches_.push_back(name);
   return switch_nodes_[name] = static_cast<uint32_t>(kMaxRanks + switches_.size() - 1);
 }
@@ -50,13 +52,15 @@ absl::Status Graph::AddLink(const GraphLink& link, const ClusterDescription& des
   HCCLSIM_ASSIGN_OR_RETURN(const uint32_t a, NodeNamed(link.a, true));
   HCCLSIM_ASSIGN_OR_RETURN(const uint32_t b, NodeNamed(link.b, true));
   if (a == b) return Invalid("both ends are {}; they must differ", Quoted(link.a));
-  if (link.kind == LinkKind::kMemory)
+  if (link.kind == LinkKind::kMemory) {
     return Invalid("the kind is memory; use a kind that joins two nodes");
+  }
   const double rate = link.rate != 0 ? link.rate : description.link(link.kind).rate;
   const bool sound = rate >= 1e-3 && rate <= 1e9;
-  if (!sound)
+  if (!sound) {
     return Invalid("the rate is {}; give it, or {}.rate, 0.001 to 1e9 GB/s", rate,
                    NameOf(link.kind));
+  }
   for (const Link& way : {Link{link.kind, a, b}, Link{link.kind, b, a}}) {
     // Parallel links act as one of their summed rate.
     std::vector<Hop>& hops = hops_[way.from];
@@ -71,20 +75,23 @@ absl::Status Graph::AddRoute(const std::vector<std::string>& names) {
   std::vector<uint32_t> nodes;
   for (const std::string& name : names) {
     HCCLSIM_ASSIGN_OR_RETURN(const uint32_t node, NodeNamed(name, false));
-    if (std::ranges::find(nodes, node) != nodes.end())
+    if (std::ranges::find(nodes, node) != nodes.end()) {
       return Invalid("{} comes twice; a route has no loop", Quoted(name));
+    }
     nodes.push_back(node);
   }
-  if (nodes.size() < 2 || IsSwitch(nodes.front()) || IsSwitch(nodes.back()))
+  if (nodes.size() < 2 || IsSwitch(nodes.front()) || IsSwitch(nodes.back())) {
     return Invalid("a route starts at one rank and ends at another");
+  }
   Route forth;
   Route back;
   for (size_t index = 1; index < nodes.size(); ++index) {
     const std::span<const Hop> hops = HopsFrom(nodes[index - 1]);
     const auto hop =
         std::ranges::find(hops, nodes[index], [](const Hop& next) { return next.link.to; });
-    if (hop == hops.end())
+    if (hop == hops.end()) {
       return Invalid("no link joins {} and {}", Quoted(names[index - 1]), Quoted(names[index]));
+    }
     forth.push_back(*hop);
     back.insert(back.begin(), {{hop->link.kind, hop->link.to, hop->link.from}, hop->rate});
   }
@@ -144,8 +151,9 @@ Path Graph::PathBetween(Rank from, Rank to, absl::FunctionRef<bool(const Link&)>
   Path path;
   if (const auto given = given_routes_.find({from, to}); given != given_routes_.end()) {
     for (const Route& route : given->second) {
-      if (std::ranges::all_of(route, [&](const Hop& hop) { return usable(hop.link); }))
+      if (std::ranges::all_of(route, [&](const Hop& hop) { return usable(hop.link); })) {
         path.routes.push_back(route);
+      }
     }
   } else {
     for (const Hop& first : best_hops(from, kApart - 1)) {

@@ -59,15 +59,18 @@ absl::Status SetOption(std::string_view option, ClusterDescription& description)
 absl::StatusOr<Cluster> ReadPreset(std::string_view spec) {
   const std::vector<std::string_view> options = Split(spec, ",");
   const std::vector<std::string_view> head = Split(options[0], ":");
-  if (head.size() != 2)
+  if (head.size() != 2) {
     return Invalid("use CHIP:SHAPE, as in a2:2x8, a3:2x2x16, a2:8+4 or ideal:16");
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const Chip chip, ParseEnum<Chip>(head[0]));
   ClusterDescription description = ChipDefaults(chip);
   uint64_t ranks = 0;
-  for (const std::string_view shape : Split(head[1], "+"))
+  for (const std::string_view shape : Split(head[1], "+")) {
     HCCLSIM_RETURN_IF_ERROR(AddServers(shape, description, ranks));
-  for (const std::string_view option : std::span(options).subspan(1))
+  }
+  for (const std::string_view option : std::span(options).subspan(1)) {
     HCCLSIM_RETURN_IF_ERROR(SetOption(option, description));
+  }
   return Cluster::Create(std::move(description));
 }
 

@@ -22,17 +22,21 @@ absl::StatusOr<ClusterDescription> Describe(std::string_view text, const Cluster
     HCCLSIM_ASSIGN_OR_RETURN(table, parser.Parse(text));
   }
   if (table["rank_list"].present()) return ReadRankTableV2(table, source);
-  if (!source.topology.empty())
+  if (!source.topology.empty()) {
     return Invalid("a topology file goes only with a rank table of version 2.0");
+  }
   if (table["peer_list"].present()) return ReadTopologyAlone(table, source.chip);
-  if (table["server_list"].present() || table["group_list"].present())
+  if (table["server_list"].present() || table["group_list"].present()) {
     return ReadRankTableV1(table, source.chip);
-  if (table.present())
+  }
+  if (table.present()) {
     return Invalid(
         "this is not an HCCL rank table: it has no server_list, group_list, rank_list or "
         "peer_list");
-  if (source.chip)
+  }
+  if (source.chip) {
     return Invalid("a cluster file names its own chip; a chip is given only for a rank table");
+  }
   return ReadClusterToml(text);
 }
 
@@ -51,9 +55,10 @@ absl::StatusOr<Cluster> LoadCluster(const std::string& spec, const ClusterSource
     HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(spec));
     return At(spec, ReadCluster(text, source));
   }
-  if (source.chip || !source.topology.empty())
+  if (source.chip || !source.topology.empty()) {
     return Invalid("{} is a preset; a chip or topology is given only for a rank table",
                    Quoted(spec));
+  }
   return Cluster::FromPreset(spec);
 }
 

@@ -54,9 +54,10 @@ class CaseReader {
     HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<CsvRow> rows,
                              At(path, ReadCsvColumns(text, columns)));
-    for (const CsvRow& row : rows)
+    for (const CsvRow& row : rows) {
       HCCLSIM_RETURN_IF_ERROR(
           At(fmt::format("{}: line {}", path, row.line), (this->*add)(row.cells)));
+    }
     return absl::OkStatus();
   }
 
@@ -96,9 +97,10 @@ class CaseReader {
     HCCLSIM_ASSIGN_OR_RETURN(const std::string b, NodeNamed(cells[2]));
     const std::string after_a = neighbours_[{a, cells[1]}];
     const std::string before_b = neighbours_[{b, cells[3]}];
-    if (after_a.empty() || before_b.empty())
+    if (after_a.empty() || before_b.empty()) {
       return Invalid("port {} of node {} or port {} of node {} is on no link of topology.csv",
                      Quoted(cells[1]), a, Quoted(cells[3]), b);
+    }
     std::vector<std::string> route = {a, after_a, before_b, b};
     if (after_a == b) route = {a, b};
     route.erase(std::unique(route.begin(), route.end()), route.end());
@@ -114,8 +116,9 @@ class CaseReader {
     if (from == to) return Invalid("both nodes are {}; they must differ", from);
     Write write{static_cast<Rank>(from), static_cast<Rank>(to)};
     HCCLSIM_ASSIGN_OR_RETURN(write.bytes, At("dataSize", ParseUnsigned(cells[2], 0, UINT32_MAX)));
-    if (!SameName(cells[3], "URMA_WRITE"))
+    if (!SameName(cells[3], "URMA_WRITE")) {
       return Invalid("opType is {}; use URMA_WRITE", Quoted(cells[3]));
+    }
     HCCLSIM_ASSIGN_OR_RETURN(write.delay_us, At("delay", ParseMicroseconds(cells[4])));
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t phase, At("phaseId", ParseUnsigned(cells[5])));
     for (const std::string_view after : Split(cells[6], " ")) {
@@ -143,8 +146,9 @@ class CaseReader {
     std::vector<Address> landing;
     std::vector<EventId> begun;
     for (Rank rank = 0; rank < ranks_; ++rank) {
-      if (received[rank] > kMaxBufferBytes)
+      if (received[rank] > kMaxBufferBytes) {
         return Invalid("node {} receives {} bytes; the most is 2 TiB", rank, received[rank]);
+      }
       calls.push_back({world,
                        rank,
                        {writer.AddBuffer(rank, "input", sent[rank], true), sent[rank]},
@@ -162,16 +166,19 @@ class CaseReader {
       const StreamId stream = writer.AddStream(write.from, number, StreamRole::kUser);
       writer.Append(stream, ScheduleWriter::EventTask(Kind::kEventWait, begun[write.from]));
       for (const uint64_t phase : write.after_phases) {
-        if (!phases_.contains(phase))
+        if (!phases_.contains(phase)) {
           return Invalid("a write depends on phase {}, which no row has", phase);
-        for (const EventId event : phases_.at(phase))
+        }
+        for (const EventId event : phases_.at(phase)) {
           writer.Append(stream, ScheduleWriter::EventTask(Kind::kEventWait, event));
+        }
       }
-      if (write.delay_us > 0)
+      if (write.delay_us > 0) {
         writer.Append(stream,
                       writer.ActivityTask(
                           Kind::kCompute,
                           {"delay", static_cast<Picoseconds>(write.delay_us * kMicrosecond)}));
+      }
       const Address src = calls[write.from].input.address;
       const Task request = writer.MoveTask(
           Kind::kWrite, {src, landing[write.to], write.bytes,
@@ -184,8 +191,9 @@ class CaseReader {
       writer.Append(stream, ScheduleWriter::EventTask(Kind::kEventRecord, id));
       writer.Append(write.from, ScheduleWriter::EventTask(Kind::kEventWait, id));
     }
-    for (Rank rank = 0; rank < ranks_; ++rank)
+    for (Rank rank = 0; rank < ranks_; ++rank) {
       writer.Append(rank, writer.CallTask(Kind::kCallEnd, calls[rank]));
+    }
     return std::move(writer).Finish();
   }
 

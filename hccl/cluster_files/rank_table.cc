@@ -35,8 +35,9 @@ class Reader {
       HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> instances, group["instance_list"].Items());
       HCCLSIM_RETURN_IF_ERROR(
           CheckCount(group["instance_count"], group["instance_list"], instances.size()));
-      for (const Json& instance : instances)
+      for (const Json& instance : instances) {
         HCCLSIM_RETURN_IF_ERROR(ReadDevices(instance["server_id"], instance["devices"], false));
+      }
       HCCLSIM_RETURN_IF_ERROR(
           CheckCount(group["device_count"], group["instance_list"], devices_.size() - before));
     }
@@ -57,8 +58,9 @@ class Reader {
   absl::Status ReadDevices(const Json& server_id, const Json& list, bool has_ranks) {
     constexpr size_t kLongestId = 64;
     const std::string name = server_id.Text();
-    if (name.empty() || name.size() > kLongestId)
+    if (name.empty() || name.size() > kLongestId) {
       return server_id.Refuse("a name of 1 to 64 characters");
+    }
     const auto [entry, added] = server_by_name_.try_emplace(name, servers_.size());
     if (added) {
       servers_.push_back({.name = name});
@@ -79,8 +81,9 @@ class Reader {
       }
       HCCLSIM_RETURN_IF_ERROR(CheckAddress(device["device_ip"]));
       for (const std::string_view port : {"device_port", "host_port"}) {
-        if (device[port].present())
+        if (device[port].present()) {
           HCCLSIM_RETURN_IF_ERROR(device[port].Unsigned(1, UINT16_MAX).status());
+        }
       }
       devices_.push_back(listed);
     }
@@ -110,8 +113,9 @@ class Reader {
       HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> listed, pods[pod]["server_list"].Items());
       for (const Json& member : listed) {
         const auto server = server_by_name_.find(member["server_id"].Text());
-        if (server == server_by_name_.end())
+        if (server == server_by_name_.end()) {
           return member["server_id"].Refuse("a server_id of server_list");
+        }
         HCCLSIM_RETURN_IF_ERROR(members.Add(member["server_id"], server->first));
         servers_[server->second].pod = pod;
         placed[server->second] = true;
@@ -148,7 +152,7 @@ absl::Status CheckCount(const Json& count, const Json& list, size_t length) {
 
 absl::Status CheckStatus(const Json& table) {
   const Json status = table["status"];
-  return !status.present() || SameName(status.Text(), "completed")
+  return !status.present() || SameName(Trimmed(status.Text()), "completed")
              ? absl::OkStatus()
              : status.Refuse("a table whose status is \"completed\"");
 }
@@ -162,9 +166,10 @@ absl::StatusOr<std::vector<Server>> SeatDevices(std::vector<Server> servers,
     return Invalid("{} and {} are both {}; they must differ", devices[index - 1].rank_id.Path(),
                    devices[index].rank_id.Path(), devices[index].rank);
   }
-  if (devices.back().rank >= devices.size())
+  if (devices.back().rank >= devices.size()) {
     return devices.back().rank_id.Refuse(
         fmt::format("0 to {}, one for each device", devices.size() - 1));
+  }
   std::vector<Server> seated;
   std::vector<bool> seen(servers.size());
   std::map<uint32_t, uint32_t> pods;  // numbered anew, in the order of their ranks
@@ -175,8 +180,9 @@ absl::StatusOr<std::vector<Server>> SeatDevices(std::vector<Server> servers,
       seen[device.server] = true;
       Server& server = seated.emplace_back(std::move(servers[device.server]));
       server.pod = pods.try_emplace(server.pod, pods.size()).first->second;
-      if (server.pod + 1 < pods.size())
+      if (server.pod + 1 < pods.size()) {
         return device.rank_id.Refuse("consecutive ranks within each super-pod");
+      }
     }
     seated.back().devices.push_back(device.device);
   }
@@ -191,8 +197,9 @@ absl::StatusOr<ClusterDescription> ReadRankTableV1(const Json& table, std::optio
     return std::move(reader).Finish();
   }
   const double version = table["version"].Real().value_or(0);
-  if (version != 1.0 && version != 1.2)
+  if (version != 1.0 && version != 1.2) {
     return table["version"].Refuse("\"1.0\" or \"1.2\" with a server_list");
+  }
   Reader reader(chip.value_or(version == 1.0 ? Chip::kA2 : Chip::kA3));
   HCCLSIM_RETURN_IF_ERROR(reader.ReadServerList(table));
   return std::move(reader).Finish();

@@ -59,8 +59,9 @@ absl::StatusOr<Edge> ReadEdge(const Json& json, const std::vector<uint32_t>& pee
     if (!index.ok()) return At(protocol.Path(), index.status());
     best = std::min(best, *index);
   }
-  if (best == kProtocols.size())
+  if (best == kProtocols.size()) {
     return Invalid("{} is empty; name at least one protocol", json["protocols"].Path());
+  }
   const bool ub = kProtocols[best].starts_with("UB");
   const bool over_network = kProtocols[best] == "ROCE" || kProtocols[best] == "TCP";
   edge.kind = ub                           ? (direct ? LinkKind::kUbMesh : LinkKind::kUbClos)
@@ -110,8 +111,9 @@ void AddLinks(const ServerTopology& topology, const std::vector<Networks>& netwo
     for (const Edge& edge : topology.edges) {
       const size_t a = rank_of(edge.a);
       if (a == end_rank || !networks[a].contains(edge.layer) ||
-          (edge.b && rank_of(*edge.b) == end_rank))
+          (edge.b && rank_of(*edge.b) == end_rank)) {
         continue;
+      }
       const double preset = description.link(edge.kind).rate;
       const double port_rate =
           edge.kind == LinkKind::kUbClos ? preset / kPortsInPresetPlane : preset;
@@ -133,8 +135,9 @@ absl::StatusOr<Networks> ReadLevels(const Json& list) {
     const uint64_t least = networks.empty() ? 0 : networks.rbegin()->first + 1;
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t layer,
                              level["net_layer"].Unsigned(least, networks.empty() ? 0 : kLastLayer));
-    if (!level["net_instance_id"].present())
+    if (!level["net_instance_id"].present()) {
       return level["net_instance_id"].Refuse("the name of this layer's network");
+    }
     networks[layer] = level["net_instance_id"].Text();
   }
   if (networks.empty()) return Invalid("{} is empty; give net_layer 0", list.Path());
@@ -155,8 +158,9 @@ absl::StatusOr<ClusterDescription> ReadTopologyAlone(const Json& file, std::opti
 
 absl::StatusOr<ClusterDescription> ReadRankTableV2(const Json& table, const ClusterSource& source) {
   HCCLSIM_RETURN_IF_ERROR(CheckStatus(table));
-  if (table["version"].Real().value_or(0) != 2.0)
+  if (table["version"].Real().value_or(0) != 2.0) {
     return table["version"].Refuse("\"2.0\" with a rank_list");
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> ranks, table["rank_list"].Items());
   HCCLSIM_RETURN_IF_ERROR(CheckCount(table["rank_count"], table["rank_list"], ranks.size()));
   ServerTopology topology;
@@ -182,10 +186,12 @@ absl::StatusOr<ClusterDescription> ReadRankTableV2(const Json& table, const Clus
     HCCLSIM_RETURN_IF_ERROR(rank["device_id"].Unsigned(0, kSpareDevice).status());
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t id, rank["rank_id"].Unsigned(0, ranks.size() - 1));
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t local, rank["local_id"].Unsigned(0, kSpareDevice));
-    if (local == kSpareDevice)
+    if (local == kSpareDevice) {
       HCCLSIM_RETURN_IF_ERROR(rank["replaced_local_id"].Unsigned(0, kSpareDevice - 1).status());
-    if (!source.topology.empty())
+    }
+    if (!source.topology.empty()) {
       HCCLSIM_RETURN_IF_ERROR(PeerOf(rank["local_id"], topology.peers).status());
+    }
     HCCLSIM_ASSIGN_OR_RETURN(networks[id], ReadLevels(rank["level_list"]));
     const auto [server, added] = server_by_name.try_emplace(networks[id].at(0), servers.size());
     if (added) {

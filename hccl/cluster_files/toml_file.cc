@@ -70,8 +70,9 @@ struct Field {
     std::vector<Field> items;
     if (!present()) return items;
     if (!node->is_array()) return Invalid("{} is {}; use a list", Place(), Quoted(Text()));
-    for (const toml::node& item : *node->as_array())
+    for (const toml::node& item : *node->as_array()) {
       items.push_back({&item, fmt::format("{}[{}]", path, items.size())});
+    }
     return items;
   }
 
@@ -112,9 +113,10 @@ absl::Status ReadFigures(const Field& root, ClusterDescription& description,
   for (const auto& [key, limit] : kLimits) {
     keys["limits"].push_back(key);
     const Field field = root["limits"][key];
-    if (field.present())
+    if (field.present()) {
       HCCLSIM_RETURN_IF_ERROR(field.ReadWhole(description.limits.*limit,
                                               key.ends_with("bytes") ? 128 : 1, Limits::kNone));
+    }
   }
   for (const auto& [section, known] : keys) {
     HCCLSIM_RETURN_IF_ERROR(root[section].CheckKeys(known));
@@ -127,10 +129,12 @@ absl::Status ReadServers(const Field& entry, ClusterDescription& description, ui
   HCCLSIM_RETURN_IF_ERROR(entry.CheckKeys({"count", "devices", "pod", "name"}));
   uint64_t count = 1;
   Server server{.name = entry["name"].Text()};
-  if (entry["count"].present())
+  if (entry["count"].present()) {
     HCCLSIM_RETURN_IF_ERROR(entry["count"].ReadWhole(count, 1, kMaxRanks));
-  if (entry["pod"].present())
+  }
+  if (entry["pod"].present()) {
     HCCLSIM_RETURN_IF_ERROR(entry["pod"].ReadWhole(server.pod, 0, kMaxRanks));
+  }
   const Field devices = entry["devices"];
   if (devices.present() && devices.node->is_array()) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Field> ids, devices.Items());
@@ -138,9 +142,10 @@ absl::Status ReadServers(const Field& entry, ClusterDescription& description, ui
     for (const Field& id : ids) {
       HCCLSIM_RETURN_IF_ERROR(id.ReadWhole(server.devices.emplace_back(), 0, kMaxRanks));
       const auto [first, added] = seen.try_emplace(server.devices.back(), id.Place());
-      if (!added)
+      if (!added) {
         return Invalid("{} and {} are both {}; they must differ", first->second, id.path,
                        first->first);
+      }
     }
   } else {
     uint32_t size = 0;
@@ -148,8 +153,9 @@ absl::Status ReadServers(const Field& entry, ClusterDescription& description, ui
     server.devices = ServerOfSize(size).devices;
   }
   ranks += count * std::max<size_t>(server.devices.size(), 1);
-  if (ranks > kMaxRanks)
+  if (ranks > kMaxRanks) {
     return Invalid("{} brings the ranks to {}; the most is {}", entry.Place(), ranks, kMaxRanks);
+  }
   description.servers.insert(description.servers.end(), count, server);
   return absl::OkStatus();
 }
@@ -157,8 +163,9 @@ absl::Status ReadServers(const Field& entry, ClusterDescription& description, ui
 absl::Status ReadLink(const Field& entry, ClusterDescription& description) {
   HCCLSIM_RETURN_IF_ERROR(entry.CheckKeys({"a", "b", "kind", "rate"}));
   GraphLink& link = description.graph.emplace_back(GraphLink{entry["a"].Text(), entry["b"].Text()});
-  if (link.a.empty() || link.b.empty())
+  if (link.a.empty() || link.b.empty()) {
     return Invalid("{} lacks an end; give a and b, each a rank or a switch's name", entry.Place());
+  }
   HCCLSIM_RETURN_IF_ERROR(entry["kind"].Read(link.kind, ParseEnum<LinkKind>));
   return entry["rate"].present() ? entry["rate"].Read(link.rate, NumberOrRate) : absl::OkStatus();
 }
@@ -219,8 +226,9 @@ absl::StatusOr<ClusterDescription> ReadTable(const Field& root) {
 // JSON's escapes are TOML's too, except that TOML also bars DEL.
 std::string TomlString(std::string_view text) {
   std::string quoted;
-  for (const char letter : JsonString(text))
+  for (const char letter : JsonString(text)) {
     quoted += letter == '\x7f' ? "\\u007f" : std::string(1, letter);
+  }
   return quoted;
 }
 
@@ -309,10 +317,12 @@ std::string ClusterFileText(const Cluster& cluster) {
   }
   WriteServers(description.servers, out);
   WriteFigures(description, out);
-  for (const LinkFault& fault : description.link_faults)
+  for (const LinkFault& fault : description.link_faults) {
     out.Print("\n[[link_fault]]\na = {}\nb = {}\nfactor = {}\n", fault.a, fault.b, fault.factor);
-  for (const LateRank& late : description.late_ranks)
+  }
+  for (const LateRank& late : description.late_ranks) {
     out.Print("\n[[late_rank]]\nrank = {}\ndelay_us = {}\n", late.rank, late.delay_us);
+  }
   return out.text();
 }
 

@@ -79,14 +79,16 @@ absl::Status CheckSize(Planner& planner, const Choice& choice, const Collective&
                                                                 : std::ceil(bytes / slot);
     };
     tasks = rounds(block) * ranks * ranks;
-    for (const uint64_t count : collective.counts)
+    for (const uint64_t count : collective.counts) {
       tasks += rounds(static_cast<double>(count) * SizeOf(collective.dtype));
+    }
     tasks *= 2 * kTasksPerAction;
   } else if (planner.passes() > 0) {
     planner.StartPass(0);
     size_t actions = 0;
-    for (const Rank offset : {ranks / 2, ranks - 1})
+    for (const Rank offset : {ranks / 2, ranks - 1}) {
       actions += planner.PlanFor((collective.root + offset) % ranks).actions().size();
+    }
     tasks = static_cast<double>(actions) / 2 * kTasksPerAction * ranks *
             static_cast<double>(planner.passes());
   }
@@ -96,8 +98,9 @@ absl::Status CheckSize(Planner& planner, const Choice& choice, const Collective&
 
 bool MayNeedScratch(const Cluster& cluster, const Collective& collective,
                     const std::vector<Stage>& stages) {
-  if (std::ranges::any_of(stages, [](const Stage& stage) { return stage.algorithm->uses_slots; }))
+  if (std::ranges::any_of(stages, [](const Stage& stage) { return stage.algorithm->uses_slots; })) {
     return true;
+  }
   const auto lands = [&](Transport transport) {
     return !CanReduceInline(cluster.chip(), transport, collective.dtype, collective.reduce);
   };
@@ -134,10 +137,11 @@ absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocati
   Planner planner(collective, topology, std::move(selection.stages), setting);
   HCCLSIM_RETURN_IF_ERROR(CheckSize(planner, choice, collective, size, options));
   while (may_need_scratch && planner.passes() > 0 && Overflows(planner, size)) {
-    if (!planner.Shrink())
+    if (!planner.Shrink()) {
       return absl::ResourceExhaustedError(
           fmt::format("{} on {} ranks does not fit a buffer of {}; use a larger one, or ring",
                       choice.name, size, BytesText(options.buffsize)));
+    }
     HCCLSIM_RETURN_IF_ERROR(CheckSize(planner, choice, collective, size, options));
   }
 

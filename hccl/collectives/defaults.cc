@@ -31,26 +31,31 @@ Pick Flat(std::string name, std::string reason) {
 }
 
 Pick PickSwap(const Case& is, const LevelNames& wanted) {
-  if (is.op != kAllToAll && is.op != kAllToAllV && is.op != kAllToAllVC)
+  if (is.op != kAllToAll && is.op != kAllToAllV && is.op != kAllToAllVC) {
     return Flat("mesh", "sends and receives all run at once");
+  }
   if (!wanted.level1.empty()) return Flat(wanted.level1, "HCCL_ALGO names it");
   if (is.chip == Chip::kIdeal) return Flat("pairwise", "the default on the ideal cluster");
-  if (is.chip == Chip::kA3 || is.chip == Chip::k950)
+  if (is.chip == Chip::kA3 || is.chip == Chip::k950) {
     return Flat("grouped", "this chip serves its peers in batches");
-  if (is.chip != Chip::kA2 || !is.topology.even())
+  }
+  if (is.chip != Chip::kA2 || !is.topology.even()) {
     return Flat("pairwise", "there is no full mesh to use");
+  }
   if (is.topology.servers() == 1) return Flat("mesh", "one A2 server is a full mesh");
   return Flat("two_level", "A2 exchanges inside each server first");
 }
 
 Pick Pick950(const Case& is) {
   if (is.topology.servers() == 1) {
-    if (is.op == kAllReduce && is.bytes <= 8 * kMiB)
+    if (is.op == kAllReduce && is.bytes <= 8 * kMiB) {
       return Flat("mesh_oneshot", "one mesh, up to 8 MiB");
+    }
     return Flat("mesh", "one mesh");
   }
-  if (!is.basic() || is.topology.extent(0) == 1 || is.bytes <= 32 * kMiB)
+  if (!is.basic() || is.topology.extent(0) == 1 || is.bytes <= 32 * kMiB) {
     return Flat("nhr", "several servers, and no more than 32 MiB to split over mesh and Clos");
+  }
   if (is.bytes <= 4096 * kMiB) return Flat("parallel", "several servers, from 32 MiB to 4 GiB");
   return {.levels = {"mesh", "nhr", "nhr"}, .reason = "several servers, above 4 GiB"};
 }
@@ -76,8 +81,9 @@ std::pair<std::string, std::string> Level1(const Case& is) {
     return {servers <= 3 ? "ring" : "nhr",
             "A2's cost model takes ring up to 3 servers and NHR above"};
   }
-  if (is.op == kBroadcast)
+  if (is.op == kBroadcast) {
     return {is.chip == Chip::kA3 ? "nhr" : "rhd", "Broadcast has no ring between servers"};
+  }
   if (ring_by_size) return {"ring", "fewer than 8 servers, and not a power of two"};
   if (is.chip == Chip::kA3 && is.op == kReduce) return {"ring", "A3 has only ring for Reduce"};
   const bool has_rhd = is.chip != Chip::kA3 && is.op != kScatter;
@@ -92,8 +98,9 @@ ExpansionMode DefaultMode(const Collective& collective, const Cluster& cluster,
   if (is.chip == Chip::k950) return ExpansionMode::kAiCpu;
   if (is.chip != Chip::kA3 || is.op == kAllToAll || HasMatrix(is.op)) return ExpansionMode::kHost;
   if (!is.basic() || topology.pods() > 1 || !is.ReducesInline(Transport::kSdma) ||
-      collective.deterministic)
+      collective.deterministic) {
     return ExpansionMode::kAiCpu;
+  }
   uint64_t most = is.op == kAllGather ? 512 * kKiB : kMiB;
   if (topology.servers() > 1) {
     const uint64_t beyond_16_ranks = is.op == kAllGather ? 32 * kKiB : 128 * kKiB;
@@ -123,10 +130,12 @@ Pick PickLikeHccl(const Collective& collective, const Cluster& cluster, const To
     if (is.chip == Chip::kA2) return Flat("mesh_oneshot", "one A2 server, up to 256 KiB");
     if (is.chip == Chip::k910A) return Flat("rd", "one 910A server, small data");
   }
-  if (one_server)
+  if (one_server) {
     return {.levels = {Level0(is)}, .reason = "HCCL's algorithm inside a server of this chip"};
-  if (!topology.even() && topology.extent(0) == 1 && wanted.level1.empty())
+  }
+  if (!topology.even() && topology.extent(0) == 1 && wanted.level1.empty()) {
     return Flat("nhr", "the servers' sizes have no common divisor");
+  }
 
   auto [level1, reason] = Level1(is);
   if (!wanted.level1.empty() || !wanted.level2.empty()) reason = "HCCL_ALGO names it";

@@ -87,10 +87,12 @@ inline void Emitter::EmitStep(std::span<const Action> step) {
   sends_.used = receives_.used = 0;
   for (const Action& action : step) {
     has[static_cast<size_t>(action.verb)] = true;
-    if (action.verb == Verb::kSend)
+    if (action.verb == Verb::kSend) {
       Resolve(action, me_, action.peer, sends_.TransfersOf(action.peer));
-    if (action.verb == Verb::kReceive)
+    }
+    if (action.verb == Verb::kReceive) {
       Resolve(action, action.peer, me_, receives_.TransfersOf(action.peer));
+    }
   }
   const Thread main = call_.members[me_].thread;
   if (uses(Verb::kLocalBefore)) EmitLocal(step, Verb::kLocalBefore, main);
@@ -109,8 +111,9 @@ inline void Emitter::EmitStep(std::span<const Action> step) {
     builder_.Exchange(lane == 0 ? main : workers[lane - 1], lane < sends_.used ? &send : nullptr,
                       lane < receives_.used ? &receive : nullptr);
   }
-  if (uses(Verb::kLocalBeside))
+  if (uses(Verb::kLocalBeside)) {
     EmitLocal(step, Verb::kLocalBeside, exchanges == 0 ? main : workers.back());
+  }
   if (!workers.empty()) Join(main, workers);
   if (uses(Verb::kLocalAfter)) EmitLocal(step, Verb::kLocalAfter, main);
 }

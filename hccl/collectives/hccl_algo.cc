@@ -62,8 +62,9 @@ absl::StatusOr<LevelNames> ParseHcclAlgo(std::string_view text, OpType op) {
       return Invalid("{} is not OPERATOR=LEVELS, as in allreduce=level0:NA;level1:NHR",
                      Quoted(part));
     HCCLSIM_ASSIGN_OR_RETURN(const size_t index, ParseChoice(sides[0], kOperators));
-    if (std::exchange(seen[index], true))
+    if (std::exchange(seen[index], true)) {
       return Invalid("{} is given twice; keep one", kOperators[index]);
+    }
     HCCLSIM_ASSIGN_OR_RETURN(const LevelNames names, ParseLevels(sides[1]));
     if (kOperators[index] == HcclAlgoOperator(op)) found = names;
   }
@@ -79,18 +80,22 @@ bool HcclAccepts(Chip chip, OpType op, size_t level, std::string_view name) {
   const bool swaps = HcclAlgoOperator(op) == "alltoall";
   if (chip == Chip::k950) return name == "nhr" && !swaps && !HasMatrix(op);
   if (level == 2 && !a3) return false;
-  if (name == "ring")
+  if (name == "ring") {
     return (older || a3) && (basic || op == kReduce || ((a2 || a3) && uneven_or_scatter));
-  if (name == "rhd")
+  }
+  if (name == "rhd") {
     return (older || (a3 && level == 2)) && (basic || op == kBroadcast || op == kReduce);
-  if (name == "nhr")
+  }
+  if (name == "nhr") {
     return (older || a3) && (basic || op == kBroadcast || ((a2 || a3) && uneven_or_scatter));
+  }
   if (name == "nhr_v1") return older && (basic || op == kBroadcast);
   if (name == "nb") return (older || a3) && (basic || op == kBroadcast || uneven_or_scatter);
   if (name == "ahc") return a3 && basic;
-  if (name == "pipeline")
+  if (name == "pipeline") {
     return a2 ? basic || op == kAllGatherV || swaps
               : a3 && level == 2 && (op == kReduceScatter || op == kAllGather);
+  }
   return name == "pairwise" && a2 && swaps;
 }
 

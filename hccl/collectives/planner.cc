@@ -40,8 +40,9 @@ Planner::Planner(const Collective& collective, const Topology& topology, std::ve
     blocks_ = BlocksOf(collective, ranks);
     longest_ = std::ranges::max(blocks_, {}, &Extent::bytes).bytes;
     // A2 and the 910A cross between servers first, which keeps each server's blocks together.
-    if (op == kScatter || limits.chip == Chip::kA2 || limits.chip == Chip::k910A)
+    if (op == kScatter || limits.chip == Chip::kA2 || limits.chip == Chip::k910A) {
       std::ranges::reverse(stages_);
+    }
     block_order_.resize(ranks);
     for (Rank position = 0; position < ranks; ++position) {
       uint32_t place = 0;
@@ -139,13 +140,15 @@ void Planner::PlanBlocks(Rank position, size_t stage, size_t first_block, size_t
   const Group even = GroupAt(stages_[stage], position, run(first_block, blocks));
   const size_t each = blocks / static_cast<size_t>(even.size());
   std::vector<Extent> slices;
-  for (size_t first = first_block; first < first_block + blocks; first += each)
+  for (size_t first = first_block; first < first_block + blocks; first += each) {
     slices.push_back(run(first, each));
+  }
   const Group group = even.WithSlices(slices);
   const Algorithm& algorithm = *stages_[stage].algorithm;
   if (Reduces(collective_.op)) algorithm.reduce_scatter(group);
-  if (collective_.op == kScatter && OnRootsSide(position, stage + 1, stages_.size()))
+  if (collective_.op == kScatter && OnRootsSide(position, stage + 1, stages_.size())) {
     algorithm.scatter(group);
+  }
   PlanBlocks(position, stage + 1, first_block + static_cast<size_t>(group.me()) * each, each);
   if (Gathers(collective_.op)) algorithm.all_gather(group);
 }

@@ -36,13 +36,16 @@ absl::StatusOr<const Algorithm*> Find(const AlgorithmRegistry& registry, std::st
 absl::StatusOr<Pick> Named(std::string_view text) {
   const std::vector<std::string_view> names = Split(text, "+");
   Pick pick{.reason = "as asked"};
-  if (names.size() > Topology::kLevels)
+  if (names.size() > Topology::kLevels) {
     return Invalid("{} has {} levels; use at most 3", Quoted(text), names.size());
-  if (std::ranges::any_of(names, &std::string_view::empty))
+  }
+  if (std::ranges::any_of(names, &std::string_view::empty)) {
     return Invalid("{} lacks a name; use one such as ring or mesh+nhr", Quoted(text));
+  }
   if (names.size() == 1) pick.flat = names[0];
-  for (size_t level = 0; level < Topology::kLevels; ++level)
+  for (size_t level = 0; level < Topology::kLevels; ++level) {
     pick.levels[level] = names[std::min(level, names.size() - 1)];
+  }
   return pick;
 }
 
@@ -72,8 +75,10 @@ absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cl
   ExpansionMode mode = options.mode.value_or(DefaultMode(collective, cluster, topology));
   // The vector cores run only their own kernels, so an algorithm given by name runs on the AI CPU.
   const bool by_name = !SameName(text, "auto") && text.find(':') == std::string_view::npos;
-  if (!options.mode && mode == ExpansionMode::kAiv && by_name && !Lowered(text).starts_with("mesh"))
+  if (!options.mode && mode == ExpansionMode::kAiv && by_name &&
+      !Lowered(text).starts_with("mesh")) {
     mode = ExpansionMode::kAiCpu;
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const Pick pick, PickFor(collective, cluster, topology, text, mode));
 
   Selection selection{{.reason = pick.reason, .mode = mode}, {}};
@@ -88,8 +93,9 @@ absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cl
                              Find(*options.registry, name, collective.op, level >= top));
     if (level > top) continue;
     selection.choice.name += (level > 0 ? "+" : "") + algorithm->name;
-    if (top == 0 || topology.extent(level) > 1)
+    if (top == 0 || topology.extent(level) > 1) {
       selection.stages.push_back({top == 0 ? Stage::kFlat : level, algorithm});
+    }
   }
   return selection;
 }

@@ -14,8 +14,9 @@ absl::StatusOr<Collective> WithDataSize(Collective base, Rank ranks, uint64_t by
   const bool whole =
       op == kAllReduce || op == kReduce || op == kBroadcast || (HasMatrix(op) && !swaps);
   uint64_t count = divide_up(bytes, std::max(SizeOf(base.dtype), 1U));
-  if (swaps && count >= uint64_t{128} * ranks && count < kMaxBufferBytes)
+  if (swaps && count >= uint64_t{128} * ranks && count < kMaxBufferBytes) {
     count = divide_up(count, uint64_t{128} * ranks) * 128 * ranks;
+  }
   return WithCount(std::move(base), ranks, whole ? count : divide_up(count, ranks));
 }
 
@@ -33,9 +34,10 @@ absl::StatusOr<Collective> WithCount(Collective base, Rank ranks, uint64_t count
   } else if (op == kAllToAllV || op == kAllToAllVC) {
     base.counts.assign(size_t{ranks} * ranks, count);
   } else if (HasMatrix(op)) {
-    if (ranks < 2)
+    if (ranks < 2) {
       return Invalid("{} goes from rank 0 to rank 1; use a cluster of 2 ranks or more",
                      LowerNameOf(op));
+    }
     base.counts.assign(size_t{ranks} * ranks, 0);
     base.counts[1] = count;
   } else {
@@ -52,8 +54,9 @@ uint64_t DataSizeOf(const Collective& collective, Rank ranks) {
                                            : ranks);
   if (!collective.counts.empty()) count = 0;
   // The whole vector, or the most that one rank sends.
-  for (auto row = collective.counts.begin(); row != collective.counts.end(); row += ranks)
+  for (auto row = collective.counts.begin(); row != collective.counts.end(); row += ranks) {
     count = std::max(count, std::reduce(row, row + ranks));
+  }
   return count * SizeOf(collective.dtype);
 }
 

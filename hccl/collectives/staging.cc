@@ -64,13 +64,15 @@ void PullLastStepToOutput(Plan& plan, Pending& output) {
       plan.actions() | std::views::reverse |
       std::views::take_while([&](const Action& action) { return action.step == last; });
   if (std::ranges::any_of(last_step,
-                          [](const Action& action) { return action.verb == Verb::kLocalAfter; }))
+                          [](const Action& action) { return action.verb == Verb::kLocalAfter; })) {
     return;
+  }
   for (Action& action : last_step) {
     const Extent range{action.dst, action.bytes};
     if (!WritesVector(action) || action.combine != Combine::kCopy || !plan.Pulls(action.peer) ||
-        !output.Covers(range))
+        !output.Covers(range)) {
       continue;
+    }
     output.Take(range);
     action.dst_space = Space::kOutput;
   }
@@ -103,8 +105,9 @@ std::vector<Action> OverlappedCopies(const std::vector<Action>& actions, Extent 
     }
   }
   // What no step changes is the caller's own input.
-  for (const Extent piece : output.Take(wanted))
+  for (const Extent piece : output.Take(wanted)) {
     copies.push_back(Copy(Space::kOutput, Space::kInput, piece, Verb::kLocalBeside, first));
+  }
   return copies;
 }
 

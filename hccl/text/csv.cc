@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "hccl/text/file.h"
 #include "hccl/text/numbers.h"
@@ -30,13 +31,27 @@ bool IsNumber(const std::string& cell) {
   return !cell.empty() && std::string_view("0123456789-+.").find(cell[0]) != std::string_view::npos;
 }
 
+// NumPy writes 1200 as 1.200000e+03. A spreadsheet's 1.23E+07 has lost digits, and is refused.
+absl::StatusOr<uint64_t> ParseCount(const std::string& cell) {
+  const std::vector<std::string_view> parts = Split(cell, "eE");
+  const double number = ParseReal(cell).value_or(-1);
+  if (parts.size() != 2 || number < 0 || number >= 0x1p53 || number != std::floor(number))
+    return ParseUnsigned(cell);
+  const auto count = static_cast<uint64_t>(number);
+  const size_t digits = parts[0].size() - static_cast<size_t>(std::ranges::count(parts[0], '.'));
+  if (digits < std::to_string(count).size())
+    return Invalid("{} may be rounded; write all of its digits", Quoted(cell));
+  return count;
+}
+
 // Whether the cells count up by one from 0 or 1, as a header of ranks does.
 bool CountsUp(std::span<const std::string> cells) {
   for (const size_t first : {size_t{0}, size_t{1}}) {
     size_t next = first;
     if (std::ranges::all_of(
-            cells, [&](const std::string& cell) { return cell == std::to_string(next++); }))
+            cells, [&](const std::string& cell) { return cell == std::to_string(next++); })) {
       return true;
+    }
   }
   return false;
 }
@@ -59,8 +74,9 @@ absl::StatusOr<std::vector<CsvRow>> ReadCsv(std::string_view text) {
     for (;;) {
       // Lines trims tabs, but a leading one is an empty cell.
       const char* begin = lines.text().data();
-      while (separator == '\t' && begin > text.data() && (begin[-1] == '\t' || begin[-1] == ' '))
+      while (separator == '\t' && begin > text.data() && (begin[-1] == '\t' || begin[-1] == ' ')) {
         --begin;
+      }
       const std::string_view line(begin, lines.text().data() + lines.text().size());
       for (size_t at = 0; at < line.size(); ++at) {
         std::string& cell = row.cells.back();
@@ -98,8 +114,9 @@ absl::StatusOr<std::vector<CsvRow>> ReadCsvColumns(std::string_view text,
       };
       const auto cell = std::ranges::find_if(header->cells, named);
       if (cell == header->cells.end()) break;
-      if (std::ranges::count_if(header->cells, named) > 1)
+      if (std::ranges::count_if(header->cells, named) > 1) {
         return Invalid("line {}: two columns are named {}; keep one", header->line, column);
+      }
       places.push_back(static_cast<size_t>(cell - header->cells.begin()));
     }
     most_found = std::max(most_found, places.size());
@@ -109,8 +126,9 @@ absl::StatusOr<std::vector<CsvRow>> ReadCsvColumns(std::string_view text,
       if (row.cells == header->cells) continue;
       CsvRow& picked = body.emplace_back(
           CsvRow{row.line, {}, row.ends_text && row.cells.size() < header->cells.size()});
-      for (const size_t place : places)
+      for (const size_t place : places) {
         picked.cells.push_back(place < row.cells.size() ? row.cells[place] : "");
+      }
     }
     return body;
   }
@@ -131,14 +149,17 @@ absl::StatusOr<std::vector<uint64_t>> ReadCounts(std::string_view text, size_t r
   };
   table.erase(table.begin(), std::ranges::find_if(table, has_counts));
   if (rows == 1 && table.size() == columns &&
-      std::ranges::all_of(table, [](const CsvRow& row) { return row.cells.size() == 1; }))
+      std::ranges::all_of(table, [](const CsvRow& row) { return row.cells.size() == 1; })) {
     std::swap(rows, columns);
+  }
   if (table.size() == rows + 1 && table[0].cells.size() >= columns &&
-      CountsUp(std::span(table[0].cells).last(columns)))
+      CountsUp(std::span(table[0].cells).last(columns))) {
     table.erase(table.begin());
-  if (table.size() != rows)
+  }
+  if (table.size() != rows) {
     return Invalid("there are {} rows of counts; use {}, of {} counts each", table.size(), rows,
                    columns);
+  }
 
   // A further leading cell on every row is a header column if it is text, or counts the rows.
   std::vector<std::string> leading;
@@ -150,12 +171,14 @@ absl::StatusOr<std::vector<uint64_t>> ReadCounts(std::string_view text, size_t r
                                                    (rows > 1 && CountsUp(leading)));
   std::vector<uint64_t> counts;
   for (const CsvRow& row : table) {
-    if (row.cells.size() != columns + (labelled ? 1 : 0))
+    if (row.cells.size() != columns + (labelled ? 1 : 0)) {
       return Invalid("line {} has {} cells; use {} counts", row.line, row.cells.size(), columns);
+    }
     for (size_t column = labelled ? 1 : 0; column < row.cells.size(); ++column) {
-      const absl::StatusOr<uint64_t> count = ParseUnsigned(row.cells[column]);
-      if (!count.ok())
+      const absl::StatusOr<uint64_t> count = ParseCount(row.cells[column]);
+      if (!count.ok()) {
         return At(fmt::format("line {}, column {}", row.line, column + 1), count.status());
+      }
       counts.push_back(*count);
     }
   }

@@ -25,8 +25,9 @@ absl::StatusOr<std::string> DecodeText(std::string bytes) {
   size_t in_left = bytes.size();
   size_t out_left = text.size();
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) == -1)
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
     return Invalid("this system cannot decode UTF-16; save the file as UTF-8");
+  }
   iconv(converter, &in, &in_left, &out, &out_left);
   iconv_close(converter);
   if (in_left > 0) return Invalid("the UTF-16 text breaks off at byte {}", bytes.size() - in_left);
@@ -47,8 +48,9 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
     // No text starts so, and a device such as /dev/zero would never end.
     if (bytes.front() == '\0') break;
   }
-  if (std::ferror(file) != 0)
+  if (std::ferror(file) != 0) {
     return Invalid("cannot read {}: {}", Quoted(path), std::strerror(errno));
+  }
   return At(path, DecodeText(std::move(bytes)));
 }
 
@@ -91,8 +93,9 @@ void Output::Format(fmt::string_view format, fmt::format_args args) {
 
 void Output::Drain() {
   if (file_ == nullptr) return;
-  if (!failed() && std::fwrite(buffer_.data(), 1, buffer_.size(), file_) < buffer_.size())
+  if (!failed() && std::fwrite(buffer_.data(), 1, buffer_.size(), file_) < buffer_.size()) {
     error_ = errno;
+  }
   buffer_.clear();
 }
 

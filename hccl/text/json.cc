@@ -68,8 +68,9 @@ std::string SyntaxErrorPlace(std::string_view text) {
     if (!closes && joins != after_value) break;
     after_value = !joins && token != '{' && token != '[';
     if (token == '"') {
-      while (++at < text.size() && text[at] != '"' && text[at] != '\n')
+      for (++at; at < text.size() && text[at] != '"' && text[at] != '\n'; ++at) {
         at += text[at] == '\\' ? 1 : 0;
+      }
       if (at >= text.size() || text[at] == '\n') break;
     } else if (after_value && !closes) {
       if (std::string_view("-0123456789tfn").find(token) == std::string_view::npos) break;
@@ -112,8 +113,9 @@ size_t EditDistance(std::string_view a, std::string_view b) {
                        ? i + j
                        : std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1,
                                    cost[i - 1][j - 1] + (a[i - 1] != b[j - 1] ? 1 : 0)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
         cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
     }
   }
   return cost[a.size()][b.size()];
@@ -131,10 +133,12 @@ absl::StatusOr<Json> JsonParser::Parse(std::string_view text) {
   if (!text.empty()) {
     error = parser.capacity() < text.size() ? parser.allocate(text.size(), kMaxDepth)
                                             : simdjson::SUCCESS;
-    if (error == simdjson::SUCCESS)
+    if (error == simdjson::SUCCESS) {
       error = parser.parse(text.data(), text.size()).get(state_->root);
-    if (error != simdjson::SUCCESS && error != simdjson::CAPACITY)
+    }
+    if (error != simdjson::SUCCESS && error != simdjson::CAPACITY) {
       error = parser.parse(Strict(text)).get(state_->root);
+    }
   }
   if (error == simdjson::SUCCESS) return JsonAccess::Wrap(this, state_->root);
   return Invalid("not valid JSON{}: {}", SyntaxErrorPlace(Strict(text)),
@@ -153,8 +157,9 @@ bool Json::is_string() const { return present_ && ElementOf(*this).is_string(); 
 Json Json::operator[](std::string_view key) const {
   if (!present_) return *this;
   element child;
-  if (ElementOf(*this).at_key(key).get(child) == simdjson::SUCCESS)
+  if (ElementOf(*this).at_key(key).get(child) == simdjson::SUCCESS) {
     return JsonAccess::Wrap(parser_, child);
+  }
   Json missing = *this;
   missing.present_ = false;
   missing.missing_key_ = key;
@@ -169,10 +174,12 @@ absl::StatusOr<std::string_view> Json::String() const {
 absl::StatusOr<uint64_t> Json::Unsigned(uint64_t least, uint64_t most) const {
   uint64_t number = 0;
   if (present_ && ElementOf(*this).get(number) == simdjson::SUCCESS && number >= least &&
-      number <= most)
+      number <= most) {
     return number;
-  if (absl::StatusOr<uint64_t> parsed = ParseUnsigned(Text(), least, most); parsed.ok())
+  }
+  if (absl::StatusOr<uint64_t> parsed = ParseUnsigned(Text(), least, most); parsed.ok()) {
     return parsed;
+  }
   return Refuse(least == most ? fmt::format("{}", least)
                               : fmt::format("a whole number from {} to {}", least, most));
 }
@@ -203,8 +210,9 @@ absl::StatusOr<std::vector<std::pair<std::string_view, Json>>> Json::Members() c
   if (!is_object()) return Refuse("an object");
   std::vector<std::pair<std::string_view, Json>> members;
   const simdjson::dom::object object = ElementOf(*this).get_object().value_unsafe();
-  for (const auto member : object)
+  for (const auto member : object) {
     members.emplace_back(member.key, JsonAccess::Wrap(parser_, member.value));
+  }
   return members;
 }
 

@@ -40,8 +40,9 @@ absl::StatusOr<uint64_t> ParseUnsigned(std::string_view text, uint64_t least, ui
   const bool hex = digits.starts_with("0x") || digits.starts_with("0X");
   if (hex) digits.remove_prefix(2);
   // Not ".000", which is a thousand in much of the world.
-  if (digits.ends_with(".0") || digits.ends_with(".00"))
+  if (digits.ends_with(".0") || digits.ends_with(".00")) {
     digits = digits.substr(0, digits.rfind('.'));
+  }
   uint64_t number = 0;
   const auto [end, error] =
       std::from_chars(digits.data(), digits.data() + digits.size(), number, hex ? 16 : 10);
@@ -67,8 +68,9 @@ absl::StatusOr<uint64_t> ParseBytes(std::string_view text) {
         power != std::string_view::npos &&
         (unit.size() == 1 || (power > 0 && (unit.substr(1) == "b" || unit.substr(1) == "ib")));
     const double bytes = known ? std::ldexp(quantity->number, 10 * static_cast<int>(power)) : -1;
-    if (bytes >= 0 && bytes < 0x1p53 && bytes == std::floor(bytes))
+    if (bytes >= 0 && bytes < 0x1p53 && bytes == std::floor(bytes)) {
       return static_cast<uint64_t>(bytes);
+    }
   }
   return Invalid("{} is not a size; use whole bytes, as in 4096, 512K, 64M or 1G, below 8192T",
                  Quoted(text));

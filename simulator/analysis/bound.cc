@@ -32,8 +32,9 @@ std::vector<Rank> PeersOf(const Cluster& cluster, Rank ranks, Rank rank) {
   const bool regular = description.graph.empty() && description.link_faults.empty();
   std::vector<Rank> peers = {0, ranks - 1};
   const Rank reach = regular ? std::min(MostDevices(cluster.chip()), kWidestServer) : ranks;
-  for (Rank peer = rank - std::min(rank, reach); peer < std::min(ranks, rank + reach + 1); ++peer)
+  for (Rank peer = rank - std::min(rank, reach); peer < std::min(ranks, rank + reach + 1); ++peer) {
     peers.push_back(peer);
+  }
   return peers;
 }
 
@@ -56,8 +57,9 @@ std::vector<Part> PartsOf(const Cluster& cluster, Rank ranks, uint32_t (*key)(co
         for (const Route& route : path.routes) {
           latency_us = std::min(latency_us, cluster.description().link(path.kind).latency_us);
           if (route.empty() || route[0].link.kind == LinkKind::kMemory) part.rate = INFINITY;
-          if (!route.empty() && counted.insert(route[0].link.key()).second)
+          if (!route.empty() && counted.insert(route[0].link.key()).second) {
             part.rate += route[0].rate;
+          }
         }
       }
     }
@@ -70,8 +72,9 @@ double BytesAcross(const Collective& collective, Rank ranks, const Part& part) {
   const auto whole = static_cast<double>(DataSizeOf(collective, ranks));
   const double element = SizeOf(collective.dtype);
   const double members = part.end - part.first;
-  if (collective.op == kAllReduce || collective.op == kBroadcast || collective.op == kReduce)
+  if (collective.op == kAllReduce || collective.op == kBroadcast || collective.op == kReduce) {
     return whole;
+  }
   if (collective.op == kAllToAll) return whole / ranks * members * (ranks - members);
   if (HasMatrix(collective.op)) {
     uint64_t out = 0;
@@ -110,8 +113,9 @@ Bound LowerBound(const Collective& collective, const Cluster& cluster, Rank rank
     double time_us = 0;
     double total_rate = 0;
     for (const Part& part : parts) {
-      if (part.rate > 0)
+      if (part.rate > 0) {
         time_us = std::max(time_us, BytesAcross(collective, ranks, part) / part.rate / 1e3);
+      }
       total_rate += part.rate;
     }
     // Every element crosses between G parts 2 (G - 1) times, however the work is shared out.

@@ -51,8 +51,9 @@ class Fit {
       rows_.push_back({row, std::move(schedule)});
     }
     weights_.resize(static_cast<Index>(rows_.size()));
-    for (Index index = 0; index < weights_.size(); ++index)
+    for (Index index = 0; index < weights_.size(); ++index) {
       weights_[index] = 1 / counts[group(*RowAt(index).measured)];
+    }
     return absl::OkStatus();
   }
 
@@ -136,9 +137,10 @@ class Fit {
     ClusterDescription moved = DescriptionAt(change);
     const std::vector<Figure> from = FiguresOf(start);
     const std::vector<Figure> to = FiguresOf(moved);
-    for (size_t index = 0; index < figures_.size(); ++index)
+    for (size_t index = 0; index < figures_.size(); ++index) {
       change[static_cast<Index>(index)] =
           std::log(*to[figures_[index]].value / *from[figures_[index]].value);
+    }
     return change;
   }
 
@@ -196,8 +198,9 @@ class Fit {
       const Figure& figure = all[figures_[static_cast<size_t>(column)]];
       const double probe = *figure.value * std::exp(kProbe) > figure.most ? -kProbe : kProbe;
       VectorXd reached = weights;
-      for (Index index = 0; index < reached.size(); ++index)
+      for (Index index = 0; index < reached.size(); ++index) {
         reached[index] *= Reaches(RowAt(index), figure.name) ? 1 : 0;
+      }
       HCCLSIM_ASSIGN_OR_RETURN(
           const VectorXd moved,
           Residuals(change + probe * VectorXd::Unit(change.size(), column), reached));
@@ -256,9 +259,10 @@ absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
     const FittedFigure& fitted = calibration.figures.emplace_back(
         FittedFigure{figure.name, *before[figures[index]].value, *figure.value,
                      uncertainty[static_cast<Index>(index)] < kLoosest});
-    if (fitted.after != fitted.before)
+    if (fitted.after != fitted.before) {
       calibration.description.basis[figure.name] =
           fitted.determined ? "fitted" : "fitted, but not determined by the data";
+    }
   }
   return calibration;
 }
@@ -272,8 +276,9 @@ absl::StatusOr<std::vector<double>> PredictHeldOut(std::span<const Measurement> 
   Fit fit(start, figures);
   HCCLSIM_RETURN_IF_ERROR(fit.AddRows(rows, options));
   std::map<std::pair<OpType, Rank>, std::vector<size_t>> groups;
-  for (size_t index = 0; index < rows.size(); ++index)
+  for (size_t index = 0; index < rows.size(); ++index) {
     groups[{rows[index].op, rows[index].ranks}].push_back(index);
+  }
   std::vector<double> predicted(rows.size());
   size_t done = 0;
   for (const auto& group : groups) {
@@ -286,8 +291,9 @@ absl::StatusOr<std::vector<double>> PredictHeldOut(std::span<const Measurement> 
     for (const size_t index : group.second) held_out.push_back(rows[index]);
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<double> times,
                              Predict(held_out, &description, options));
-    for (size_t index = 0; index < times.size(); ++index)
+    for (size_t index = 0; index < times.size(); ++index) {
       predicted[group.second[index]] = times[index];
+    }
     if (progress) progress(++done, groups.size());
   }
   return predicted;

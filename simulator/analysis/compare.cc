@@ -33,8 +33,9 @@ absl::StatusOr<Cluster> ClusterFor(const Measurement& row, const ClusterDescript
       model != nullptr && model->chip == row.chip ? *model : ChipDefaults(row.chip);
   size_t ranks = 0;
   for (const Server& server : description.servers) ranks += server.devices.size();
-  if (ranks != row.ranks || description.servers.size() != row.servers)
+  if (ranks != row.ranks || description.servers.size() != row.servers) {
     description.servers.assign(row.servers, ServerOfSize(row.ranks / row.servers));
+  }
   return Cluster::Create(std::move(description));
 }
 

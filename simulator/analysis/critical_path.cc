@@ -9,8 +9,9 @@ Expense ExpenseOf(const TaskSpan& span, const Stream& stream) {
   const Kind kind = span.task->kind;
   if (IsMove(kind) && span.link != LinkKind::kMemory) return Expense::kWire;
   if (IsMove(kind)) return IsReduce(kind) ? Expense::kReduce : Expense::kLocalCopy;
-  if (kind == Kind::kCompute)
+  if (kind == Kind::kCompute) {
     return stream.role == StreamRole::kHost ? Expense::kLaunch : Expense::kCompute;
+  }
   return kind == Kind::kCallBegin || kind == Kind::kCallEnd ? Expense::kLaunch
                                                             : Expense::kHandshake;
 }

@@ -42,8 +42,9 @@ absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv) {
                            At("ranks", ParseUnsigned(cells[3], 1, kMaxRanks)));
   HCCLSIM_ASSIGN_OR_RETURN(const uint64_t servers,
                            At("servers", ParseUnsigned(cells[2], 1, ranks)));
-  if (ranks % servers != 0)
+  if (ranks % servers != 0) {
     return Invalid("{} ranks do not fill {} servers evenly", ranks, servers);
+  }
   row.ranks = static_cast<Rank>(ranks);
   row.servers = static_cast<uint32_t>(servers);
   HCCLSIM_ASSIGN_OR_RETURN(row.op, At("op", ParseOperator(cells[4])));
@@ -88,8 +89,9 @@ absl::StatusOr<Measurement> ReadLogRow(Measurement row,
 
 absl::StatusOr<Measurements> ReadLog(std::string_view text, const std::string& name,
                                      const MeasurementContext& context) {
-  if (!context.op)
+  if (!context.op) {
     return Invalid("an hccl_test log does not name its operator; give --op and --cluster");
+  }
   HCCLSIM_ASSIGN_OR_RETURN(Measurement base, RowOf(context, name));
   base.op = *context.op;
   base.timing = context.timing.value_or(TimingMode::kHostLoop);
@@ -108,8 +110,9 @@ absl::StatusOr<Measurements> ReadLog(std::string_view text, const std::string& n
 absl::StatusOr<Measurements> ReadAny(std::string_view text, const std::string& name,
                                      const MeasurementContext& context) {
   if (text.find("aveg_time") != std::string_view::npos ||
-      text.find("avg_time") != std::string_view::npos)
+      text.find("avg_time") != std::string_view::npos) {
     return ReadLog(text, name, context);
+  }
   if (Trimmed(text).find_first_of("[{/") == 0) return ReadProfileJson(text, name, context);
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<CsvRow> rows,
                            At("this is no hccl_test log or profile, and as a measurement CSV",

@@ -29,8 +29,9 @@ void ParallelFor(size_t count, const std::function<void(size_t)>& job, const Pro
   };
   {
     std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min<size_t>(count, std::thread::hardware_concurrency()))
+    while (helpers.size() + 1 < std::min<size_t>(count, std::thread::hardware_concurrency())) {
       helpers.emplace_back(work);
+    }
     work();
   }
   if (failure) std::rethrow_exception(failure);

@@ -25,17 +25,20 @@ absl::StatusOr<Measurement> MeasurementOf(const ProfiledCall& call, Measurement 
   const std::string_view type = std::string_view(call.name).substr(5, call.name.find('_', 5) - 5);
   HCCLSIM_ASSIGN_OR_RETURN(row.op, ParseOperator(SameName(type, "receive") ? "recv" : type));
   const bool pair = row.op == OpType::kSend || row.op == OpType::kRecv;
-  if (HasBlockCounts(row.op) || (HasMatrix(row.op) && !pair))
+  if (HasBlockCounts(row.op) || (HasMatrix(row.op) && !pair)) {
     return Invalid("a profile does not hold its counts for each rank");
+  }
   if (!call.dtype.empty()) {
     HCCLSIM_ASSIGN_OR_RETURN(row.dtype, ParseEnum<DataType>(call.dtype));
   }
-  if (call.ranks > row.ranks)
+  if (call.ranks > row.ranks) {
     return Invalid("it has {} ranks and the cluster {}", call.ranks, row.ranks);
+  }
   if (call.ranks > 0 && call.ranks < row.ranks) {
     const uint64_t per_server = row.ranks / row.servers;
-    if (call.ranks > per_server && call.ranks % per_server != 0)
+    if (call.ranks > per_server && call.ranks % per_server != 0) {
       return Invalid("its {} ranks do not fill whole servers", call.ranks);
+    }
     row.ranks = static_cast<Rank>(call.ranks);
     row.servers = static_cast<uint32_t>((call.ranks + per_server - 1) / per_server);
   }
@@ -125,9 +128,10 @@ absl::StatusOr<Measurements> ReadProfileDatabase(const std::string& path,
   }
   const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> statement(prepared,
                                                                              sqlite3_finalize);
-  if (prepared == nullptr)
+  if (prepared == nullptr) {
     return Invalid("{}; use the profiler's ascend_pytorch_profiler_RANK.db or msprof_TIME.db",
                    sqlite3_errmsg(opened));
+  }
   const auto text = [&](int column) {
     const unsigned char* value = sqlite3_column_text(prepared, column);
     return std::string(value != nullptr ? reinterpret_cast<const char*>(value) : "");

@@ -31,8 +31,9 @@ std::vector<std::string> SettableAlgorithms(const Cluster& cluster, OpType op) {
   if (HasTunerRules(chip, op)) {
     for (const TunerName& name : kTunerNames) {
       const bool fits = name.algorithm == "nhr" || cluster.servers() == 1;
-      if (fits && AlgorithmRegistry::BuiltIn().Find(name.algorithm)->Supports(op))
+      if (fits && AlgorithmRegistry::BuiltIn().Find(name.algorithm)->Supports(op)) {
         settings.emplace_back(name.algorithm);
+      }
     }
   }
   if (chip == Chip::k950 || HcclAlgoOperator(op).empty() || cluster.servers() == 1) return settings;
@@ -43,8 +44,9 @@ std::vector<std::string> SettableAlgorithms(const Cluster& cluster, OpType op) {
         fmt::format("{}=level0:NA;level1:{}", HcclAlgoOperator(op), HcclSpelling(level1.name));
     settings.push_back(setting);
     for (const std::string_view level2 : {"ring", "rhd", "nb", "pipeline"}) {
-      if (has_pods && HcclAccepts(chip, op, 2, level2))
+      if (has_pods && HcclAccepts(chip, op, 2, level2)) {
         settings.push_back(fmt::format("{};level2:{}", setting, HcclSpelling(level2)));
+      }
     }
   }
   return settings;
@@ -57,8 +59,9 @@ std::vector<Stretch> StretchesOf(const Study& search, std::string_view series) {
   };
   for (const Point& point : search.points) {
     if (point.series != series) continue;
-    if (stretches.empty() || winner(*stretches.back().last) != winner(point))
+    if (stretches.empty() || winner(*stretches.back().last) != winner(point)) {
       stretches.push_back({&point});
+    }
     stretches.back().last = &point;
   }
   return stretches;
@@ -66,8 +69,9 @@ std::vector<Stretch> StretchesOf(const Study& search, std::string_view series) {
 
 std::string EnvironmentOf(const Study& search, const Point& point) {
   std::string text;
-  if (point.hccl_algo.find(':') != std::string::npos)
+  if (point.hccl_algo.find(':') != std::string::npos) {
     text = fmt::format("HCCL_ALGO='{}' ", point.hccl_algo);
+  }
   if (search.chip == Chip::k950 && !point.hccl_algo.empty()) text = "HCCL_USE_NEW_SELECTOR=1 ";
   if (point.algorithm == "parallel") {
     // For AllGather, HCCL's ratio is the NHR-first share, which is this one run backwards.

@@ -38,8 +38,9 @@ absl::StatusOr<Point> ReadPoint(const Json& json, std::vector<std::string>& igno
   for (const auto& [key, field] : kTextFields) point.*field = json[keys.emplace_back(key)].Text();
   HCCLSIM_RETURN_IF_ERROR(json.CheckKeys(keys, ignored));
   // It goes into a shell file, in quotes.
-  if (point.hccl_algo.find_first_of("'\n") != std::string::npos)
+  if (point.hccl_algo.find_first_of("'\n") != std::string::npos) {
     return json["hccl_algo"].Refuse("an HCCL_ALGO string");
+  }
   return point;
 }
 
@@ -53,14 +54,17 @@ std::string StudyJson(const Study& study) {
       JsonString(study.fingerprint), study.shard.index, study.shard.count);
   for (const Point& point : study.points) {
     json += &point == study.points.data() ? "\n{" : ",\n{";
-    for (const auto& [key, field] : kWholeFields)
+    for (const auto& [key, field] : kWholeFields) {
       json += fmt::format(R"("{}":{},)", key, point.*field);
-    for (const auto& [key, field] : kTextFields) {
-      if (!(point.*field).empty())
-        json += fmt::format(R"("{}":{},)", key, JsonString(point.*field));
     }
-    for (const auto& [key, field] : kRealFields)
+    for (const auto& [key, field] : kTextFields) {
+      if (!(point.*field).empty()) {
+        json += fmt::format(R"("{}":{},)", key, JsonString(point.*field));
+      }
+    }
+    for (const auto& [key, field] : kRealFields) {
       json += fmt::format(R"("{}":{},)", key, point.*field);
+    }
     json +=
         fmt::format(R"("bus_bandwidth":{}}})", point.bandwidth * BusFactor(study.op, study.ranks));
   }
@@ -70,11 +74,13 @@ std::string StudyJson(const Study& study) {
 absl::StatusOr<Study> ReadStudy(std::string_view text) {
   JsonParser parser;
   HCCLSIM_ASSIGN_OR_RETURN(const Json json, parser.Parse(text));
-  if (json["format"].Text() != kFormat)
+  if (json["format"].Text() != kFormat) {
     return json["format"].Refuse("the output of `sweep --json` or `tune --json`");
+  }
   HCCLSIM_RETURN_IF_ERROR(json["version"].Unsigned(1, kVersion).status());
-  if (json["command"].Text() != "tune" && json["command"].Text() != "sweep")
+  if (json["command"].Text() != "tune" && json["command"].Text() != "sweep") {
     return json["command"].Refuse("sweep or tune");
+  }
   Study study{.is_search = json["command"].Text() == "tune",
               .fingerprint = json["fingerprint"].Text()};
   HCCLSIM_ASSIGN_OR_RETURN(study.op, json["op"].As<OpType>());
@@ -107,17 +113,19 @@ absl::StatusOr<Study> MergeShards(std::vector<Study> shards) {
   whole.points.clear();
   uint32_t next = 1;
   for (const Study& shard : shards) {
-    if (identity(shard) != identity(whole))
+    if (identity(shard) != identity(whole)) {
       return Invalid(
           "shards {} and {} come from different commands; give every shard the same flags",
           whole.shard.index, shard.shard.index);
+    }
     if (shard.shard.index < next) return Invalid("shard {} is given twice", shard.shard.index);
     if (shard.shard.index > next) break;
     whole.points.insert(whole.points.end(), shard.points.begin(), shard.points.end());
     ++next;
   }
-  if (next <= whole.shard.count)
+  if (next <= whole.shard.count) {
     return Invalid("shard {} of {} is missing", next, whole.shard.count);
+  }
   std::ranges::stable_sort(whole.points, {}, &Point::order);
   whole.shard = {};
   return whole;

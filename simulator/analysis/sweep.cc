@@ -29,10 +29,12 @@ std::string FingerprintOf(const StudyPlan& plan) {
 
 absl::StatusOr<std::vector<uint64_t>> SizesOf(const SizeRange& range) {
   constexpr size_t kMostSizes = 100'000;
-  if (range.first > range.last)
+  if (range.first > range.last) {
     return Invalid("the first size, {}, is above the last, {}", range.first, range.last);
-  if (range.last > kMaxBufferBytes)
+  }
+  if (range.last > kMaxBufferBytes) {
     return Invalid("the last size is {}; the most is 2 TiB", range.last);
+  }
   if (range.factor != 0 && (range.factor <= 1 || range.first == 0)) {
     return Invalid("the factor is {} from a size of {}; use a factor above 1 and a size above 0",
                    range.factor, range.first);
@@ -40,8 +42,9 @@ absl::StatusOr<std::vector<uint64_t>> SizesOf(const SizeRange& range) {
   const uint64_t step = range.step.value_or(std::max<uint64_t>(1, (range.last - range.first) / 10));
   std::vector<uint64_t> sizes;
   for (auto size = static_cast<double>(range.first); size <= static_cast<double>(range.last);) {
-    if (sizes.size() == kMostSizes)
+    if (sizes.size() == kMostSizes) {
       return Invalid("that is over {} sizes; use a larger step or factor", kMostSizes);
+    }
     sizes.push_back(static_cast<uint64_t>(size));
     if (range.factor == 0 && step == 0) break;
     size = range.factor != 0 ? std::max(size + 1, std::floor(size * range.factor))
@@ -102,8 +105,9 @@ absl::StatusOr<Study> RunStudy(const StudyPlan& plan, bool is_search, size_t lan
       point.order = order;
       point.bytes = plan.sizes[order];
       point.bound_us = bound_us;
-      if (point.time_us > 0)
+      if (point.time_us > 0) {
         point.bandwidth = static_cast<double>(DataSizeOf(call, ranks)) / point.time_us / 1e3;
+      }
       study.points.push_back(std::move(point));
     }
   }
@@ -122,8 +126,9 @@ absl::StatusOr<Study> Sweep(const StudyPlan& plan, const Progress& progress) {
     }
     absl::StatusOr<Point> point = Try(call, plan.cluster, options, plan.timing, plan.check);
     // One algorithm that outgrows the limits does not cost the others their results.
-    if (absl::IsResourceExhausted(point.status()) && algorithms.size() > 1)
+    if (absl::IsResourceExhausted(point.status()) && algorithms.size() > 1) {
       point = Point{.skipped = MessageOf(point.status())};
+    }
     HCCLSIM_RETURN_IF_ERROR(point.status());
     point->series = algorithms[lane];
     return std::vector{*std::move(point)};

@@ -66,8 +66,9 @@ class Search {
         const uint64_t bytes = DataSizeOf(collective_, cluster_.ranks());
         // Both buffers hold all of the data with room to spare, so the schedule is the same.
         if (2 * bytes <= std::min(options.buffsize, options_.buffsize) ||
-            options.buffsize < uint64_t{128} * cluster_.ranks())
+            options.buffsize < uint64_t{128} * cluster_.ranks()) {
           continue;
+        }
         HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
       }
     }
@@ -99,8 +100,9 @@ class Search {
     const auto [entry, added] = tried_.try_emplace(
         {selection.choice.name, selection.choice.mode, options.buffsize, options.split_ratio});
     absl::StatusOr<Point>& point = entry->second;
-    if (added || (check && point.ok() && point->verdict == "NULL"))
+    if (added || (check && point.ok() && point->verdict == "NULL")) {
       point = Try(collective_, cluster_, options, timing_, check);
+    }
     return point;
   }
 
@@ -127,8 +129,9 @@ std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
   for (const std::string& level0 : {std::string("mesh"), inside}) {
     for (const std::string middle : {"ring+", "nhr+", "nb+", ""}) {
       for (const std::string_view top : {"ring", "rhd", "nhr", "nhr_v1", "nb", "mesh"}) {
-        if (middle.empty() != three_levels && registry.Find(top)->Supports(op))
+        if (middle.empty() != three_levels && registry.Find(top)->Supports(op)) {
           names.push_back(fmt::format("{}+{}{}", level0, middle, top));
+        }
       }
     }
   }
@@ -150,19 +153,22 @@ absl::StatusOr<Study> Tune(const StudyPlan& plan, const Progress& progress) {
   const OpType op = plan.collective.op;
   const std::vector<std::string> settable = SettableAlgorithms(plan.cluster, op);
   std::vector<std::string> all = plan.algorithms.empty() ? settable : plan.algorithms;
-  if (plan.algorithms.empty())
+  if (plan.algorithms.empty()) {
     std::ranges::copy(AllAlgorithmsFor(op, plan.cluster, *plan.options.registry),
                       std::back_inserter(all));
+  }
   const auto points_at = [&](const Collective& call, uint64_t bytes,
                              size_t) -> absl::StatusOr<std::vector<Point>> {
     Search search(call, plan.cluster, plan.options, plan.timing);
     HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate by_default, search.Default());
     HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate by_setting, search.Best(settable, true));
     HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate best, search.Best(all, true));
-    if (plan.algorithms.empty() && by_setting.point.time_us <= best.point.time_us)
+    if (plan.algorithms.empty() && by_setting.point.time_us <= best.point.time_us) {
       best = by_setting;
-    if (by_setting.options.algorithm != "auto")
+    }
+    if (by_setting.options.algorithm != "auto") {
       by_setting.point.hccl_algo = by_setting.options.algorithm;
+    }
     by_default.point.series = "default";
     by_setting.point.series = "settable";
     std::vector<Point> points = {best.point, by_setting.point, by_default.point};

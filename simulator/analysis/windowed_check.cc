@@ -50,8 +50,9 @@ void WindowedChecker::EndWindow() {
   const std::vector<Finding> earlier = findings_;
   for (Finding& finding : checker_->Finish()) {
     if (std::ranges::any_of(earlier,
-                            [&](const Finding& other) { return other.kind == finding.kind; }))
+                            [&](const Finding& other) { return other.kind == finding.kind; })) {
       continue;
+    }
     for (TaskPlace& task : finding.tasks) task.index += before_window_[{task.rank, task.stream}];
     findings_.push_back(std::move(finding));
   }
@@ -65,9 +66,10 @@ void WindowedChecker::Feed(const SegmentPtr& segment) {
     ++windows_;
     tasks_ = 0;
     for (const EventId event : std::exchange(recorded_, {})) events_[event] = Event::kEarlier;
-    for (StreamId id = 0; id < before_latest_.size(); ++id)
+    for (StreamId id = 0; id < before_latest_.size(); ++id) {
       before_window_[{resources_.streams[id].rank, resources_.streams[id].number}] =
           before_latest_[id];
+    }
     FeedWindow(latest_);
   }
   if (latest_ != nullptr) {

@@ -8,8 +8,9 @@ namespace hcclsim::cli {
 namespace {
 
 absl::StatusOr<Exit> PrintCluster(const Arguments& arguments, Output& out) {
-  if (arguments.Has("spec") && arguments.Has("--cluster"))
+  if (arguments.Has("spec") && arguments.Has("--cluster")) {
     return Invalid("give the cluster once: as SPEC or with --cluster");
+  }
   HCCLSIM_ASSIGN_OR_RETURN(
       const Cluster cluster,
       ReadCluster(arguments, arguments.Text("spec", arguments.Text("--cluster", "a2:1x8"))));
@@ -18,8 +19,9 @@ absl::StatusOr<Exit> PrintCluster(const Arguments& arguments, Output& out) {
     return Exit::kDone;
   }
   std::string devices;
-  for (const Server& server : cluster.description().servers)
+  for (const Server& server : cluster.description().servers) {
     devices += fmt::format("{}{}", devices.empty() ? "" : ",", server.devices.size());
+  }
   out.Print(
       "{{\"chip\":\"{}\",\"ranks\":{},\"servers\":{},\"super_pods\":{},\"devices_per_server\":[{}]}"
       "}\n",
@@ -34,11 +36,12 @@ absl::StatusOr<Exit> ListAlgorithms(const Arguments& arguments, Output& out) {
   for (const Algorithm& algorithm : AlgorithmRegistry::BuiltIn().all()) {
     std::string ops;
     for (const OpType op : AllOperators()) {
-      if (algorithm.Supports(op))
+      if (algorithm.Supports(op)) {
         ops += (ops.empty() ? ""
                 : json      ? ","
                             : " ") +
                (json ? JsonString(LowerNameOf(op)) : LowerNameOf(op));
+      }
     }
     if (json) {
       out.Print(R"({}{{"name":{},"ops":[{}],"summary":{}}})", std::exchange(lead, ","),

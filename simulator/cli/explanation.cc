@@ -28,9 +28,10 @@ void PrintExplanation(const Job& job, const Timing& timing, const CriticalPath& 
               percent(time_us));
   }
   out.Print("  {:<12}{:>14.3f} us\n", "total", total_us);
-  if (!timing.loads.empty())
+  if (!timing.loads.empty()) {
     out.Print("\nLinks\n  {:<12}{:>11}{:>8}{:>7}  {}\n", "class", "bytes", "links", "load",
               "busiest, whose load that is");
+  }
   for (const LinkKindLoad& load : timing.loads) {
     out.Print("  {:<12}{:>11}{:>8}{:>6.0f}%  {}{}\n", NameOf(load.busiest.kind),
               BytesText(load.bytes), load.links, percent(load.busiest.busy_us()), load.busiest.name,
@@ -60,8 +61,9 @@ void PrintExplanationMember(const Job& job, const Timing& timing, const Critical
               timing.time > 0 ? load.busiest.busy_us() / ToMicroseconds(timing.time) : 0);
   }
   out.Write("]");
-  if (const std::optional<Bound> bound = BoundOf(job))
+  if (const std::optional<Bound> bound = BoundOf(job)) {
     out.Print(R"(,"bound_us":{})", bound->total_us());
+  }
   out.Write("}");
 }
 

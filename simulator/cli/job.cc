@@ -15,8 +15,9 @@ namespace {
 constexpr uint64_t kMostRepeats = 1'000'000;
 
 absl::StatusOr<Job> BuildOperator(const Arguments& arguments) {
-  if (!arguments.Has("--op"))
+  if (!arguments.Has("--op")) {
     return Invalid("give a file, or an operator as in --op allreduce --size 64M");
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster,
                            ReadCluster(arguments, arguments.Text("--cluster", "a2:1x8")));
   HCCLSIM_ASSIGN_OR_RETURN(const Collective collective, ReadCollective(arguments, cluster.ranks()));
@@ -28,8 +29,9 @@ absl::StatusOr<Job> BuildOperator(const Arguments& arguments) {
   }
   HCCLSIM_ASSIGN_OR_RETURN(Built built, BuildCollective(collective, cluster, options));
   std::string reason = searches ? "the fastest in simulation" : built.choice.reason;
-  if (built.choice.name == "parallel")
+  if (built.choice.name == "parallel") {
     reason += fmt::format("; split ratio {}", options.split_ratio);
+  }
   if (cluster.chip() != Chip::kIdeal) reason += fmt::format("; {} mode", NameOf(built.choice.mode));
   return Job{cluster, std::move(built.schedule), built.choice.name, reason,
              std::make_shared<Collective>(collective)};
@@ -38,12 +40,14 @@ absl::StatusOr<Job> BuildOperator(const Arguments& arguments) {
 // A file says how many ranks it has, so "ideal" needs no number.
 absl::StatusOr<Cluster> ClusterForFile(const Arguments& arguments, Rank ranks) {
   std::string spec = arguments.Text("--cluster", "ideal");
-  if (Lowered(Split(spec, ",")[0]) == "ideal")
+  if (Lowered(Split(spec, ",")[0]) == "ideal") {
     spec.insert(Split(spec, ",")[0].size(), fmt::format(":{}", ranks));
+  }
   HCCLSIM_ASSIGN_OR_RETURN(Cluster cluster, ReadCluster(arguments, spec));
-  if (cluster.ranks() < ranks)
+  if (cluster.ranks() < ranks) {
     return Invalid("the file has {} ranks and --cluster {} has {}; use a cluster of {} or more",
                    ranks, Quoted(spec), cluster.ranks(), ranks);
+  }
   return cluster;
 }
 
@@ -55,10 +59,12 @@ Job JobOfFile(Cluster cluster, Schedule schedule, const std::string& path) {
   if (job.schedule.segments.size() != 1) return job;
   const std::vector<Call>& calls = job.schedule.segments[0]->calls;
   if (calls.empty() ||
-      !std::ranges::all_of(calls, [&](const Call& call) { return call.claim == calls[0].claim; }))
+      !std::ranges::all_of(calls, [&](const Call& call) { return call.claim == calls[0].claim; })) {
     return job;
-  if (job.schedule.resources.comms[calls[0].comm].members.size() == job.schedule.resources.ranks)
+  }
+  if (job.schedule.resources.comms[calls[0].comm].members.size() == job.schedule.resources.ranks) {
     job.collective = calls[0].claim;
+  }
   if (!calls[0].algorithm.empty()) job.algorithm = calls[0].algorithm;
   return job;
 }
@@ -89,8 +95,9 @@ absl::StatusOr<Schedule> ReadSchedule(const Arguments& arguments, const std::str
 
 absl::StatusOr<Job> LoadFile(const Arguments& arguments, const std::string& path,
                              std::optional<std::string> read) {
-  if (struct stat status{}; stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
+  if (struct stat status{}; stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
     return LoadCase(arguments, path);
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const std::string text, read ? *std::move(read) : ReadText(path));
   const auto cluster_for = [&](Rank ranks) { return ClusterForFile(arguments, ranks); };
   if (IsWorkloadFile(text)) return OpenWorkload(arguments, path, text, cluster_for);

@@ -50,8 +50,9 @@ absl::StatusOr<Inputs> ReadInputs(const Arguments& arguments) {
   for (const std::string& path : arguments.All("files")) {
     HCCLSIM_ASSIGN_OR_RETURN(const Measurements read, LoadMeasurements(path, context));
     std::ranges::copy(read.rows, std::back_inserter(inputs.measured.rows));
-    for (const std::string& skipped : read.skipped)
+    for (const std::string& skipped : read.skipped) {
       inputs.measured.skipped.push_back(fmt::format("{}: {}", path, skipped));
+    }
   }
   return inputs;
 }
@@ -70,15 +71,17 @@ std::string ErrorsJson(const Errors& errors) {
 
 std::string SeriesJson(const Accuracy& accuracy) {
   std::string json;
-  for (const auto& [name, errors] : accuracy.series)
+  for (const auto& [name, errors] : accuracy.series) {
     json += fmt::format(R"({}{{"name":{},{}}})", json.empty() ? "" : ",", JsonString(name),
                         ErrorsJson(errors));
+  }
   return "[" + json + "]";
 }
 
 void PrintErrors(std::string_view label, const Errors& errors, Output& out) {
-  if (errors.all)
+  if (errors.all) {
     out.Print("{:<34}{:>10}{:>13}\n", label, Percent(errors.all), Percent(errors.large));
+  }
 }
 
 void PrintErrorsHeader(Output& out) {
@@ -87,8 +90,9 @@ void PrintErrorsHeader(Output& out) {
 
 void PrintSkipped(const Measurements& measured, bool json, Output& out) {
   if (json) out.Write(R"("skipped":[)");
-  if (!json && !measured.skipped.empty())
+  if (!json && !measured.skipped.empty()) {
     out.Print("\nRows skipped: {}\n", measured.skipped.size());
+  }
   for (const std::string& skipped : measured.skipped) {
     out.Write(json ? (&skipped == measured.skipped.data() ? "" : ",") + JsonString(skipped)
                    : fmt::format("  {}\n", skipped));
@@ -171,8 +175,9 @@ void PrintCalibration(const Calibration& calibration, const NamedErrors& errors,
   PrintErrorsHeader(out);
   for (const Judgement& judged : errors) PrintErrors(judged.label, judged.errors, out);
   if (errors.back().label != "held_out") return;
-  for (const auto& [name, series] : errors.back().by_series.series)
+  for (const auto& [name, series] : errors.back().by_series.series) {
     PrintErrors("  " + Quoted(name), series, out);
+  }
 }
 
 void PrintCalibrationJson(const Calibration& calibration, const NamedErrors& errors, Output& out) {
@@ -191,8 +196,9 @@ void PrintCalibrationJson(const Calibration& calibration, const NamedErrors& err
 }
 
 absl::StatusOr<Exit> CalibrateCluster(const Arguments& arguments, Output& out) {
-  if (!arguments.Has("--cluster"))
+  if (!arguments.Has("--cluster")) {
     return Invalid("give the cluster to start from, as in --cluster a2:1x8");
+  }
   HCCLSIM_ASSIGN_OR_RETURN(Inputs inputs, ReadInputs(arguments));
   const ClusterDescription& start = inputs.cluster->description();
   std::vector<Measurement>& rows = inputs.measured.rows;
@@ -202,14 +208,16 @@ absl::StatusOr<Exit> CalibrateCluster(const Arguments& arguments, Output& out) {
     inputs.measured.skipped.push_back(
         fmt::format("{} rows are of a chip other than {}", others, NameOf(start.chip)));
   }
-  if (rows.empty())
+  if (rows.empty()) {
     return Invalid("no row is of the chip {}; give a --cluster of the chip that was measured",
                    NameOf(start.chip));
+  }
   const bool only_applications = std::ranges::all_of(rows, &Measurement::in_application);
-  if (only_applications)
+  if (only_applications) {
     Warn(
         "these times include waiting for peers, so the fit describes the application as much as "
         "the cluster");
+  }
   if (const size_t waiting = std::erase_if(
           rows, [&](const Measurement& row) { return row.in_application && !only_applications; });
       waiting > 0) {
@@ -218,9 +226,10 @@ absl::StatusOr<Exit> CalibrateCluster(const Arguments& arguments, Output& out) {
   }
   std::vector<std::string> names;
   const std::string listed = arguments.Text("--fit");
-  if (arguments.Has("--fit"))
+  if (arguments.Has("--fit")) {
     std::ranges::transform(Split(listed, ","), std::back_inserter(names),
                            [](std::string_view name) { return std::string(name); });
+  }
 
   HCCLSIM_ASSIGN_OR_RETURN(const Calibration calibration,
                            Calibrate(rows, start, names, inputs.options, ProgressBar().callback()));
@@ -236,9 +245,10 @@ absl::StatusOr<Exit> CalibrateCluster(const Arguments& arguments, Output& out) {
   };
   HCCLSIM_RETURN_IF_ERROR(judge("before", Predict(rows, &start, inputs.options)));
   HCCLSIM_RETURN_IF_ERROR(judge("after", Predict(rows, &calibration.description, inputs.options)));
-  if (arguments.Has("--leave-one-out"))
+  if (arguments.Has("--leave-one-out")) {
     HCCLSIM_RETURN_IF_ERROR(judge(
         "held_out", PredictHeldOut(rows, start, names, inputs.options, ProgressBar().callback())));
+  }
   (arguments.Has("--json") ? PrintCalibrationJson : PrintCalibration)(calibration, errors, out);
   PrintSkipped(inputs.measured, arguments.Has("--json"), out);
   if (!arguments.Has("--output")) return Exit::kDone;

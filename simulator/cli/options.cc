@@ -15,9 +15,10 @@ absl::StatusOr<Rank> ParseRank(std::string_view text) {
 absl::StatusOr<LinkFault> ParseLinkFault(std::string_view text, bool dead) {
   const std::vector<std::string_view> parts = Split(text, ":");
   const std::vector<std::string_view> ends = Split(parts[0], "-");
-  if (ends.size() != 2 || parts.size() != (dead ? 1 : 2))
+  if (ends.size() != 2 || parts.size() != (dead ? 1 : 2)) {
     return Invalid("{} is not {}", Quoted(text),
                    dead ? "A-B, as in 0-1" : "A-B:FACTOR, as in 0-1:0.5");
+  }
   LinkFault fault;
   HCCLSIM_ASSIGN_OR_RETURN(fault.a, ParseRank(ends[0]));
   HCCLSIM_ASSIGN_OR_RETURN(fault.b, ParseRank(ends[1]));
@@ -60,8 +61,9 @@ absl::StatusOr<Collective> WithCountsFile(Collective collective, Rank ranks,
 
 std::vector<Flag> Joined(std::initializer_list<std::vector<Flag>> groups) {
   std::vector<Flag> flags;
-  for (const std::vector<Flag>& group : groups)
+  for (const std::vector<Flag>& group : groups) {
     flags.insert(flags.end(), group.begin(), group.end());
+  }
   return flags;
 }
 
@@ -81,8 +83,9 @@ std::vector<Flag> ClusterFlags() {
 
 absl::StatusOr<Cluster> WithFaults(const Arguments& arguments, Cluster cluster) {
   if (!arguments.Has("--slow-link") && !arguments.Has("--dead-link") &&
-      !arguments.Has("--late-rank"))
+      !arguments.Has("--late-rank")) {
     return cluster;
+  }
   ClusterDescription description = cluster.description();
   for (const std::string flag : {"--slow-link", "--dead-link"}) {
     for (const std::string& text : arguments.All(flag)) {
@@ -101,8 +104,9 @@ absl::StatusOr<Cluster> ReadCluster(const Arguments& arguments, const std::strin
   ClusterSource source;
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--chip", source.chip, ParseEnum<Chip>));
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--topology", source.topology, ReadText));
-  if (arguments.Has("--topology") && source.topology.empty())
+  if (arguments.Has("--topology") && source.topology.empty()) {
     return Invalid("--topology: {} is empty", Quoted(arguments.Text("--topology")));
+  }
   // A topology file by itself describes one server.
   const bool alone =
       arguments.Has("--topology") && !arguments.Has("--cluster") && !arguments.Has("spec");

@@ -14,8 +14,9 @@ namespace {
 absl::Status RunWhole(const Job& job, const EngineOptions& options, bool deterministic,
                       RunResult& result) {
   result.counts = CountTasks(job.schedule);
-  if (result.checked)
+  if (result.checked) {
     result.findings = Check(job.schedule, job.cluster, {.deterministic = deterministic});
+  }
   HCCLSIM_ASSIGN_OR_RETURN(result.timing, Simulate(job.schedule, job.cluster, options));
   return absl::OkStatus();
 }
@@ -37,8 +38,9 @@ absl::StatusOr<Exit> RunJob(const Arguments& arguments, Output& out) {
                               : RunWhole(job, options, deterministic, result));
   if (profile != nullptr) HCCLSIM_RETURN_IF_ERROR(FinishProfile(arguments, *profile, out));
   if (job.workload != nullptr) TakeResources(job);
-  if (!HasError(result.findings) && !result.timing.finished())
+  if (!HasError(result.findings) && !result.timing.finished()) {
     result.findings = result.timing.findings;
+  }
   if (arguments.Has("--report")) HCCLSIM_RETURN_IF_ERROR(WriteRunReport(arguments, job, result));
   const bool explains = arguments.Has("--explain") && result.timing.finished();
   if (arguments.Has("--summary")) {

@@ -18,13 +18,16 @@ Needs NeedsOf(const Resources& resources) {
   std::vector<Needs> by_rank(resources.ranks);
   Needs most;
   for (const Stream& stream : resources.streams) {
-    if (stream.role != StreamRole::kHost)
+    if (stream.role != StreamRole::kHost) {
       most.streams = std::max(most.streams, ++by_rank[stream.rank].streams);
+    }
   }
-  for (const Notify& notify : resources.notifies)
+  for (const Notify& notify : resources.notifies) {
     most.notifies = std::max(most.notifies, ++by_rank[notify.owner].notifies);
-  for (const Queue& queue : resources.queues)
+  }
+  for (const Queue& queue : resources.queues) {
     most.queues = std::max(most.queues, ++by_rank[queue.rank].queues);
+  }
   return most;
 }
 
@@ -45,12 +48,15 @@ std::optional<Bandwidth> BandwidthOf(const Job& job, const Timing& timing) {
 std::string Caveat(const Job& job) {
   const Chip chip = job.cluster.chip();
   if (chip == Chip::kIdeal) return "";
-  if (chip == Chip::k950 || chip == Chip::k300I)
+  if (chip == Chip::k950 || chip == Chip::k300I) {
     return fmt::format("no measurement of the {} stands behind this time", NameOf(chip));
-  if (job.schedule.resources.ranks > 32)
+  }
+  if (job.schedule.resources.ranks > 32) {
     return "no measurement of more than 32 ranks stands behind this time";
-  if (chip == Chip::k910A)
+  }
+  if (chip == Chip::k910A) {
     return "only single tasks were measured on the 910a, no whole collective";
+  }
   const bool over_roce = chip == Chip::kA2 ? job.cluster.servers() > 1
                                            : job.cluster.PodOf(job.cluster.ranks() - 1) > 0;
   return over_roce ? "only single transfers were measured over RoCE, no whole collective" : "";
@@ -89,9 +95,10 @@ void PrintRunText(const Job& job, const RunResult& result, Output& out) {
   std::string kinds;
   for (size_t type = 0; type < result.counts.by_type.size(); ++type) {
     const uint64_t count = result.counts.by_type[type];
-    if (count > 0)
+    if (count > 0) {
       kinds += fmt::format("{} {} {}", kinds.empty() ? ":" : ",", count,
                            KindName(static_cast<Kind>(type)));
+    }
   }
   line("tasks", fmt::format("{}{}", result.counts.tasks, kinds));
   line("transfers", fmt::format("{}, {} in all", result.counts.transfers,
@@ -106,8 +113,9 @@ void PrintRunText(const Job& job, const RunResult& result, Output& out) {
                                      BytesText(static_cast<uint64_t>(link.bytes)),
                                      100 * link.busy_us() / ToMicroseconds(timing.time)));
   }
-  if (const std::string caveat = Caveat(job); !caveat.empty() && timing.finished())
+  if (const std::string caveat = Caveat(job); !caveat.empty() && timing.finished()) {
     line("note", caveat);
+  }
   if (result.checked) line("check", VerdictText(result.findings));
   if (!result.findings.empty()) out.Print("\n{}", FindingsText(result.findings, job.file));
 }
@@ -125,12 +133,15 @@ void PrintRunMembers(const Job& job, const RunResult& result, Output& out) {
     out.Print(R"(,"algorithm_bandwidth":{},"bus_bandwidth":{})", bandwidth->algorithm,
               bandwidth->bus);
   }
-  if (!timing.loads.empty())
+  if (!timing.loads.empty()) {
     out.Print(R"(,"busiest_link":{})", JsonString(timing.loads.front().busiest.name));
-  if (const std::string caveat = Caveat(job); !caveat.empty())
+  }
+  if (const std::string caveat = Caveat(job); !caveat.empty()) {
     out.Print(R"(,"note":{})", JsonString(caveat));
-  if (result.checked || !result.findings.empty())
+  }
+  if (result.checked || !result.findings.empty()) {
     out.Print(",{}", FindingsJsonMembers(result.findings));
+  }
 }
 
 }  // namespace hcclsim::cli

@@ -47,13 +47,16 @@ absl::StatusOr<Shard> ParseShard(std::string_view text) {
 
 absl::StatusOr<std::vector<uint64_t>> ReadSizes(const Arguments& arguments) {
   SizeRange range;
-  if (arguments.Has("--size"))
+  if (arguments.Has("--size")) {
     HCCLSIM_RETURN_IF_ERROR(
         RefuseFlags(arguments, {{"--minbytes"}, {"--maxbytes"}}, "--size gives the one size"));
-  for (const std::string flag : {"--minbytes", "--size"})
+  }
+  for (const std::string flag : {"--minbytes", "--size"}) {
     HCCLSIM_RETURN_IF_ERROR(arguments.Read(flag, range.first, ParseBytes));
-  for (const std::string flag : {"--maxbytes", "--size"})
+  }
+  for (const std::string flag : {"--maxbytes", "--size"}) {
     HCCLSIM_RETURN_IF_ERROR(arguments.Read(flag, range.last, ParseBytes));
+  }
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--stepfactor", range.factor, ParseReal));
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--stepbytes", range.step, ParseBytes));
   return At("-b, -e and -f", SizesOf(range));
@@ -77,8 +80,9 @@ absl::StatusOr<Entrant> ReadEntrant(const std::string& path, const StudyPlan& pl
 }
 
 absl::StatusOr<StudyPlan> ReadPlan(const Arguments& arguments) {
-  if (arguments.Has("shards"))
+  if (arguments.Has("shards")) {
     return Invalid("{} is not a flag; files go with --merge", Quoted(arguments.Text("shards")));
+  }
   HCCLSIM_ASSIGN_OR_RETURN(Cluster cluster,
                            ReadCluster(arguments, arguments.Text("--cluster", "a2:1x8")));
   StudyPlan plan{.cluster = std::move(cluster), .check = !arguments.Has("--no-check")};
@@ -91,15 +95,17 @@ absl::StatusOr<StudyPlan> ReadPlan(const Arguments& arguments) {
     plan.algorithms = AllAlgorithmsFor(plan.collective.op, plan.cluster, *plan.options.registry);
   } else if (arguments.Has("--algo")) {
     for (const std::string_view name : Split(plan.options.algorithm, ",")) {
-      if (std::ranges::find(plan.algorithms, name) == plan.algorithms.end())
+      if (std::ranges::find(plan.algorithms, name) == plan.algorithms.end()) {
         plan.algorithms.emplace_back(name);
+      }
     }
   }
   for (const std::string& path : arguments.All("--with")) {
     HCCLSIM_ASSIGN_OR_RETURN(plan.entrants.emplace_back(), ReadEntrant(path, plan));
     const auto place = std::ranges::lower_bound(plan.sizes, plan.entrants.back().bytes);
-    if (place == plan.sizes.end() || *place != plan.entrants.back().bytes)
+    if (place == plan.sizes.end() || *place != plan.entrants.back().bytes) {
       plan.sizes.insert(place, plan.entrants.back().bytes);
+    }
   }
   return plan;
 }
@@ -111,9 +117,10 @@ absl::StatusOr<Study> Merge(const Arguments& arguments, bool is_search) {
   for (const std::string& path : arguments.All("shards")) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
     HCCLSIM_ASSIGN_OR_RETURN(shards.emplace_back(), At(path, ReadStudy(text)));
-    if (shards.back().is_search != is_search)
+    if (shards.back().is_search != is_search) {
       return Invalid("{} is a shard of {}; merge it with that command", Quoted(path),
                      is_search ? "sweep" : "tune");
+    }
   }
   return MergeShards(std::move(shards));
 }
@@ -127,18 +134,21 @@ absl::StatusOr<Study> MakeStudy(const Arguments& arguments, bool is_search) {
 
 template <bool kIsSearch>
 absl::StatusOr<Exit> RunStudyCommand(const Arguments& arguments, Output& out) {
-  if (arguments.Has("--json") && arguments.Has("--csv"))
+  if (arguments.Has("--json") && arguments.Has("--csv")) {
     return Invalid("give --json or --csv, not both");
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const Study study, MakeStudy(arguments, kIsSearch));
   if (arguments.Has("--json")) {
     out.Write(StudyJson(study));
   } else {
     (arguments.Has("--csv") ? PrintStudyCsv : kIsSearch ? PrintSearch : PrintSweep)(study, out);
   }
-  if (arguments.Has("--report"))
+  if (arguments.Has("--report")) {
     HCCLSIM_RETURN_IF_ERROR(WritePage(report::StudyPage(study), arguments.Text("--report")));
-  if (arguments.Has("--settings"))
+  }
+  if (arguments.Has("--settings")) {
     HCCLSIM_RETURN_IF_ERROR(WriteText(arguments.Text("--settings"), SettingsScript(study)));
+  }
   if (arguments.Has("--tuner-json")) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::string json, At("--tuner-json", TunerJson(study)));
     HCCLSIM_RETURN_IF_ERROR(WriteText(arguments.Text("--tuner-json"), json));

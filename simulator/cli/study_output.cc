@@ -80,8 +80,9 @@ void PrintSearch(const Study& study, Output& out) {
   }
   if (has_unsettable) out.Write("\n* HCCL cannot be told to run this winner.\n");
   out.Write("\nWinners, from one crossover to the next:\n");
-  for (const Stretch& stretch : StretchesOf(study, "best"))
+  for (const Stretch& stretch : StretchesOf(study, "best")) {
     out.Print("  {:<22}{}\n", SizesText(stretch), WinnerText(*stretch.first));
+  }
   out.Write("\nThe best that HCCL can be told:\n");
   for (const Stretch& stretch : StretchesOf(study, "settable")) {
     out.Print("  {:<22}{}  # {}\n", SizesText(stretch), EnvironmentOf(study, *stretch.first),

@@ -21,8 +21,9 @@ Engine::Core::Core(const Resources& resources, Cluster cluster, EngineOptions op
     costs_[mode] = {time(figures.launch_us + extra), time(std::max(figures.floor_us + extra, pace)),
                     time(figures.task_us)};
   }
-  for (size_t kind = 0; kind < kLinkKinds; ++kind)
+  for (size_t kind = 0; kind < kLinkKinds; ++kind) {
     signal_latencies_[kind] = time(description.links[kind].signal_us);
+  }
 }
 
 void Engine::Core::AdoptResources() {
@@ -185,8 +186,9 @@ absl::StatusOr<Timing> Engine::Core::Finish() {
   Drain();
   Timing timing{.findings = std::move(findings_), .loads = transfers_.Loads()};
   if (timing.finished()) {
-    if (std::optional<Finding> deadlock = FindDeadlock())
+    if (std::optional<Finding> deadlock = FindDeadlock()) {
       timing.findings.push_back(*std::move(deadlock));
+    }
   }
   if (!timing.finished()) return timing;
   for (StreamId id = 0; id < stream_lanes_.size(); ++id) {
@@ -195,8 +197,9 @@ absl::StatusOr<Timing> Engine::Core::Finish() {
         open_calls_[id].has_steps || (stream.role == StreamRole::kUser && stream.number == 0);
     if (callers) timing.time = std::max(timing.time, ClockOf(id));
   }
-  if (timing.time >= internal::kEndOfTime)
+  if (timing.time >= internal::kEndOfTime) {
     return Invalid("simulated time passes its limit of 40 days; use less data or faster links");
+  }
   return timing;
 }
 

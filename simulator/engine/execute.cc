@@ -145,8 +145,9 @@ inline bool Engine::Core::Wait(LaneId id, Lane& lane, Picoseconds cost) {
   const bool blocked = notify.time > lane.clock;
   notify.set = false;
   notify.time = std::max(notify.time, lane.clock);
-  if constexpr (kObserved)
+  if constexpr (kObserved) {
     Report(id, notify.time + cost, notify_spans_[lane.next->operand], blocked);
+  }
   lane.clock = notify.time + cost;
   ++lane.next;
   return true;
@@ -180,8 +181,9 @@ inline bool Engine::Core::Wait(LaneId id, Lane& lane, Picoseconds cost) {
 
 void Engine::Core::EndFlows() {
   for (size_t index = 0; index < batch_.size(); ++index) {
-    if (index + kLookAhead < batch_.size())
+    if (index + kLookAhead < batch_.size()) {
       __builtin_prefetch(&lanes_[batch_[index + kLookAhead]].flows);
+    }
     const LaneId id = batch_[index];
     if (--lanes_[id].flows > 0) continue;
     Complete(id, now_);
@@ -319,8 +321,9 @@ void Engine::Core::RunReadyLanes() {
         const Lane& soon = lanes_[running_[index + kLookAhead / 4]];
         for (const Task& task :
              std::span(soon.next, std::min<size_t>(3, static_cast<size_t>(soon.end - soon.next)))) {
-          if (task.kind <= Kind::kWait || task.kind == Kind::kNotify)
+          if (task.kind <= Kind::kWait || task.kind == Kind::kNotify) {
             __builtin_prefetch(&notifies_[task.operand]);
+          }
           if (IsMove(task.kind)) __builtin_prefetch(&soon.segment->moves[task.operand]);
         }
       }

@@ -211,8 +211,9 @@ double Network::FillLevel(uint32_t id) {
   const Link& link = links_[id];
   rates_.resize(link.guests.size());
   double sum = 0;
-  for (size_t index = 0; index < rates_.size(); ++index)
+  for (size_t index = 0; index < rates_.size(); ++index) {
     sum += rates_[index] = RateOf(link.guests[index]);
+  }
   loads_[id].guests = sum;
   const size_t owned = link.owned.size();
   if (owned == 0 && sum <= link.capacity * kSlack) return kInfinity;
@@ -298,9 +299,10 @@ void Network::RefineFirstEnd() {
 void Network::Settle() {
   while (!touched_.empty() || !unsettled_.empty()) {
     // Positive floats sort as their bits do. The order saves work, and need not be exact.
-    for (const uint32_t link : touched_)
+    for (const uint32_t link : touched_) {
       unsettled_.Push(uint64_t{std::bit_cast<uint32_t>(static_cast<float>(Urgency(link)))} << 32 |
                       link);
+    }
     touched_.clear();
     SettleLink(static_cast<uint32_t>(unsettled_.Pop()));
   }

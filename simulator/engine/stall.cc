@@ -17,11 +17,13 @@ TaskPlace Engine::Core::PlaceOf(LaneId id) const {
                   lane.descriptors - static_cast<uint64_t>(lane.end - lane.next)};
   if (lane.next == lane.end) return place;
   const Segment& segment = *lane.segment;
-  if (!segment.lines.empty())
+  if (!segment.lines.empty()) {
     place.line = segment.lines[static_cast<size_t>(lane.next - segment.tasks.data())];
+  }
   place.text = KindName(lane.next->kind);
-  if (const std::optional<NotifyId> notify = AwaitedNotify(id))
+  if (const std::optional<NotifyId> notify = AwaitedNotify(id)) {
     place.text += " on notify " + resources_.NotifyText(*notify);
+  }
   return place;
 }
 
@@ -40,8 +42,9 @@ void Engine::Core::ReportNoLink(LaneId id, Rank from, Rank to, std::string_view 
 std::optional<NotifyId> Engine::Core::AwaitedNotify(LaneId id) const {
   const Lane& lane = lanes_[id];
   if (lane.next->kind == Kind::kWait) return lane.next->operand;
-  if (lane.next->kind != Kind::kWaitValue && lane.next->kind != Kind::kWaitBits)
+  if (lane.next->kind != Kind::kWaitValue && lane.next->kind != Kind::kWaitBits) {
     return std::nullopt;
+  }
   return lane.segment->counts[lane.next->operand].notify;
 }
 
@@ -100,8 +103,9 @@ std::optional<Finding> Engine::Core::FindDeadlock() const {
   Finding finding{.message =
                       fmt::format("rank {} stream {} is stuck at {}, {} ({} blocked in all)",
                                   last.rank, last.stream, last.text, ending, blocked.size())};
-  for (const LaneId id : std::span(chain).last(std::min(chain.size(), kMostShown)))
+  for (const LaneId id : std::span(chain).last(std::min(chain.size(), kMostShown))) {
     finding.tasks.push_back(PlaceOf(id));
+  }
   return finding;
 }
 

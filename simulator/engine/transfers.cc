@@ -66,9 +66,10 @@ void Transfers::Resolve() {
 void Transfers::StartFlows(Picoseconds now) {
   while (starts_.Next() == now) {
     starts_.Pop(due_);
-    for (const Booking& flow : due_)
+    for (const Booking& flow : due_) {
       network_.Start({&leg_links_[flow.first_link], flow.links}, flow.bytes, flow.peak, flow.capped,
                      flow.tag);
+    }
   }
 }
 

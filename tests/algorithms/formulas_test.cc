@@ -90,8 +90,9 @@ TEST_P(Formulas, Ring) {
 
 // The formulas give a mesh a link for each peer; here its p - 1 flows share one port.
 TEST_P(Formulas, MeshAndStar) {
-  for (const OpType op : {kAllGather, kReduceScatter, kScatter, kAllToAll})
+  for (const OpType op : {kAllGather, kReduceScatter, kScatter, kAllToAll}) {
     ExpectCost(op, "mesh", p, {1, f});
+  }
   ExpectCost(kAllReduce, "mesh", p, {2, 2 * f});
   ExpectCost(kAllReduce, "mesh_oneshot", p, {1, p - 1.0});
   for (const OpType op : {kBroadcast, kReduce}) ExpectCost(op, "star", p, {1, p - 1.0});
@@ -153,8 +154,9 @@ TEST(Formula, NhrV1TakesRingsAlongRowsAndColumns) {
 TEST(Formula, SlicesFillFromTheFront) {
   std::vector<uint64_t> sizes;
   for (const uint64_t bytes : {1000U, 100U}) {
-    for (uint32_t index = 0; index < 3; ++index)
+    for (uint32_t index = 0; index < 3; ++index) {
       sizes.push_back(PartOf({0, bytes}, index, 3).bytes);
+    }
   }
   EXPECT_THAT(sizes, testing::ElementsAre(384, 384, 232, 100, 0, 0));
 }

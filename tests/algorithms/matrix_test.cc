@@ -47,9 +47,10 @@ class Draw {
   }
 
   std::string ClusterOf(std::string_view family) {
-    if (family == "ideal")
+    if (family == "ideal") {
       return fmt::format("ideal:{}",
                          Below(12) == 0 ? OneOf<uint32_t>({24, 33, 64}) : 1 + Below(17));
+    }
     if (family == "300i") return fmt::format("300i:1x{}", 1 + Below(12));
     std::vector<std::string> shapes = {fmt::format("1x{}", 1 + Below(8)),
                                        fmt::format("{}x{}", 2 + Below(4), 1 + Below(4)),
@@ -59,8 +60,9 @@ class Draw {
                                        "8+4",
                                        "3+1+2"};
     if (family == "a2") shapes.insert(shapes.end(), {"1x16", "1x12"});
-    if (family == "a3" || family == "950")
+    if (family == "a3" || family == "950") {
       shapes.insert(shapes.end(), {"1x16", "2x2x4", "3x2x2", "1x2x2+1x4x2", "1x1x3+1x2x4"});
+    }
     return fmt::format("{}:{}", family, OneOf(shapes));
   }
 
@@ -87,13 +89,15 @@ class Draw {
     if (HasBlockCounts(op)) std::generate_n(std::back_inserter(collective.counts), ranks, count);
     const Rank silent = Below(ranks);
     for (Rank from = 0; HasMatrix(op) && from < ranks; ++from) {
-      for (Rank to = 0; to < ranks; ++to)
+      for (Rank to = 0; to < ranks; ++to) {
         collective.counts.push_back(from == silent || to == silent ? 0 : count());
+      }
     }
     // Blocks in reverse order, with gaps.
     if (HasBlockCounts(op) && Below(2) == 0) {
-      for (Rank rank = 0; rank < ranks; ++rank)
+      for (Rank rank = 0; rank < ranks; ++rank) {
         collective.displs.push_back((ranks - 1 - rank) * (large + 200));
+      }
     }
     return collective;
   }

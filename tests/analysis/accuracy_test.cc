@@ -53,8 +53,9 @@ TEST(Profiles, AllThreeFormsGiveTheSameCalls) {
   const auto sizes = [](const std::string& file) {
     std::vector<double> found;
     for (const Measurement& row :
-         Must(LoadMeasurements(test::SharedData("profiler/" + file), On("a2:1x8"))).rows)
+         Must(LoadMeasurements(test::SharedData("profiler/" + file), On("a2:1x8"))).rows) {
       found.push_back(static_cast<double>(row.data_size));
+    }
     return found;
   };
   const std::string folder = "/rank0_ascend_pt/ASCEND_PROFILER_OUTPUT/";
@@ -64,8 +65,9 @@ TEST(Profiles, AllThreeFormsGiveTheSameCalls) {
   const std::vector<double> inferred =
       sizes("allreduce_8rank_2025" + folder + "communication.json");
   ASSERT_EQ(inferred.size(), traced.size());
-  for (size_t index = 0; index < traced.size(); ++index)
+  for (size_t index = 0; index < traced.size(); ++index) {
     EXPECT_NEAR(inferred[index] / traced[index], 1, 0.01);
+  }
 }
 
 TEST(Calibrate, RecoversKnownFiguresAndNamesTheRest) {
@@ -75,20 +77,22 @@ TEST(Calibrate, RecoversKnownFiguresAndNamesTheRest) {
           .description();
   std::vector<Measurement> rows;
   for (const OpType op : {OpType::kAllReduce, OpType::kAllGather}) {
-    for (uint64_t bytes = 8 << 10; bytes <= 128 << 20; bytes *= 4)
+    for (uint64_t bytes = 8 << 10; bytes <= 128 << 20; bytes *= 4) {
       rows.push_back({.series = LowerNameOf(op),
                       .ranks = 8,
                       .op = op,
                       .data_size = bytes,
                       .listed_bytes = bytes});
+    }
   }
   const std::vector<double> times = Must(Predict(rows, &truth, {}));
   for (size_t index = 0; index < rows.size(); ++index) rows[index].time_us = times[index];
 
   std::map<std::string, FittedFigure> fitted;
   for (const FittedFigure& figure :
-       Must(Calibrate(rows, Must(Cluster::FromPreset("a2:1x8")).description(), {}, {})).figures)
+       Must(Calibrate(rows, Must(Cluster::FromPreset("a2:1x8")).description(), {}, {})).figures) {
     fitted[figure.name] = figure;
+  }
   for (const auto& [name, value] : {std::pair("hccs.rate", 25.0),
                                     {"host.launch_us", 45},
                                     {"transfer.reduce_efficiency", 0.7}}) {

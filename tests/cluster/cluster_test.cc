@@ -135,8 +135,9 @@ TEST(ClusterFile, ReadsBackAsTheSameCluster) {
       Bare("a2",
            "servers = [{devices = [4, 2], name = \"a \\\"b\\\"\\n\\u007f\"}]\nlimits.streams = 7")};
   for (const char* spec :
-       {"ideal:3,latency=2us", "910a:2x4", "a2:8+4", "a3:2x2x4", "950:2x8", "300i:1x4"})
+       {"ideal:3,latency=2us", "910a:2x4", "a2:8+4", "a3:2x2x4", "950:2x8", "300i:1x4"}) {
     clusters.push_back(Must(Cluster::FromPreset(spec)));
+  }
   for (const Cluster& cluster : clusters) {
     const Cluster again = Must(ReadCluster(ClusterFileText(cluster)));
     EXPECT_EQ(SendMicroseconds(again, {{0, 1}}), SendMicroseconds(cluster, {{0, 1}}));

@@ -23,8 +23,9 @@ TEST(Run, PrintsTimeBandwidthTasksAndTheBusiestLink) {
   const Outcome outcome = Hcclsim("run --op AllReduce --size 64MiB --cluster a2:2x8");
   EXPECT_EQ(outcome.status, 0);
   for (const char* text :
-       {"time ", "GB/s bus", "rdma_send", "busiest link hccs", "streams", "check        valid"})
+       {"time ", "GB/s bus", "rdma_send", "busiest link hccs", "streams", "check        valid"}) {
     EXPECT_THAT(outcome.out, HasSubstr(text));
+  }
 }
 
 TEST(Run, TakesARealRankTable) {
@@ -78,8 +79,9 @@ TEST(Export, ReadsBackToTheSameResult) {
     const std::string read =
         fmt::format("{} --cluster {}",
                     test::TempFile("exported.jsonl", Hcclsim("export " + built).out), cluster);
-    for (const char* key : {"time_us", "tasks", "transfers", "valid"})
+    for (const char* key : {"time_us", "tasks", "transfers", "valid"}) {
       EXPECT_EQ(Value("run " + read, key), Value("run " + built, key)) << job << ": " << key;
+    }
   }
 }
 

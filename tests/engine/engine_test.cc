@@ -61,9 +61,10 @@ TEST(Engine, GivesTheSameTimeWholeAndInSegments) {
           .schedule;
     };
     const Picoseconds whole = Time(build(), spec).time;
-    for (const uint32_t tasks : {1U, 3U, 17U})
+    for (const uint32_t tasks : {1U, 3U, 17U}) {
       EXPECT_EQ(Time(SplitIntoSegments(build(), tasks), spec).time, whole)
           << spec << " in pieces of " << tasks;
+    }
   }
   const std::string contention = test::FileText("tests/data/schedules/contention_6.jsonl");
   EXPECT_EQ(Time(SplitIntoSegments(Parse(contention), 1)).time, Time(Parse(contention)).time);
@@ -190,8 +191,9 @@ TEST(Engine, UnevenAllToAllTakesSimGridsTimePlusTwoHandshakes) {
   Collective uneven{.op = OpType::kAllToAllVC, .dtype = DataType::kInt8, .zero_copy = true};
   constexpr uint64_t kBlock = 1 << 20;
   for (uint64_t i = 0; i < 64; ++i) {
-    for (uint64_t j = 0; j < 64; ++j)
+    for (uint64_t j = 0; j < 64; ++j) {
       uneven.counts.push_back(kBlock / 2 + kBlock * ((131 * i + 71 * j + 17 * i * j) % 256) / 256);
+    }
   }
   EXPECT_NEAR(
       Microseconds(

@@ -48,14 +48,16 @@ std::vector<double> NaiveEnds(std::vector<Flow> flows, const std::vector<double>
   std::vector<double> ends(flows.size(), -1);
   for (double now = 0; std::ranges::count(ends, -1) > 0;) {
     std::vector<bool> active(flows.size());
-    for (size_t f = 0; f < flows.size(); ++f)
+    for (size_t f = 0; f < flows.size(); ++f) {
       active[f] = ends[f] < 0 && static_cast<double>(flows[f].start) <= now;
+    }
     const std::vector<double> rates = NaiveRates(flows, active, capacities);
     double next = INFINITY;
     for (size_t f = 0; f < flows.size(); ++f) {
-      if (ends[f] < 0)
+      if (ends[f] < 0) {
         next = std::min(next, active[f] ? now + flows[f].bytes / rates[f]
                                         : static_cast<double>(flows[f].start));
+      }
     }
     for (size_t f = 0; f < flows.size(); ++f) {
       if (active[f] && (flows[f].bytes -= rates[f] * (next - now)) < 1e-4) ends[f] = next;
@@ -110,8 +112,9 @@ TEST(Network, MatchesANaiveSolverOnRandomFlows) {
     std::ranges::sort(flows, {}, &Flow::start);
     const std::vector<double> expected = NaiveEnds(flows, capacities);
     const std::vector<double> actual = Ends(flows, capacities);
-    for (size_t f = 0; f < flows.size(); ++f)
+    for (size_t f = 0; f < flows.size(); ++f) {
       ASSERT_NEAR(actual[f], expected[f], expected[f] * 1e-6) << "seed " << seed << ", flow " << f;
+    }
   }
 }
 

@@ -18,8 +18,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const MeasurementContext context{Cluster::Ideal(8), OpType::kAllReduce};
   const std::string header =
       "series,chip,servers,ranks,op,dtype,bytes,bytes_meaning,time_us,tool,mode,source\n";
-  for (const std::string& measurements : {text, header + text})
+  for (const std::string& measurements : {text, header + text}) {
     ReadMeasurements(measurements, "fuzz", context).IgnoreError();
+  }
   for (const size_t rows : {size_t{1}, size_t{3}}) ReadCounts(text, rows, 3).IgnoreError();
   ReadStudy(text).IgnoreError();
   ParseHcclAlgo(text, OpType::kAllReduce).IgnoreError();
