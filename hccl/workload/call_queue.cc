@@ -100,6 +100,15 @@ std::vector<Rank> CallQueue::Awaited(const Lane& lane) const {
   return {awaited.begin(), awaited.end()};
 }
 
+std::vector<Rank> CallQueue::AwaitedBy(Rank rank) const {
+  std::vector<Rank> awaited;
+  for (const auto& [place, lane] : lanes_) {
+    if (place.first == rank && lane.reached)
+      std::ranges::copy(Awaited(lane), std::back_inserter(awaited));
+  }
+  return awaited;
+}
+
 std::optional<Finding> CallQueue::Stuck() const {
   constexpr size_t kMostGroups = 8;
   std::map<std::pair<Rank, uint32_t>, const Lane*> waiting;

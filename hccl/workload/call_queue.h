@@ -56,6 +56,8 @@ class CallQueue {
   absl::Status Advance();
 
   bool Idle(Rank rank, uint32_t stream) const;
+  // The ranks that the calls which `rank` has reached are waiting for.
+  std::vector<Rank> AwaitedBy(Rank rank) const;
   // If calls are left, the deadlock that they are once no more will come.
   std::optional<Finding> Stuck() const;
 

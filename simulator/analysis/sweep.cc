@@ -25,6 +25,18 @@ std::string FingerprintOf(const StudyPlan& plan) {
   return fmt::format("{:016x}", hash);
 }
 
+absl::StatusOr<std::vector<Point>> EntrantPoints(const StudyPlan& plan, uint64_t bytes) {
+  std::vector<Point> points;
+  for (const Entrant& entrant : plan.entrants) {
+    if (entrant.bytes != bytes) continue;
+    HCCLSIM_ASSIGN_OR_RETURN(
+        points.emplace_back(),
+        At(entrant.name, TrySchedule(*entrant.schedule, plan.cluster, plan.timing, plan.check)));
+    points.back().series = points.back().algorithm = entrant.name;
+  }
+  return points;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<uint64_t>> SizesOf(const SizeRange& range) {
@@ -117,8 +129,9 @@ absl::StatusOr<Study> RunStudy(const StudyPlan& plan, bool is_search, size_t lan
 absl::StatusOr<Study> Sweep(const StudyPlan& plan, const Progress& progress) {
   const std::vector<std::string> algorithms =
       plan.algorithms.empty() ? std::vector{plan.options.algorithm} : plan.algorithms;
-  const auto points_at = [&](const Collective& call, uint64_t,
+  const auto points_at = [&](const Collective& call, uint64_t bytes,
                              size_t lane) -> absl::StatusOr<std::vector<Point>> {
+    if (lane == algorithms.size()) return EntrantPoints(plan, bytes);
     BuildOptions options = plan.options;
     options.algorithm = algorithms[lane];
     if (SameName(options.algorithm, "best")) {
@@ -133,7 +146,8 @@ absl::StatusOr<Study> Sweep(const StudyPlan& plan, const Progress& progress) {
     point->series = algorithms[lane];
     return std::vector{*std::move(point)};
   };
-  return RunStudy(plan, false, algorithms.size(), points_at, progress);
+  return RunStudy(plan, false, algorithms.size() + (plan.entrants.empty() ? 0 : 1), points_at,
+                  progress);
 }
 
 }  // namespace hcclsim

@@ -7,6 +7,8 @@ namespace hcclsim::cli {
 
 Command RunCommand();
 Command CheckCommand();
+Command ExecCommand();
+Command FlagsCommand();
 Command SweepCommand();
 Command TuneCommand();
 Command CompareCommand();

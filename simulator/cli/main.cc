@@ -20,6 +20,8 @@ std::vector<Command> AllCommands() {
   commands.push_back(CompareCommand());
   commands.push_back(CalibrateCommand());
   commands.push_back(ExportCommand());
+  commands.push_back(ExecCommand());
+  commands.push_back(FlagsCommand());
 
   commands.push_back(ClusterCommand());
   commands.push_back(AlgorithmsCommand());
@@ -61,8 +63,13 @@ absl::StatusOr<Exit> Dispatch(int argc, char** argv, Output& out) {
   if (chosen == commands.end() && !word.starts_with('-')) {
     return Invalid("{} is not a command; use one of {}", Quoted(word), names);
   }
+  // What follows "--" is another program's command line, which CLI11 must not interpret.
+  const bool takes_command =
+      chosen != commands.end() && std::ranges::count(chosen->flags, "command", &Flag::name) > 0;
+  char** const dashes =
+      takes_command ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::CallForVersion& version) {
     out.Print("{}\n", version.what());
     return Exit::kDone;
@@ -78,6 +85,11 @@ absl::StatusOr<Exit> Dispatch(int argc, char** argv, Output& out) {
   for (const Flag& flag : chosen->flags) {
     const CLI::Option& option = *app.get_subcommand(chosen->name)->get_option(LastName(flag));
     if (option.count() > 0) arguments.Set(LastName(flag), option.results());
+  }
+  if (dashes + 1 < argv + argc) {
+    if (arguments.Has("command"))
+      return Invalid("{} stands before --; only flags do", Quoted(arguments.Text("command")));
+    arguments.Set("command", {dashes + 1, argv + argc});
   }
   return chosen->run(arguments, out);
 }

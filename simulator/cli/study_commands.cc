@@ -8,6 +8,7 @@
 #include "simulator/cli/options.h"
 #include "simulator/cli/progress.h"
 #include "simulator/cli/report_flag.h"
+#include "simulator/cli/study_flags.h"
 #include "simulator/cli/study_output.h"
 
 namespace hcclsim::cli {
@@ -45,23 +46,6 @@ absl::StatusOr<Shard> ParseShard(std::string_view text) {
   return Shard{static_cast<uint32_t>(index), static_cast<uint32_t>(count)};
 }
 
-absl::StatusOr<std::vector<uint64_t>> ReadSizes(const Arguments& arguments) {
-  SizeRange range;
-  if (arguments.Has("--size")) {
-    HCCLSIM_RETURN_IF_ERROR(
-        RefuseFlags(arguments, {{"--minbytes"}, {"--maxbytes"}}, "--size gives the one size"));
-  }
-  for (const std::string flag : {"--minbytes", "--size"}) {
-    HCCLSIM_RETURN_IF_ERROR(arguments.Read(flag, range.first, ParseBytes));
-  }
-  for (const std::string flag : {"--maxbytes", "--size"}) {
-    HCCLSIM_RETURN_IF_ERROR(arguments.Read(flag, range.last, ParseBytes));
-  }
-  HCCLSIM_RETURN_IF_ERROR(arguments.Read("--stepfactor", range.factor, ParseReal));
-  HCCLSIM_RETURN_IF_ERROR(arguments.Read("--stepbytes", range.step, ParseBytes));
-  return At("-b, -e and -f", SizesOf(range));
-}
-
 absl::StatusOr<Entrant> ReadEntrant(const std::string& path, const StudyPlan& plan) {
   HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
   std::vector<std::string> warnings;
@@ -91,15 +75,7 @@ absl::StatusOr<StudyPlan> ReadPlan(const Arguments& arguments) {
   HCCLSIM_ASSIGN_OR_RETURN(plan.timing, ReadTiming(arguments));
   HCCLSIM_ASSIGN_OR_RETURN(plan.sizes, ReadSizes(arguments));
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--shard", plan.shard, ParseShard));
-  if (SameName(plan.options.algorithm, "all")) {
-    plan.algorithms = AllAlgorithmsFor(plan.collective.op, plan.cluster, *plan.options.registry);
-  } else if (arguments.Has("--algo")) {
-    for (const std::string_view name : Split(plan.options.algorithm, ",")) {
-      if (std::ranges::find(plan.algorithms, name) == plan.algorithms.end()) {
-        plan.algorithms.emplace_back(name);
-      }
-    }
-  }
+  plan.algorithms = AlgorithmsToRun(arguments, plan);
   for (const std::string& path : arguments.All("--with")) {
     HCCLSIM_ASSIGN_OR_RETURN(plan.entrants.emplace_back(), ReadEntrant(path, plan));
     const auto place = std::ranges::lower_bound(plan.sizes, plan.entrants.back().bytes);
@@ -160,6 +136,32 @@ absl::StatusOr<Exit> RunStudyCommand(const Arguments& arguments, Output& out) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<uint64_t>> ReadSizes(const Arguments& arguments) {
+  SizeRange range;
+  if (arguments.Has("--size"))
+    HCCLSIM_RETURN_IF_ERROR(
+        RefuseFlags(arguments, {{"--minbytes"}, {"--maxbytes"}}, "--size gives the one size"));
+  for (const std::string flag : {"--minbytes", "--size"})
+    HCCLSIM_RETURN_IF_ERROR(arguments.Read(flag, range.first, ParseBytes));
+  for (const std::string flag : {"--maxbytes", "--size"})
+    HCCLSIM_RETURN_IF_ERROR(arguments.Read(flag, range.last, ParseBytes));
+  HCCLSIM_RETURN_IF_ERROR(arguments.Read("--stepfactor", range.factor, ParseReal));
+  HCCLSIM_RETURN_IF_ERROR(arguments.Read("--stepbytes", range.step, ParseBytes));
+  return At("-b, -e and -f", SizesOf(range));
+}
+
+std::vector<std::string> AlgorithmsToRun(const Arguments& arguments, const StudyPlan& plan) {
+  std::vector<std::string> algorithms;
+  if (SameName(plan.options.algorithm, "all")) {
+    algorithms = AllAlgorithmsFor(plan.collective.op, plan.cluster, *plan.options.registry);
+  } else if (arguments.Has("--algo")) {
+    for (const std::string_view name : Split(plan.options.algorithm, ",")) {
+      if (std::ranges::find(algorithms, name) == algorithms.end()) algorithms.emplace_back(name);
+    }
+  }
+  return algorithms;
+}
 
 Command SweepCommand() {
   return {"sweep", "Time an operator over a range of sizes, as hccl_test does",

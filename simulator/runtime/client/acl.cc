@@ -1,0 +1,184 @@
+// ACL's devices, memory, streams and events.
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+
+#include "simulator/runtime/client/link.h"
+
+using namespace hcclsim::client;
+
+namespace {
+
+std::atomic<bool> initialised = false;
+
+aclError Create(const char* caller, Verb verb, const Message& arguments, void** handle) {
+  if (handle == nullptr) return NullArgument(caller).acl();
+  Reply reply = Ask(caller, verb, arguments);
+  if (reply.ok())
+    *handle =
+        verb == Verb::kMalloc ? FromWire(reply.message.Take()) : HandleOf(reply.message.Take());
+  return reply.acl();
+}
+
+// The host's own read of `src` and write of `dst`, either of which may be device memory.
+Reply Access(const char* caller, const void* src, void* dst, size_t dst_bytes, size_t bytes) {
+  if (bytes > dst_bytes)
+    return Refuse(caller, Outcome::kBadArgument, "the count is larger than the destination");
+  if (dst == nullptr) return NullArgument(caller);
+  return Ask(caller, Verb::kHostAccess, {ToWire(src), ToWire(dst), bytes});
+}
+
+}  // namespace
+
+aclError aclInit(const char*) {
+  if (Connect() == nullptr) return ACL_ERROR_RT_CONTEXT_NULL;
+  return initialised.exchange(true) ? ACL_ERROR_REPEAT_INITIALIZE : ACL_SUCCESS;
+}
+
+aclError aclFinalize() {
+  initialised = false;
+  return ACL_SUCCESS;
+}
+
+aclError aclrtSetDevice(int32_t device) {
+  return Ask(__func__, Verb::kSetDevice, {static_cast<uint32_t>(device)}).ok()
+             ? ACL_SUCCESS
+             : ACL_ERROR_RT_INVALID_DEVICEID;
+}
+
+aclError aclrtResetDevice(int32_t device) {
+  return Ask(__func__, Verb::kResetDevice, {static_cast<uint32_t>(device)}).ok()
+             ? ACL_SUCCESS
+             : ACL_ERROR_RT_INVALID_DEVICEID;
+}
+
+aclError aclrtGetDevice(int32_t* device) {
+  Reply reply = device == nullptr ? NullArgument(__func__) : Ask(__func__, Verb::kGetDevice);
+  if (reply.ok()) *device = static_cast<int32_t>(reply.message.Take());
+  return reply.acl();
+}
+
+aclError aclrtGetDeviceCount(uint32_t* count) {
+  if (count == nullptr) return NullArgument(__func__).acl();
+  if (Connect() == nullptr) return ACL_ERROR_RT_CONTEXT_NULL;
+  *count = Connect()->devices;
+  return ACL_SUCCESS;
+}
+
+const char* aclrtGetSocName() {
+  return Connect() == nullptr ? nullptr : Connect()->soc_name.c_str();
+}
+
+aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode) {
+  return mode == ACL_RT_OVERFLOW_MODE_INFNAN
+             ? ACL_SUCCESS
+             : Refuse(__func__, Outcome::kNotSupported,
+                      "saturation is not supported; floats overflow to infinity")
+                   .acl();
+}
+
+aclError aclrtSynchronizeDevice() { return Ask(__func__, Verb::kSyncDevice).acl(); }
+
+aclError aclrtMalloc(void** pointer, size_t bytes, aclrtMemMallocPolicy) {
+  return Create(__func__, Verb::kMalloc, {bytes}, pointer);
+}
+
+aclError aclrtFree(void* pointer) { return Ask(__func__, Verb::kFree, {ToWire(pointer)}).acl(); }
+
+aclError aclrtMallocHost(void** pointer, size_t bytes) {
+  if (pointer == nullptr) return NullArgument(__func__).acl();
+  *pointer = std::calloc(bytes, 1);
+  return *pointer != nullptr ? ACL_SUCCESS : ACL_ERROR_RT_MEMORY_ALLOCATION;
+}
+
+aclError aclrtFreeHost(void* pointer) {
+  std::free(pointer);
+  return ACL_SUCCESS;
+}
+
+aclError aclrtMemcpy(void* dst, size_t dst_bytes, const void* src, size_t bytes, aclrtMemcpyKind) {
+  if (bytes == 0) return ACL_SUCCESS;
+  if (src == nullptr) return NullArgument(__func__).acl();
+  const Reply reply = Access(__func__, src, dst, dst_bytes, bytes);
+  if (reply.ok()) std::memmove(dst, src, bytes);
+  return reply.acl();
+}
+
+aclError aclrtMemset(void* dst, size_t dst_bytes, int32_t value, size_t bytes) {
+  const Reply reply = Access(__func__, nullptr, dst, dst_bytes, bytes);
+  if (reply.ok()) std::memset(dst, value, bytes);
+  return reply.acl();
+}
+
+aclError aclrtMemcpyAsync(void* dst, size_t dst_bytes, const void* src, size_t bytes,
+                          aclrtMemcpyKind kind, aclrtStream stream) {
+  if (kind != ACL_MEMCPY_DEVICE_TO_DEVICE)
+    return Refuse(__func__, Outcome::kNotSupported,
+                  "a queued copy to or from the host is not supported; use aclrtMemcpy")
+        .acl();
+  if (bytes > dst_bytes)
+    return Refuse(__func__, Outcome::kBadArgument, "the count is larger than the destination")
+        .acl();
+  return Ask(__func__, Verb::kCopyOnStream, {NumberOf(stream), ToWire(dst), ToWire(src), bytes})
+      .acl();
+}
+
+aclError aclrtGetMemInfo(aclrtMemAttr, size_t* free_bytes, size_t* total_bytes) {
+  if (free_bytes == nullptr || total_bytes == nullptr) return NullArgument(__func__).acl();
+  Reply reply = Ask(__func__, Verb::kMemoryInfo);
+  *free_bytes = reply.message.Take();
+  *total_bytes = reply.message.Take();
+  return reply.acl();
+}
+
+aclError aclrtCreateStream(aclrtStream* stream) {
+  return Create(__func__, Verb::kCreateStream, {}, stream);
+}
+
+aclError aclrtDestroyStream(aclrtStream stream) {
+  return Ask(__func__, Verb::kDestroyStream, {NumberOf(stream)}).acl();
+}
+
+aclError aclrtSynchronizeStream(aclrtStream stream) {
+  return Ask(__func__, Verb::kSyncStream, {NumberOf(stream)}).acl();
+}
+
+// A failure ends the whole run, which is what either mode comes to.
+aclError aclrtSetStreamFailureMode(aclrtStream, uint64_t) { return ACL_SUCCESS; }
+
+aclError aclrtCreateEvent(aclrtEvent* event) {
+  return Create(__func__, Verb::kCreateEvent, {false}, event);
+}
+
+aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t flags) {
+  return Create(__func__, Verb::kCreateEvent, {(flags & ACL_EVENT_SYNC) != 0}, event);
+}
+
+aclError aclrtDestroyEvent(aclrtEvent event) {
+  return Ask(__func__, Verb::kDestroyEvent, {NumberOf(event)}).acl();
+}
+
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
+  return Ask(__func__, Verb::kRecordEvent, {NumberOf(event), NumberOf(stream)}).acl();
+}
+
+aclError aclrtResetEvent(aclrtEvent event, aclrtStream) {
+  return Ask(__func__, Verb::kResetEvent, {NumberOf(event)}).acl();
+}
+
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
+  return Ask(__func__, Verb::kWaitEvent, {NumberOf(event), NumberOf(stream)}).acl();
+}
+
+aclError aclrtSynchronizeEvent(aclrtEvent event) {
+  return Ask(__func__, Verb::kSyncEvent, {NumberOf(event)}).acl();
+}
+
+aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end) {
+  if (milliseconds == nullptr) return NullArgument(__func__).acl();
+  Reply reply = Ask(__func__, Verb::kElapsedTime, {NumberOf(start), NumberOf(end)});
+  if (reply.ok())
+    *milliseconds =
+        static_cast<float>(static_cast<double>(static_cast<int64_t>(reply.message.Take())) / 1e9);
+  return reply.acl();
+}

@@ -1,0 +1,117 @@
+// AI CPU kernels. They only queue tasks, so each runs on the host, within its launch.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <array>
+#include <map>
+#include <mutex>
+
+#include "simulator/runtime/client/link.h"
+
+using namespace hcclsim::client;
+
+namespace {
+
+using Kernel = unsigned int (*)(void*);
+
+struct Binary {
+  std::string folder;
+  std::map<std::string, std::pair<std::string, std::string>>
+      kernels;  // library and function, by name
+};
+
+// No call frees a set of arguments, so each thread goes round a ring of them.
+std::vector<char>& NewArguments() {
+  thread_local std::array<std::vector<char>, 256> ring;
+  thread_local size_t made = 0;
+  return ring[made++ % ring.size()];
+}
+
+// Beside the description, where CANN installs kernels, or on the loader's own path.
+void* OpenLibrary(const std::string& folder, const std::string& name) {
+  for (const std::string& path : {folder + "/" + name, folder + "/../kernel/" + name}) {
+    if (access(path.c_str(), F_OK) == 0) return dlopen(path.c_str(), RTLD_LAZY);
+  }
+  return dlopen(name.c_str(), RTLD_LAZY);
+}
+
+}  // namespace
+
+aclError aclrtBinaryLoadFromFile(const char* json_path, aclrtBinaryLoadOptions*,
+                                 aclrtBinHandle* binary) {
+  static std::mutex mutex;
+  static auto* const loaded = new std::map<std::string, Binary>;
+  if (json_path == nullptr || binary == nullptr) return NullArgument(__func__).acl();
+  const std::string path = RealPath(json_path);
+  if (!path.ends_with(".json"))
+    return Refuse(__func__, Outcome::kNotSupported,
+                  "device binaries are not supported, only the JSON description of AI CPU kernels")
+        .acl();
+  Reply reply = Ask(__func__, Verb::kReadKernelFile, Message().PutText(path));
+  if (!reply.ok()) return ACL_ERROR_INVALID_FILE;
+  Binary described{path.substr(0, path.rfind('/'))};
+  while (reply.message.has_text()) {
+    auto& [library, function] = described.kernels[reply.message.TakeText()];
+    library = reply.message.TakeText();
+    function = reply.message.TakeText();
+  }
+  const std::lock_guard lock(mutex);
+  *binary = &loaded->try_emplace(path, std::move(described)).first->second;
+  return ACL_SUCCESS;
+}
+
+aclError aclrtBinaryGetFunction(aclrtBinHandle binary, const char* name,
+                                aclrtFuncHandle* function) {
+  if (binary == nullptr || name == nullptr || function == nullptr)
+    return NullArgument(__func__).acl();
+  const auto& [folder, kernels] = *static_cast<const Binary*>(binary);
+  const auto kernel = kernels.find(name);
+  if (kernel == kernels.end())
+    return Refuse(__func__, Outcome::kBadArgument,
+                  std::string("the description has no kernel ") + name)
+        .acl();
+  void* library = OpenLibrary(folder, kernel->second.first);
+  *function = library == nullptr ? nullptr : dlsym(library, kernel->second.second.c_str());
+  if (*function != nullptr) return ACL_SUCCESS;
+  const char* reason = dlerror();
+  Refuse(__func__, Outcome::kBadArgument,
+         std::string(reason != nullptr ? reason : name) +
+             "; build the kernel for this host, and put it in " + folder +
+             " or on LD_LIBRARY_PATH");
+  return ACL_ERROR_INVALID_FILE;
+}
+
+aclError aclrtKernelArgsInit(aclrtFuncHandle function, aclrtArgsHandle* arguments) {
+  if (function == nullptr || arguments == nullptr) return NullArgument(__func__).acl();
+  *arguments = &(NewArguments() = {});
+  return ACL_SUCCESS;
+}
+
+aclError aclrtKernelArgsAppend(aclrtArgsHandle arguments, void* value, size_t bytes,
+                               aclrtParamHandle* parameter) {
+  if (arguments == nullptr || value == nullptr || parameter == nullptr)
+    return NullArgument(__func__).acl();
+  auto& held = *static_cast<std::vector<char>*>(arguments);
+  held.insert(held.end(), static_cast<char*>(value), static_cast<char*>(value) + bytes);
+  *parameter = arguments;
+  return ACL_SUCCESS;
+}
+
+aclError aclrtKernelArgsFinalize(aclrtArgsHandle arguments) {
+  return arguments == nullptr ? NullArgument(__func__).acl() : ACL_SUCCESS;
+}
+
+aclError aclrtLaunchKernelWithConfig(aclrtFuncHandle function, uint32_t blocks, aclrtStream stream,
+                                     aclrtLaunchKernelCfg*, aclrtArgsHandle arguments, void*) {
+  if (function == nullptr || arguments == nullptr) return NullArgument(__func__).acl();
+  if (blocks != 1)
+    return Refuse(__func__, Outcome::kNotSupported,
+                  "a kernel of more than one block is not supported")
+        .acl();
+  if (const Reply reply = Ask(__func__, Verb::kBeginKernel, {NumberOf(stream)}); !reply.ok())
+    return reply.acl();
+  std::vector<char> copy = *static_cast<std::vector<char>*>(arguments);
+  const unsigned int result = reinterpret_cast<Kernel>(function)(copy.data());
+  return Ask(__func__, Verb::kEndKernel, {result}).ok() ? ACL_SUCCESS
+                                                        : ACL_ERROR_RT_AICPU_EXCEPTION;
+}

@@ -1,0 +1,52 @@
+// A program's link to the simulator. The C API has no context argument, so this is the one place
+// with state for the whole process, and each thread has its own socket, on which it can block.
+#pragma once
+
+#include <acl/acl.h>
+#include <hccl/hccl_types.h>
+
+#include <string_view>
+
+#include "simulator/runtime/wire.h"
+
+namespace hcclsim::client {
+
+using wire::Message;
+using wire::Outcome;
+using wire::Verb;
+
+struct Reply {
+  Outcome outcome = Outcome::kOk;
+  Message message;
+
+  bool ok() const { return outcome == Outcome::kOk; }
+  aclError acl() const;
+  HcclResult hccl() const;
+};
+
+// A failure is also printed, after the name of the `caller`.
+Reply Ask(std::string_view caller, Verb verb, const Message& arguments = {});
+Reply Refuse(std::string_view caller, Outcome outcome, std::string_view reason);
+inline Reply NullArgument(std::string_view caller) {
+  return Refuse(caller, Outcome::kBadPointer, "an argument is null");
+}
+
+// What the process learnt on connecting. Null, with the reason printed, when there is no simulator.
+struct Facts {
+  uint32_t devices = 0;
+  std::string soc_name;
+  char* heap = nullptr;
+};
+const Facts* Connect();
+
+uint64_t ToWire(const void* pointer);
+void* FromWire(uint64_t pointer);
+
+inline uint64_t NumberOf(const void* handle) { return reinterpret_cast<uintptr_t>(handle); }
+// NOLINTNEXTLINE(performance-no-int-to-ptr): the API's handles are pointers that nothing follows.
+inline void* HandleOf(uint64_t number) { return reinterpret_cast<void*>(number); }
+
+std::string Variable(const char* name);  // of the environment; empty when not set
+std::string RealPath(const char* path);  // `path` itself when there is no such file
+
+}  // namespace hcclsim::client

@@ -1,0 +1,80 @@
+// The calls outside the model. Programs link against them, and each says so and fails.
+#include <acl/acl_prof.h>
+#include <hccl/hccl_comm.h>
+
+#include "simulator/runtime/client/link.h"
+
+namespace {
+
+hcclsim::client::Reply Unsupported(const char* caller) {
+  return hcclsim::client::Refuse(caller, hcclsim::wire::Outcome::kNotSupported,
+                                 "not supported by the simulator");
+}
+
+}  // namespace
+
+aclError aclmdlRICaptureBegin(aclrtStream, aclmdlRICaptureMode) {
+  return Unsupported(__func__).acl();
+}
+aclError aclmdlRICaptureEnd(aclrtStream, aclmdlRI*) { return Unsupported(__func__).acl(); }
+aclError aclmdlRIExecuteAsync(aclmdlRI, aclrtStream) { return Unsupported(__func__).acl(); }
+aclError aclmdlRIDestroy(aclmdlRI) { return Unsupported(__func__).acl(); }
+
+aclError aclrtMemGetAllocationGranularity(aclrtPhysicalMemProp*, aclrtMemGranularityOptions,
+                                          size_t*) {
+  return Unsupported(__func__).acl();
+}
+aclError aclrtReserveMemAddress(void**, size_t, size_t, void*, uint64_t) {
+  return Unsupported(__func__).acl();
+}
+aclError aclrtReleaseMemAddress(void*) { return Unsupported(__func__).acl(); }
+aclError aclrtMallocPhysical(aclrtDrvMemHandle*, size_t, const aclrtPhysicalMemProp*, uint64_t) {
+  return Unsupported(__func__).acl();
+}
+aclError aclrtFreePhysical(aclrtDrvMemHandle) { return Unsupported(__func__).acl(); }
+aclError aclrtMapMem(void*, size_t, size_t, aclrtDrvMemHandle, uint64_t) {
+  return Unsupported(__func__).acl();
+}
+aclError aclrtUnmapMem(void*) { return Unsupported(__func__).acl(); }
+
+aclError aclprofInit(const char*, size_t) { return Unsupported(__func__).acl(); }
+aclError aclprofFinalize() { return Unsupported(__func__).acl(); }
+aclError aclprofStart(const aclprofConfig*) { return Unsupported(__func__).acl(); }
+aclError aclprofStop(const aclprofConfig*) { return Unsupported(__func__).acl(); }
+aclprofConfig* aclprofCreateConfig(uint32_t*, uint32_t, aclprofAicoreMetrics,
+                                   const aclprofAicoreEvents*, uint64_t) {
+  Unsupported(__func__);
+  return nullptr;
+}
+
+HcclResult HcclGroupStart() { return Unsupported(__func__).hccl(); }
+HcclResult HcclGroupEnd() { return Unsupported(__func__).hccl(); }
+HcclResult HcclCommSetMemoryRange(HcclComm, void*, size_t, size_t, uint64_t) {
+  return Unsupported(__func__).hccl();
+}
+HcclResult HcclCommUnsetMemoryRange(HcclComm, void*) { return Unsupported(__func__).hccl(); }
+HcclResult HcclCommActivateCommMemory(HcclComm, void*, size_t, size_t, aclrtDrvMemHandle,
+                                      uint64_t) {
+  return Unsupported(__func__).hccl();
+}
+HcclResult HcclCommDeactivateCommMemory(HcclComm, void*) { return Unsupported(__func__).hccl(); }
+HcclResult HcclCommSymWinRegister(HcclComm, void*, uint64_t, HcclCommSymWindow*, uint32_t) {
+  return Unsupported(__func__).hccl();
+}
+HcclResult HcclCommSymWinDeregister(HcclCommSymWindow) { return Unsupported(__func__).hccl(); }
+HcclResult HcclCommMemReg(HcclComm, const char*, const void*, HcclMemHandle*) {
+  return Unsupported(__func__).hccl();
+}
+
+int32_t HcommWriteNbiOnThread(ThreadHandle, ChannelHandle, void*, const void*, uint64_t) {
+  return Unsupported(__func__).hccl();
+}
+int32_t HcommReadNbiOnThread(ThreadHandle, ChannelHandle, void*, const void*, uint64_t) {
+  return Unsupported(__func__).hccl();
+}
+int32_t HcommAclrtNotifyRecordOnThread(ThreadHandle, uint64_t) {
+  return Unsupported(__func__).hccl();
+}
+int32_t HcommAclrtNotifyWaitOnThread(ThreadHandle, uint64_t, uint32_t) {
+  return Unsupported(__func__).hccl();
+}

@@ -1,0 +1,71 @@
+// Runs a custom operator through the driver, whose plan this writes.
+#include <cstdlib>
+#include <map>
+
+#include "simulator/runtime/run.h"
+
+namespace hcclsim::runtime {
+namespace {
+
+// The values of HcclCMDType.
+int CommandCode(OpType op) {
+  using enum OpType;
+  const std::map<OpType, int> codes = {
+      {kBroadcast, 1},   {kAllReduce, 2},      {kReduce, 3},        {kSend, 4},
+      {kRecv, 5},        {kAllGather, 6},      {kReduceScatter, 7}, {kAllToAllV, 8},
+      {kAllToAllVC, 9},  {kAllToAll, 10},      {kScatter, 12},      {kBatchSendRecv, 13},
+      {kAllGatherV, 16}, {kReduceScatterV, 17}};
+  return codes.at(op);
+}
+
+std::string PlanText(const Collective& collective, const Cluster& cluster, uint64_t repeat) {
+  const Rank ranks = cluster.ranks();
+  std::string plan =
+      fmt::format("{} {} {} {} {} {} {} {}\n", CommandCode(collective.op),
+                  static_cast<int>(collective.dtype), static_cast<int>(collective.reduce),
+                  collective.root, collective.count, SizeOf(collective.dtype), repeat, ranks);
+  std::map<uint32_t, int> devices;  // taken so far, by server
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    const Aliasing aliasing =
+        Aliased(collective) ? AliasingOf(collective, ranks, rank) : Aliasing();
+    plan += fmt::format("{} {} {} {:d} {} {}\n",
+                        devices[cluster.chip() == Chip::kIdeal ? 0 : cluster.ServerOf(rank)]++,
+                        InputBytes(collective, ranks, rank), OutputBytes(collective, ranks, rank),
+                        Aliased(collective), aliasing.input_offset, aliasing.output_offset);
+  }
+  for (const uint64_t count : collective.counts) plan += fmt::format("{}\n", count);
+  return plan;
+}
+
+}  // namespace
+
+absl::StatusOr<ProgramRun> RunOperator(const CustomOperator& custom, const Collective& collective,
+                                       RunOptions options) {
+  constexpr Rank kMostRanks = 512;
+  constexpr int kCannotLoad = 2;
+  HCCLSIM_RETURN_IF_ERROR(Validate(collective, options.cluster.ranks()));
+  if (options.cluster.ranks() > kMostRanks)
+    return Invalid(
+        "the driver starts a process for each rank, and at most {}; use a smaller cluster",
+        kMostRanks);
+  const bool pair = collective.op == OpType::kSend || collective.op == OpType::kRecv;
+  if (pair != (custom.entry.find(',') != std::string::npos)) {
+    return Invalid(
+        "the entry is {}; use SEND_SYMBOL,RECV_SYMBOL for send and recv, and one symbol for any "
+        "other operator",
+        Quoted(custom.entry));
+  }
+  options.input = PlanText(collective, options.cluster, custom.repeat);
+  options.launch = 0;
+  const std::string library =
+      custom.library.find('/') == std::string::npos ? "./" + custom.library : custom.library;
+  HCCLSIM_ASSIGN_OR_RETURN(
+      ProgramRun run,
+      RunProgram({options.toolkit + "/bin/driver", library, custom.entry}, options));
+  if (run.exit_status == kCannotLoad && run.ranks == 0)
+    return Invalid("cannot load {} from {}; it must be an extern \"C\" function",
+                   Quoted(custom.entry), Quoted(custom.library));
+  return run;
+}
+
+}  // namespace hcclsim::runtime

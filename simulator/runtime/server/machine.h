@@ -1,0 +1,210 @@
+// The simulated cluster as programs see it: it answers their requests, and knows when they hang.
+// It knows nothing of sockets or processes' lives, which are the server's.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "simulator/runtime/run.h"
+#include "simulator/runtime/server/recorder.h"
+#include "simulator/runtime/wire.h"
+
+namespace hcclsim::runtime {
+
+using wire::Message;
+using SessionId = int;  // one thread's link, or a process's own
+
+class Machine {
+ public:
+  Machine(const RunOptions& options, Heap& heap);
+
+  // Answers at once, or later when the request has to wait.
+  void Handle(SessionId session, Message request);
+  // The link has closed.
+  void Disconnect(SessionId session);
+  // Runs what is queued, if anyone waits, and gives all the answers that are ready.
+  std::vector<std::pair<SessionId, Message>> TakeAnswers();
+  bool WantsHeap(SessionId session) const { return sessions_.at(session).speaks_for_process; }
+
+  // The sessions that wait, and of those the ones that nothing can ever release.
+  std::set<SessionId> Waiting() const;
+  std::set<SessionId> Hopeless() const;
+  // Ends the run: what waits fails, and so does all that follows.
+  void DeclareHang(std::string_view preface);
+  bool failed() const { return failed_; }
+  bool crashed() const { return !run_.failure.empty(); }
+  // Ends the run unless it has ended, and checks and times the record.
+  void Conclude();
+  const std::vector<Finding>& findings() const { return run_.findings; }
+  // Ends the machine's life.
+  ProgramRun TakeRun();
+
+ private:
+  using Answer = absl::StatusOr<Message>;
+
+  struct Wait {
+    std::string what;
+    Rank rank = 0;
+    std::function<std::optional<Answer>()> poll;
+    std::vector<Rank> peers;  // whose requests it needs, beside what the rank's streams wait for
+    std::string meeting;      // the communicator that it is joining
+  };
+  struct Kernel {
+    Thread stream = 0;
+    std::vector<std::pair<Thread, Work>> tasks;
+  };
+  struct Session {
+    uint64_t process = 0;
+    uint64_t launcher_rank = wire::kUnset;
+    bool speaks_for_process = false;
+    bool said_goodbye = false;
+    std::optional<uint64_t> device;
+    Rank rank = 0;          // of that device
+    std::set<Rank> driven;  // the ranks that it has queued work for
+    std::optional<Wait> wait;
+    std::optional<Kernel> kernel;
+  };
+  struct Device {
+    uint64_t allocated = 0;
+    uint64_t allocations = 0;
+    uint64_t process = 0;  // that last used it
+    uint32_t live_comms = 0;
+    uint32_t unrecorded_events = 0;  // that a stream waits for
+    bool ever_driven = false;
+    bool abandoned = false;  // a thread that had it has ended, and none has taken it since
+    uint64_t default_stream = 0;
+    std::vector<uint64_t> streams;
+    std::vector<Thread> spare_threads;
+    std::set<Rank> channel_peers;
+  };
+  // An ACL stream, or a thread of a custom operator.
+  struct Lane {
+    Thread thread = 0;
+    uint64_t notifies = 0;
+    std::vector<Call> claims;  // that are open on it
+  };
+  struct Event {
+    bool waits_for_next_record = false;
+    EventId latest = kNoId;
+    EventId awaited = kNoId;  // before its record
+    Rank awaited_on = 0;
+    bool reset_when_recorded = false;
+  };
+  struct Member {
+    CommId comm = 0;
+    Rank position = 0;
+    Rank rank = 0;
+    CommSettings settings;
+    EventId latest_end = kNoId;
+    Thread latest_thread = kNoId;
+    std::map<uint64_t, std::vector<uint64_t>> threads;  // by engine
+  };
+  struct Meeting {
+    std::vector<std::optional<std::pair<Rank, CommSettings>>> seats;
+    std::vector<uint64_t> members;  // once all have come
+  };
+  struct ChannelEnd {
+    ChannelHandle handle;
+    CommId comm = 0;
+    Rank rank = 0;
+    Rank peer = 0;
+    uint8_t tag = 0;
+    uint64_t notifies = 0;
+  };
+  // Objects by the handles that programs hold.
+  template <typename T>
+  class Table {
+   public:
+    explicit Table(std::string_view noun) : noun_(noun) {}
+    uint64_t Add(T value) { return items_.emplace(++made_, std::move(value)).first->first; }
+    void Erase(uint64_t handle) { items_.erase(handle); }
+    absl::StatusOr<T*> Find(uint64_t handle) {
+      const auto found = items_.find(handle);
+      if (found == items_.end())
+        return absl::OutOfRangeError(fmt::format("the {} is null, unknown or destroyed", noun_));
+      return &found->second;
+    }
+
+   private:
+    std::string_view noun_;
+    uint64_t made_ = 0;
+    absl::node_hash_map<uint64_t, T> items_;
+  };
+
+  // machine.cc
+  Answer Dispatch(Session& session, wire::Verb verb, Message& request);
+  void Reply(SessionId session, const Answer& answer);
+  void Drive(Session& session, Rank rank);
+  void Fail(Finding finding);
+  absl::Status OutOfBounds(std::string message);
+  const Resources& resources() const { return recorder_.resources(); }
+
+  // machine_acl.cc
+  Answer Hello(Session& session, Message& request);
+  std::vector<Rank> VisibleRanks(const Session& session) const;
+  Answer SetDevice(Session& session, uint64_t device, bool reset);
+  absl::StatusOr<Rank> CurrentRank(const Session& session) const;
+  // The address of a pointer into the memory of `rank`, or of any rank for kEveryRank.
+  absl::StatusOr<Address> Resolve(uint64_t pointer, Rank rank, std::string_view what);
+  Answer Malloc(Session& session, uint64_t bytes);
+  Answer Free(uint64_t pointer);
+  Answer HostAccess(Message& request);
+  Answer CopyOnStream(Session& session, Message& request);
+  uint64_t NewStream(Rank rank);
+  absl::StatusOr<Lane*> FindStream(Session& session, uint64_t handle);
+  Answer Synchronize(Session& session, std::string what, Rank rank, std::vector<EventId> events,
+                     std::function<void()> then = nullptr);
+  Answer SyncStreams(Session& session, const std::vector<uint64_t>& handles, bool destroy);
+  Answer UseEvent(Session& session, wire::Verb verb, Message& request);
+  Answer ElapsedTime(Message& request);
+
+  // machine_comm.cc
+  Answer JoinComm(Session& session, Message& request);
+  void OpenComm(Meeting& meeting, std::string name);
+  Answer LeaveComm(uint64_t handle);
+  Answer Link(Message& request);
+  absl::StatusOr<ProgramCall> ReadCall(const Member& member, Message& request, bool claimed);
+  Answer QueueCall(Session& session, wire::Verb verb, Message& request);
+
+  // machine_custom.cc
+  Answer AcquireThreads(Message& request);
+  Answer StreamAsThread(Session& session, Message& request);
+  Answer AcquireChannels(Session& session, Message& request);
+  Answer StagingBuffer(Message& request);
+  Answer BeginKernel(Session& session, uint64_t stream);
+  Answer EndKernel(Session& session, uint64_t result);
+  Answer QueuePrimitive(Session& session, wire::Verb verb, Message& request);
+  absl::StatusOr<ChannelEnd*> FindChannel(uint64_t handle, Rank rank);
+  absl::StatusOr<Work> MoveWork(Rank rank, Message& request);
+  absl::StatusOr<Work> ThreadSignalWork(const Lane& lane, Message& request);
+  absl::StatusOr<Work> ChannelWork(Rank rank, wire::Verb verb, Message& request);
+
+  // machine_watch.cc
+  bool IsHopeless(const Wait& wait, const std::set<SessionId>& hopeless) const;
+  bool HasLeft(Rank rank) const;
+  void NoteCrash(uint64_t process);
+  std::vector<Finding> CallFindings() const;
+  void Judge(std::vector<Finding> faults, std::string_view hang);
+
+  const RunOptions& options_;
+  const Cluster cluster_;
+  Heap& heap_;
+  Recorder recorder_;
+  std::map<SessionId, Session> sessions_;
+  std::vector<std::pair<SessionId, Message>> answers_;
+  std::vector<Device> devices_;
+  Table<Lane> lanes_{"stream or thread"};
+  Table<Event> events_{"event"};
+  Table<Member> members_{"communicator"};
+  Table<ChannelEnd> channels_{"channel"};
+  std::map<std::string, std::shared_ptr<Meeting>> meetings_;
+  std::map<std::tuple<CommId, Rank, Rank, uint8_t>, uint64_t> channel_ends_;
+  std::map<CommId, size_t> members_left_;
+  std::vector<Rank> early_exits_;
+  std::vector<Finding> refusals_;  // of arguments that never became tasks
+  bool uses_clocks_ = false;
+  bool failed_ = false;
+  ProgramRun run_;
+};
+
+}  // namespace hcclsim::runtime

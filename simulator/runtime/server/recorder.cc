@@ -1,0 +1,131 @@
+#include "simulator/runtime/server/recorder.h"
+
+namespace hcclsim::runtime {
+namespace {
+
+constexpr uint32_t kHostStream = UINT16_MAX;
+
+}  // namespace
+
+Recorder::Recorder(const Cluster& cluster, WqeMode wqe_mode, Heap& heap)
+    : heap_(heap),
+      builder_(cluster, wqe_mode),
+      engine_(resources(), cluster, {.observers = {this}}),
+      ranks_(cluster.ranks()) {}
+
+Thread Recorder::NewThread(Rank rank) {
+  std::vector<Thread>& threads = ranks_[rank].threads;
+  return threads.emplace_back(builder_.UserThread(rank, static_cast<uint32_t>(threads.size())));
+}
+
+EventId Recorder::NewEvent() {
+  passed_.push_back(false);
+  times_.push_back(0);
+  return writer_.AddEvent();
+}
+
+void Recorder::AppendToHost(Rank rank, Task task) {
+  RankState& state = ranks_[rank];
+  if (state.host == kNoId) state.host = writer_.AddStream(rank, kHostStream, StreamRole::kHost);
+  writer_.Append(state.host, task);
+  state.mark = kNoId;
+}
+
+void Recorder::HostAccesses(Kind kind, Range range) {
+  AppendToHost(resources().BufferAt(range.address).rank, writer_.AccessTask(kind, range));
+}
+
+void Recorder::HostSpends(Rank rank, Picoseconds time) {
+  if (time > 0) AppendToHost(rank, writer_.ActivityTask(Kind::kCompute, {"launch", time}));
+}
+
+// The wait is written only once it has passed, so a host's other threads are never held behind it.
+void Recorder::HostWaits(Rank rank, EventId passed) {
+  AppendToHost(rank, ScheduleWriter::EventTask(Kind::kEventWait, passed));
+}
+
+void Recorder::FollowHost(Thread thread) {
+  RankState& state = ranks_[RankOf(thread)];
+  if (state.mark == kNoId) {
+    const EventId mark = NewEvent();
+    AppendToHost(RankOf(thread), ScheduleWriter::EventTask(Kind::kEventRecord, mark));
+    state.mark = mark;
+  }
+  Follow(thread, state.mark);
+}
+
+void Recorder::QueueEventTask(Thread thread, Kind kind, EventId event) {
+  queue_.Submit(issuer_.Hold(thread, [kind, event](ScheduleBuilder& builder, Thread own) {
+    builder.writer().Append(own, ScheduleWriter::EventTask(kind, event));
+  }));
+}
+
+void Recorder::Follow(Thread thread, EventId event) {
+  if (std::exchange(followed_.try_emplace(thread, kNoId).first->second, event) != event)
+    QueueEventTask(thread, Kind::kEventWait, event);
+}
+
+void Recorder::Record(Thread thread, EventId event) {
+  QueueEventTask(thread, Kind::kEventRecord, event);
+}
+
+void Recorder::Queue(Thread thread, ExpansionMode mode, Work work) {
+  queue_.Submit(
+      issuer_.Hold(thread, [mode, work = std::move(work)](ScheduleBuilder& builder, Thread own) {
+        builder.writer().SetMode(mode);
+        work(builder, own);
+      }));
+}
+
+void Recorder::QueueClaim(Thread thread, Kind begin_or_end, Call call) {
+  Queue(thread, ExpansionMode::kAiCpu,
+        [this, begin_or_end, call = std::move(call)](ScheduleBuilder&, Thread own) {
+          writer_.Append(own, writer_.CallTask(begin_or_end, call));
+          if (begin_or_end == Kind::kCallBegin) issuer_.CountCall(own);
+        });
+}
+
+std::optional<Finding> Recorder::Advance() {
+  const absl::Status status = queue_.Advance();
+  issuer_.Tidy();
+  if (SegmentPtr segment = writer_.TakeSegment(); !segment->runs.empty())
+    data_.Feed(segments_.emplace_back(std::move(segment)));
+  if (status.ok()) return std::nullopt;
+  return issuer_.mismatch().value_or(
+      Finding{.kind = FindingKind::kUnsupported, .message = MessageOf(status)});
+}
+
+void Recorder::CatchUpClocks() {
+  if (timed_segments_ == segments_.size()) return;
+  for (; timed_segments_ < segments_.size(); ++timed_segments_)
+    engine_.Feed(segments_[timed_segments_]);
+  engine_.Drain();
+}
+
+bool Recorder::WaitsOnNotify(Rank rank) const {
+  return std::ranges::any_of(ranks_[rank].threads, [&](Thread thread) {
+    const Task* wait = data_.BlockedAt(thread);
+    return wait != nullptr && wait->kind == Kind::kWait;
+  });
+}
+
+std::byte* Recorder::BytesOf(BufferId buffer) {
+  // The builder's own staging buffers get their place here, with room to grow.
+  const Heap::Block* block =
+      heap_.Place(buffer, resources().buffers[buffer].bytes, 2 * kDefaultBuffsize);
+  return block == nullptr || block->freed ? nullptr : heap_.BytesOf(*block);
+}
+
+void Recorder::OnStep(StreamId, const Segment&, const Task& task) {
+  if (task.kind == Kind::kEventRecord) passed_[task.operand] = true;
+}
+
+void Recorder::OnSpan(const TaskSpan& span) {
+  if (span.task->kind == Kind::kEventRecord) times_[span.task->operand] = span.end;
+}
+
+Schedule Recorder::TakeSchedule() {
+  return {std::move(builder_).Finish().resources, std::move(segments_)};
+}
+
+}  // namespace hcclsim::runtime

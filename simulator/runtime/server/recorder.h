@@ -1,0 +1,79 @@
+// Makes a schedule of what a running program queues, and keeps its bytes and its clocks up to date.
+#pragma once
+
+#include "simulator/data/data_plane.h"
+#include "simulator/engine/engine.h"
+#include "simulator/runtime/server/heap.h"
+#include "simulator/runtime/server/issuer.h"
+
+namespace hcclsim::runtime {
+
+class Recorder final : DataHost, Observer {
+ public:
+  Recorder(const Cluster& cluster, WqeMode wqe_mode, Heap& heap);
+
+  // For resources only. Tasks go through the methods below, which keep them in order.
+  ScheduleBuilder& builder() { return builder_; }
+  const Resources& resources() const { return writer_.resources(); }
+  Thread NewThread(Rank rank);
+  Rank RankOf(Thread thread) const { return resources().streams[thread].rank; }
+  EventId NewEvent();
+
+  // What a rank's host does. Only the last two move its clock.
+  void HostAccesses(Kind kind, Range range);
+  void HostSpends(Rank rank, Picoseconds time);
+  void HostWaits(Rank rank, EventId passed);
+
+  // What is queued on a thread.
+  void FollowHost(Thread thread);  // all that its host has done so far
+  void Follow(Thread thread, EventId event);
+  void Record(Thread thread, EventId event);
+  void Queue(Thread thread, ExpansionMode mode, Work work);
+  void QueueCall(Thread thread, ProgramCall call) {
+    queue_.Submit(issuer_.Hold(thread, std::move(call)));
+  }
+  void QueueClaim(Thread thread, Kind begin_or_end, Call call);
+
+  // Issues what can be issued and moves its bytes. After a finding, nothing more runs.
+  std::optional<Finding> Advance();
+  bool Passed(EventId event) const { return passed_[event]; }
+  // Times all that has been issued, so that TimeOf knows each event that has passed.
+  void CatchUpClocks();
+  Picoseconds TimeOf(EventId event) const { return times_[event]; }
+
+  const CallQueue& queue() const { return queue_; }
+  bool WaitsOnNotify(Rank rank) const;
+  const std::vector<SegmentPtr>& segments() const { return segments_; }
+  // These two end the recorder's life.
+  CallNotes TakeNotes() { return std::move(issuer_.notes()); }
+  Schedule TakeSchedule();
+
+ private:
+  struct RankState {
+    StreamId host = kNoId;
+    EventId mark = kNoId;  // recorded after the host's latest step
+    std::vector<Thread> threads;
+  };
+
+  std::byte* BytesOf(BufferId buffer) override;
+  void OnStep(StreamId stream, const Segment& segment, const Task& task) override;
+  void OnSpan(const TaskSpan& span) override;
+  void AppendToHost(Rank rank, Task task);
+  void QueueEventTask(Thread thread, Kind kind, EventId event);
+
+  Heap& heap_;
+  ScheduleBuilder builder_;
+  ScheduleWriter& writer_ = builder_.writer();
+  Issuer issuer_{builder_, [this](Rank rank) { return NewThread(rank); }};
+  CallQueue queue_{resources().comms, issuer_};
+  DataPlane data_{resources(), *this};
+  Engine engine_;
+  std::vector<RankState> ranks_;
+  absl::flat_hash_map<Thread, EventId> followed_;  // the latest event that each waits for
+  std::vector<bool> passed_;
+  std::vector<Picoseconds> times_;
+  std::vector<SegmentPtr> segments_;
+  size_t timed_segments_ = 0;
+};
+
+}  // namespace hcclsim::runtime

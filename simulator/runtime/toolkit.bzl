@@ -1,0 +1,54 @@
+"""Lays out the headers and libraries for CANN programs in a folder shaped like CANN's own."""
+
+HEADERS = [
+    "acl/acl.h",
+    "acl/acl_prof.h",
+    "acl/acl_rt.h",
+    "hccl/hccl.h",
+    "hccl/hccl_comm.h",
+    "hccl/hccl_diag.h",
+    "hccl/hccl_rank_graph.h",
+    "hccl/hccl_res.h",
+    "hccl/hccl_res_expt.h",
+    "hccl/hccl_types.h",
+    "hccl/hcomm_primitives.h",
+    "hcclsim/call.h",
+    "hcomm/hcomm_primitives.h",
+    "securec.h",
+]
+
+# Each is a copy of the one runtime library. They share its soname, so a program loads it once.
+LIBRARY_NAMES = ["hcclsim_runtime", "ascendcl", "acl_rt", "hcomm", "msprofiler", "ccl_kernel"]
+
+PKG_CONFIG = """cat > $@ <<'END'
+prefix=$${{pcfiledir}}/../..
+
+Name: {name}
+Description: CANN's {name} on the hcclsim simulator
+Version: 0.1.0
+Cflags: -I$${{prefix}}/include
+Libs: -L$${{prefix}}/lib64 -Wl,-rpath,$${{prefix}}/lib64 {libraries} -pthread
+END"""
+
+def cann_toolkit(name):
+    """Makes the folder `name` in this package's outputs, and a target for all that is in it."""
+    sources = {"include/" + header: "include/" + header for header in HEADERS}
+    sources.update({"lib64/lib%s.so" % library: "libhcclsim_runtime.so" for library in LIBRARY_NAMES})
+    sources.update({"lib64/libhccl.so": "libhccl.so", "bin/driver": "driver"})
+    files = []
+    for path, source in sources.items():
+        files.append(name + "/" + path)
+        native.genrule(
+            name = "copy_" + files[-1],
+            srcs = ["//simulator/runtime:" + source],
+            outs = [files[-1]],
+            cmd = "cp $< $@",
+        )
+    for library in ["hccl"] + LIBRARY_NAMES[1:]:
+        files.append("%s/lib64/pkgconfig/%s.pc" % (name, library))
+        native.genrule(
+            name = "write_" + files[-1],
+            outs = [files[-1]],
+            cmd = PKG_CONFIG.format(name = library, libraries = "-lhccl -lascendcl" if library == "hccl" else "-l" + library),
+        )
+    native.filegroup(name = name + "_files", srcs = files)

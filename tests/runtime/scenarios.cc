@@ -1,0 +1,260 @@
+// A CANN program for the runtime's tests: `scenarios NAME [RANKS]`, with a thread for each rank.
+// A wrong value or return code ends it with "BAD" and the line.
+#include <acl/acl_prof.h>
+#include <hccl/hccl.h>
+#include <hccl/hccl_rank_graph.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <functional>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace {
+
+void Expect(bool holds, int line) {
+  if (holds) return;
+  std::printf("BAD line %d\n", line);
+  std::fflush(stdout);
+  _exit(3);
+}
+#define EXPECT(condition) Expect(condition, __LINE__)
+#define OK(call) Expect((call) == 0, __LINE__)
+
+constexpr size_t kCount = 50;
+constexpr size_t kRoom = 4096;
+constexpr HcclDataType kInt = HCCL_DATA_TYPE_INT32;
+constexpr HcclReduceOp kSum = HCCL_REDUCE_SUM;
+
+int Element(size_t rank, size_t index) { return static_cast<int>(10000 * rank + index + 1); }
+
+struct Rank {
+  uint32_t me = 0;
+  uint32_t ranks = 0;
+  HcclComm comm = nullptr;
+  aclrtStream stream = nullptr;
+  int* send = nullptr;
+  int* recv = nullptr;
+
+  int Sum(size_t index) const {
+    return static_cast<int>(5000 * ranks * (ranks - 1) + ranks * (index + 1));
+  }
+  HcclResult AllReduce(size_t count = kCount) const {
+    return HcclAllReduce(send, recv, count, kInt, kSum, comm, stream);
+  }
+  std::vector<int> Received() const {
+    std::vector<int> host(kRoom);
+    OK(aclrtMemcpy(host.data(), 4 * kRoom, recv, 4 * kRoom, ACL_MEMCPY_DEVICE_TO_HOST));
+    return host;
+  }
+  void Fill(int* buffer) const {
+    std::vector<int> host(kRoom);
+    for (size_t index = 0; index < kRoom; ++index) host[index] = Element(me, index);
+    OK(aclrtMemcpy(buffer, 4 * kRoom, host.data(), 4 * kRoom, ACL_MEMCPY_HOST_TO_DEVICE));
+  }
+  // Checks the first `count` elements that a call leaves, and clears them.
+  void Yields(int line, HcclResult result, size_t count,
+              const std::function<int(size_t)>& wanted) const {
+    Expect(result == HCCL_SUCCESS && aclrtSynchronizeStream(stream) == ACL_SUCCESS, line);
+    const std::vector<int> host = Received();
+    for (size_t index = 0; index < count; ++index) Expect(host[index] == wanted(index), line);
+    OK(aclrtMemset(recv, 4 * kRoom, 0, 4 * kRoom));
+  }
+};
+
+void EvenOperators(const Rank& r) {
+  const auto gathered = [](size_t index) { return Element(index / kCount, index % kCount); };
+  r.Yields(__LINE__, r.AllReduce(), kCount, [&](size_t i) { return r.Sum(i); });
+  r.Yields(__LINE__, HcclReduce(r.send, r.recv, kCount, kInt, HCCL_REDUCE_MAX, 1, r.comm, r.stream),
+           kCount, [&](size_t i) { return r.me == 1 ? Element(r.ranks - 1, i) : 0; });
+  r.Yields(__LINE__, HcclAllGather(r.send, r.recv, kCount, kInt, r.comm, r.stream),
+           r.ranks * kCount, gathered);
+  r.Yields(__LINE__, HcclReduceScatter(r.send, r.recv, kCount, kInt, kSum, r.comm, r.stream),
+           kCount, [&](size_t i) { return r.Sum(r.me * kCount + i); });
+  r.Yields(__LINE__,
+           HcclScatter(r.me == 1 ? r.send : nullptr, r.recv, kCount, kInt, 1, r.comm, r.stream),
+           kCount, [&](size_t i) { return Element(1, r.me * kCount + i); });
+  r.Yields(__LINE__, HcclAlltoAll(r.send, kCount, kInt, r.recv, kCount, kInt, r.comm, r.stream),
+           r.ranks * kCount,
+           [&](size_t i) { return Element(i / kCount, r.me * kCount + i % kCount); });
+  r.Fill(r.recv);
+  r.Yields(__LINE__, HcclBroadcast(r.recv, kCount, kInt, 1, r.comm, r.stream), kCount,
+           [](size_t i) { return Element(1, i); });
+  OK(aclrtMemcpyAsync(r.recv + r.me * kCount, 4 * kCount, r.send, 4 * kCount,
+                      ACL_MEMCPY_DEVICE_TO_DEVICE, r.stream));
+  r.Yields(__LINE__, HcclAllGather(r.recv + r.me * kCount, r.recv, kCount, kInt, r.comm, r.stream),
+           r.ranks * kCount, gathered);
+}
+
+// Rank i's block has i + 1 elements, and blocks start kCount apart.
+void UnevenOperators(const Rank& r) {
+  std::vector<uint64_t> counts;
+  std::vector<uint64_t> offsets;
+  std::vector<uint64_t> matrix;
+  const std::vector<uint64_t> mine(r.ranks, r.me + 1);
+  for (size_t peer = 0; peer < r.ranks; ++peer) {
+    counts.push_back(peer + 1);
+    offsets.push_back(peer * kCount);
+  }
+  for (size_t peer = 0; peer < r.ranks; ++peer)
+    matrix.insert(matrix.end(), counts.begin(), counts.end());
+  const size_t own = r.me + 1;
+  const size_t all = r.ranks * kCount;
+  r.Yields(
+      __LINE__,
+      HcclAllGatherV(r.send, own, r.recv, counts.data(), offsets.data(), kInt, r.comm, r.stream),
+      all, [](size_t i) { return i % kCount <= i / kCount ? Element(i / kCount, i % kCount) : 0; });
+  r.Yields(__LINE__,
+           HcclReduceScatterV(r.send, counts.data(), offsets.data(), r.recv, own, kInt, kSum,
+                              r.comm, r.stream),
+           own, [&](size_t i) { return r.Sum(r.me * kCount + i); });
+  r.Yields(__LINE__,
+           HcclAlltoAllV(r.send, counts.data(), offsets.data(), kInt, r.recv, mine.data(),
+                         offsets.data(), kInt, r.comm, r.stream),
+           all, [&](size_t i) {
+             return i % kCount < own ? Element(i / kCount, r.me * kCount + i % kCount) : 0;
+           });
+  r.Yields(__LINE__, HcclAlltoAllVC(r.send, matrix.data(), kInt, r.recv, kInt, r.comm, r.stream),
+           r.ranks * own, [&](size_t i) { return Element(i / own, r.me * own / 2 + i % own); });
+}
+
+void PointToPoint(const Rank& r) {
+  const uint32_t next = (r.me + 1) % r.ranks;
+  const uint32_t previous = (r.me + r.ranks - 1) % r.ranks;
+  const HcclResult result = r.me % 2 == 0
+                                ? HcclSend(r.send, kCount, kInt, r.me + 1, r.comm, r.stream)
+                                : HcclRecv(r.recv, kCount, kInt, r.me - 1, r.comm, r.stream);
+  r.Yields(__LINE__, result, kCount,
+           [&](size_t i) { return r.me % 2 == 0 ? 0 : Element(r.me - 1, i); });
+  std::vector<HcclSendRecvItem> items = {{HCCL_SEND, r.send, kCount, kInt, next},
+                                         {HCCL_SEND, r.send, kCount, kInt, previous},
+                                         {HCCL_RECV, r.recv, kCount, kInt, previous},
+                                         {HCCL_RECV, r.recv + kCount, kCount, kInt, next}};
+  r.Yields(__LINE__, HcclBatchSendRecv(items.data(), 4, r.comm, r.stream), 2 * kCount,
+           [&](size_t i) { return Element(i < kCount ? previous : next, i % kCount); });
+}
+
+// As hccl_test's -t 1: the stream is held by a wait that is queued before its record.
+void HeldStream(const Rank& r) {
+  aclrtStream other = nullptr;
+  std::vector<aclrtEvent> events(3);
+  OK(aclrtCreateStream(&other));
+  OK(aclrtCreateEventWithFlag(&events[0], ACL_EVENT_SYNC));
+  OK(aclrtCreateEvent(&events[1]) + aclrtCreateEvent(&events[2]));
+  for (int round = 0; round < 2; ++round) {
+    OK(aclrtStreamWaitEvent(r.stream, events[0]) + aclrtResetEvent(events[0], r.stream));
+    OK(aclrtRecordEvent(events[1], r.stream));
+    for (int call = 0; call < 4; ++call) OK(r.AllReduce());
+    OK(aclrtRecordEvent(events[2], r.stream) + aclrtRecordEvent(events[0], other) +
+       aclrtSynchronizeStream(r.stream));
+    float milliseconds = 0;
+    OK(aclrtEventElapsedTime(&milliseconds, events[1], events[2]));
+    if (r.me == 0) std::printf("%.2f us\n", milliseconds * 1000);
+  }
+}
+
+void Queries(const Rank& r) {
+  uint32_t* list = nullptr;
+  uint32_t count = 0;
+  CommLink* links = nullptr;
+  EXPECT(HcclRankGraphGetLayers(r.comm, &list, &count) == 0 && count == 2);
+  EXPECT(HcclRankGraphGetRanksByLayer(r.comm, 0, &list, &count) == 0 && count == 2 &&
+         list[0] == r.me / 2 * 2);
+  EXPECT(HcclRankGraphGetInstSizeListByLayer(r.comm, 1, &list, &count) == 0 && count == 1 &&
+         list[0] == 4);
+  EXPECT(HcclRankGraphGetLinks(r.comm, 0, 0, 2, &links, &count) == 0 && count == 0);
+  EXPECT(HcclRankGraphGetLinks(r.comm, 1, 0, 2, &links, &count) == 0 && count == 1 &&
+         links->linkAttr.linkProtocol == COMM_PROTOCOL_UB_CTP);
+  if (r.me != 0) return;
+  void* memory = nullptr;
+  uint64_t bytes = 0;
+  ThreadHandle thread = 0;
+  OK(HcclGetHcclBuffer(r.comm, &memory, &bytes));
+  std::printf("staging %d MB\n", static_cast<int>(bytes >> 20));
+  EXPECT(HcclEngineCtxGet(r.comm, "x", COMM_ENGINE_AICPU, &memory, &bytes) == HCCL_E_NOT_FOUND);
+  EXPECT(HcclThreadAcquire(r.comm, COMM_ENGINE_CCU, 1, 1, &thread) == HCCL_E_NOT_SUPPORT);
+  EXPECT(HcclThreadAcquire(r.comm, COMM_ENGINE_AICPU_TS, 1, 1, &thread) == 0 &&
+         HcommThreadNotifyWaitOnThread(thread, 1, 0) == HCCL_E_PARA);
+  EXPECT(HcclAllReduce(nullptr, r.recv, 1, kInt, kSum, r.comm, r.stream) == HCCL_E_PTR);
+  EXPECT(HcclBroadcast(r.recv, 1, kInt, 4, r.comm, r.stream) == HCCL_E_PARA);
+  EXPECT(aclrtMalloc(&memory, size_t{65} << 30, ACL_MEM_MALLOC_HUGE_FIRST) ==
+         ACL_ERROR_RT_MEMORY_ALLOCATION);
+  OK(aclrtMalloc(&memory, size_t{60} << 30,
+                 ACL_MEM_MALLOC_HUGE_FIRST));  // far more than the host has
+  EXPECT(aclmdlRICaptureBegin(r.stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL) != 0 &&
+         aclprofInit("x", 1) != 0);
+}
+
+void SyncFails(const Rank& r) {
+  std::printf("rank %u: synchronize %s\n", r.me,
+              aclrtSynchronizeStream(r.stream) == ACL_SUCCESS ? "passed" : "failed");
+}
+
+void Sleep() {
+  struct stat folder = {};
+  stat(std::getenv("HCCLSIM_FOLDER"), &folder);
+  std::printf("sleeping %d %o %s\n", getpid(), folder.st_mode & 0777,
+              std::getenv("HCCLSIM_FOLDER"));
+  std::fflush(stdout);
+  sleep(100);
+}
+
+const std::map<std::string, std::function<void(const Rank&)>> kScenarios = {
+    {"operators", [](const Rank& r) { EvenOperators(r), UnevenOperators(r), PointToPoint(r); }},
+    {"held_stream", HeldStream},
+    {"queries", Queries},
+    {"float_sum",
+     [](const Rank& r) {
+       OK(HcclAllReduce(r.send, r.recv, kRoom, HCCL_DATA_TYPE_FP32, kSum, r.comm, r.stream) +
+          aclrtSynchronizeStream(r.stream));
+     }},
+    {"mismatch", [](const Rank& r) { r.AllReduce(r.me == 2 ? kCount - 2 : kCount), SyncFails(r); }},
+    {"both_send",
+     [](const Rank& r) {
+       r.me < 2 ? (HcclSend(r.send, 1, kInt, 1 - r.me, r.comm, r.stream), SyncFails(r))
+                : (void)sleep(3);
+     }},
+    {"absent", [](const Rank& r) { r.me == 3 ? void() : (r.AllReduce(), SyncFails(r)); }},
+    {"asleep", [](const Rank& r) { r.me == 3 ? Sleep() : (r.AllReduce(), SyncFails(r)); }},
+    {"crash",
+     [](const Rank& r) { r.me == 3 ? (void)raise(SIGKILL) : (r.AllReduce(), SyncFails(r)); }},
+    {"read_early", [](const Rank& r) { r.AllReduce(), r.Received(), SyncFails(r); }},
+    {"free_early", [](const Rank& r) { r.AllReduce(), aclrtFree(r.send), SyncFails(r); }},
+    {"too_long", [](const Rank& r) { r.AllReduce(kRoom + 1), SyncFails(r); }},
+};
+
+void RunRank(const std::string& name, const HcclRootInfo& info, Rank r) {
+  OK(aclrtSetDevice(static_cast<int32_t>(r.me)));
+  OK(HcclCommInitRootInfo(r.ranks, &info, r.me, &r.comm));
+  OK(aclrtCreateStream(&r.stream));
+  for (int** buffer : {&r.send, &r.recv})
+    OK(aclrtMalloc(reinterpret_cast<void**>(buffer), 4 * kRoom, ACL_MEM_MALLOC_HUGE_FIRST));
+  r.Fill(r.send);
+  kScenarios.at(name)(r);
+  OK(HcclCommDestroy(r.comm));
+}
+
+}  // namespace
+
+// With a third argument, ranks are processes.
+int main(int argc, char** argv) {
+  const uint32_t ranks = argc > 2 ? static_cast<uint32_t>(std::stoul(argv[2])) : 4;
+  HcclRootInfo info;
+  OK(aclInit(nullptr) + HcclGetRootInfo(&info));
+  std::vector<std::thread> threads;
+  for (uint32_t rank = 0; rank < ranks; ++rank) {
+    if (argc <= 3) {
+      threads.emplace_back(RunRank, argv[1], info, Rank{rank, ranks});
+    } else if (fork() == 0) {
+      RunRank(argv[1], info, {rank, ranks});
+      return 0;
+    }
+  }
+  for (std::thread& thread : threads) thread.join();
+  while (argc > 3 && wait(nullptr) > 0) continue;
+  std::printf("done\n");
+}
