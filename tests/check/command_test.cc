@@ -122,10 +122,9 @@ TEST(Dumps, PublicSamplesGetTheirVerdicts) {
   EXPECT_THAT(
       failing,
       Ends(1, testing::ContainsRegex("unconsumed_signal[^\n]*16 like this, on ranks 0-15")));
-  EXPECT_THAT(
-      failing,
-      Ends(1, testing::ContainsRegex("race[^\n]*output[^\n]*16 like this, on ranks "
-                                     "0-15.\n[^\n]*local_copy[^\n]*\n[^\n]*the end of the call")));
+  EXPECT_THAT(failing, Ends(1, testing::ContainsRegex(
+                                   "race[^\n]*output[^\n]*16 like this, on ranks "
+                                   "0-15.\n[^\n]*local_copy[^\n]*\n[^\n]*the end of the call")));
 }
 
 TEST(CheckCommand, DrawsAFindingAndRefusesOtherFiles) {

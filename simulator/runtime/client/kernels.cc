@@ -29,10 +29,14 @@ std::vector<char>& NewArguments() {
 
 // Beside the description, where CANN installs kernels, or on the loader's own path.
 void* OpenLibrary(const std::string& folder, const std::string& name) {
+  // On a device a kernel shares no symbol with the host's code, which may hold other functions of
+  // the same names. The sanitizers do not allow this binding.
+  const bool sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr;
+  const int flags = RTLD_LAZY | (sanitized ? 0 : RTLD_DEEPBIND);
   for (const std::string& path : {folder + "/" + name, folder + "/../kernel/" + name}) {
-    if (access(path.c_str(), F_OK) == 0) return dlopen(path.c_str(), RTLD_LAZY);
+    if (access(path.c_str(), F_OK) == 0) return dlopen(path.c_str(), flags);
   }
-  return dlopen(name.c_str(), RTLD_LAZY);
+  return dlopen(name.c_str(), flags);
 }
 
 }  // namespace
