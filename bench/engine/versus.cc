@@ -1,4 +1,4 @@
-// Whole processes, side by side: bazel run //bench/engine:versus [-- simgrid|scale|tune]
+// Whole processes, side by side: bazel run //bench/engine:versus [-- simgrid|growth|scale]
 // Times are CPU seconds, the least of a few runs.
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -53,11 +53,11 @@ Cost RunOnce(const std::string& command) {
           number("transfers")};
 }
 
-// Repeats a short run until about two seconds are spent.
+// Repeats a short run until about a second is spent.
 Cost Measure(const std::string& command) {
   Cost best;
   double spent = 0;
-  for (int run = 0; run < 15 && spent < 2; ++run) {
+  for (int run = 0; run < 15 && spent < 1; ++run) {
     const Cost cost = RunOnce(command);
     spent += cost.seconds;
     if (cost.seconds < best.seconds) best = cost;
@@ -69,15 +69,15 @@ std::string SimGridCommand(std::string_view kind, int ranks, std::string_view wa
   return fmt::format("bench/engine/simgrid_peer {} {} {} --log=root.thres:error", kind, ranks, way);
 }
 
-// The ways to drive SimGrid are tried at up to 256 ranks, and the fastest is kept.
+// The ways to drive SimGrid are tried at up to 128 ranks, and the fastest is kept.
 std::pair<Cost, std::string_view> SimGrid(std::string_view kind, int ranks) {
   std::pair<Cost, std::string_view> best;
   for (const std::string_view way : {"maestro", "maestro --cfg=network/optim:Full", "actors",
                                      "actors --cfg=network/optim:Full"}) {
-    const Cost cost = Measure(SimGridCommand(kind, std::min(ranks, 256), way));
+    const Cost cost = Measure(SimGridCommand(kind, std::min(ranks, 128), way));
     if (cost.seconds < best.first.seconds) best = {cost, way};
   }
-  if (ranks > 256) best.first = Measure(SimGridCommand(kind, ranks, best.second));
+  if (ranks > 128) best.first = Measure(SimGridCommand(kind, ranks, best.second));
   return best;
 }
 
@@ -109,10 +109,12 @@ void VersusSimGrid() {
       "| Work | hcclsim, s | MB | SimGrid, s | Ratio | Simulated us, ours and SimGrid's | SimGrid "
       "driven by |\n|---|---|---|---|---|---|---|\n");
   Cost ours;
+  Cost large_ring;
   for (const auto& [kind, ranks] :
        {std::pair("ring", 256), {"ring", 1024}, {"alltoall", 256}, {"uneven", 64}}) {
     ours = Ours(kind, ranks);
     const auto [theirs, way] = SimGrid(kind, ranks);
+    if (ranks == 1024) large_ring = theirs;
     fmt::print("| {}, {} ranks | {:.4f} | {:.0f} | {:.3f} | {:.0f}x | {:.2f}, {:.2f} | {} |\n",
                kind, ranks, ours.seconds, ours.megabytes, theirs.seconds,
                theirs.seconds / ours.seconds, ours.time_us, theirs.time_us, way);
@@ -122,30 +124,19 @@ void VersusSimGrid() {
       "| uneven, 256 ranks | {:.4f} | {:.0f} | not run | {:.0f} times the 64-rank cost | {:.2f} | "
       "|\n",
       large.seconds, large.megabytes, large.seconds / ours.seconds, large.time_us);
-}
-
-void Scale() {
-  fmt::print("| Job, 64 MiB a rank | Tasks | s | MB | ns a task |\n|---|---|---|---|---|\n");
-  for (const std::string_view job : {"allreduce --algo mesh+nhr --cluster a2:256x8 --no-check",
-                                     "allreduce --algo mesh+nhr --cluster a2:2048x8 --no-check",
-                                     "allreduce --algo mesh+nhr --cluster a2:128x8",
-                                     "allreduce --algo mesh+nhr --cluster a2:2048x8",
-                                     "allreduce --algo mesh+nhr --cluster a2:16384x8",
-                                     "alltoall --algo pairwise --cluster ideal:1024",
-                                     "alltoall --algo pairwise --cluster ideal:2048"}) {
-    const Cost cost = Measure(fmt::format("./hcclsim run --size 64M --json --op {}", job));
-    fmt::print("| `{}` | {:.0f} | {:.2f} | {:.0f} | {:.0f} |\n", job, cost.tasks, cost.seconds,
-               cost.megabytes, cost.seconds / cost.tasks * 1e9);
-  }
-}
-
-void Tuning() {
   const Cost tune =
       Measure("./hcclsim tune --op allreduce --cluster a2:16x8 -b 8K -e 1G -f 2 --json");
-  const Cost ring = SimGrid("ring", 1024).first;
-  fmt::print(
-      "Tuning 18 sizes on a2:16x8: {:.2f} s, {:.2f} of SimGrid's 1,024-rank ring ({:.1f} s)\n",
-      tune.seconds, tune.seconds / ring.seconds, ring.seconds);
+  fmt::print("\nTuning 18 sizes on a2:16x8: {:.2f} s, {:.2f} of SimGrid's 1,024-rank ring\n",
+             tune.seconds, tune.seconds / large_ring.seconds);
+}
+
+void Table(std::initializer_list<std::string_view> jobs) {
+  fmt::print("| Job, 64 MiB a rank | Tasks | s | MB | ns a task |\n|---|---|---|---|---|\n");
+  for (const std::string_view job : jobs) {
+    const Cost cost = Measure(fmt::format("./hcclsim run --size 64M --json --op {}", job));
+    fmt::print("| `{}` | {:.0f} | {:.3f} | {:.0f} | {:.0f} |\n", job, cost.tasks, cost.seconds,
+               cost.megabytes, cost.seconds / cost.tasks * 1e9);
+  }
 }
 
 }  // namespace
@@ -154,7 +145,15 @@ void Tuning() {
 int main(int argc, char** argv) {
   const std::string_view only = argc > 1 ? argv[1] : "";
   if (only.empty() || only == "simgrid") hcclsim::VersusSimGrid();
-  if (only.empty() || only == "scale") hcclsim::Scale();
-  if (only.empty() || only == "tune") hcclsim::Tuning();
+  if (only.empty() || only == "growth") {
+    hcclsim::Table({"allreduce --algo mesh+nhr --cluster a2:256x8 --no-check",
+                    "allreduce --algo mesh+nhr --cluster a2:2048x8 --no-check"});
+  }
+  if (only.empty() || only == "scale") {
+    hcclsim::Table({"allreduce --algo mesh+nhr --cluster a2:128x8",
+                    "allreduce --algo mesh+nhr --cluster a2:16384x8",
+                    "alltoall --algo pairwise --cluster ideal:1024",
+                    "alltoall --algo pairwise --cluster ideal:2048"});
+  }
   return 0;
 }

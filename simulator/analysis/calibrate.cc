@@ -288,6 +288,7 @@ absl::StatusOr<std::vector<double>> PredictHeldOut(std::span<const Measurement> 
         nullptr));
     const ClusterDescription description = fit.DescriptionAt(change);
     std::vector<Measurement> held_out;
+    held_out.reserve(group.second.size());
     for (const size_t index : group.second) held_out.push_back(rows[index]);
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<double> times,
                              Predict(held_out, &description, options));

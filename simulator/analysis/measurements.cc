@@ -13,7 +13,7 @@ namespace hcclsim {
 namespace {
 
 absl::StatusOr<double> ParseTime(std::string_view text) {
-  const absl::StatusOr<double> time = ParseReal(text);
+  absl::StatusOr<double> time = ParseReal(text);
   if (time.ok() && *time >= 1e-3 && *time < 1e12) return time;
   return Invalid("the time {} is not a number of microseconds above 0, such as 12.5", Quoted(text));
 }

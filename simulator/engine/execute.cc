@@ -9,8 +9,8 @@ using internal::kEndOfTime;
 
 namespace {
 
-constexpr size_t kLookAhead = 16;
-constexpr size_t kLanesInCache = 2048;
+using internal::kBatchInCache;
+using internal::kLookAhead;
 
 // What the jetty makes of a direct send: the requests that the bytes of its DWQE stand for. Null if
 // a file gives the task more than one WQE can hold; its requests then run as they are listed.
@@ -259,11 +259,14 @@ bool Engine::Core::Step(LaneId id) {
   } else if (resources_.streams[lane.source].role == StreamRole::kForked &&
              task.kind != Kind::kCompute) {
     // A call on a forked stream is part of its caller's, which paid for the launch.
-  } else if (task.kind == Kind::kCallBegin && call.depth++ == 0) {
-    call.begin = end;
-    end += costs.launch;
-  } else if (task.kind == Kind::kCallEnd && call.depth > 0 && --call.depth == 0) {
-    end = std::max(end, call.begin + costs.floor);
+  } else if (task.kind == Kind::kCallBegin) {
+    if (call.depth == 0) {  // Only the outermost of nested calls is launched.
+      call.begin = end;
+      end += costs.launch;
+    }
+    ++call.depth;
+  } else if (task.kind == Kind::kCallEnd && call.depth > 0) {
+    if (--call.depth == 0) end = std::max(end, call.begin + costs.floor);
   } else if (task.kind == Kind::kCompute) {
     end += std::min(lane.segment->activities[task.operand].time, kEndOfTime);
   }
@@ -306,14 +309,13 @@ template <bool kObserved>
   } while (NextPiece(id));
 }
 
-// A large schedule does not fit the cache, so each lane's state, tasks and first notify are fetched
-// while the lanes before it run.
+// Each lane's state, tasks and first operands are fetched while the lanes before it run.
 void Engine::Core::RunReadyLanes() {
   while (!ready_.empty()) {
     running_.swap(ready_);
     ready_.clear();
     const size_t count = running_.size();
-    const bool prefetches = lanes_.size() > kLanesInCache;
+    const bool prefetches = lanes_.size() > kBatchInCache;
     for (size_t index = 0; index < count; ++index) {
       if (prefetches && index + kLookAhead < count) {
         __builtin_prefetch(&lanes_[running_[index + kLookAhead]]);
@@ -325,6 +327,7 @@ void Engine::Core::RunReadyLanes() {
             __builtin_prefetch(&notifies_[task.operand]);
           }
           if (IsMove(task.kind)) __builtin_prefetch(&soon.segment->moves[task.operand]);
+          if (IsDoorbell(task.kind)) __builtin_prefetch(&soon.segment->doorbells[task.operand]);
         }
       }
       observed_ ? Run<true>(running_[index]) : Run<false>(running_[index]);

@@ -18,6 +18,11 @@ inline constexpr Picoseconds kNever = INT64_MAX;
 // 40 days. Times stop here, so that the sum of two never overflows.
 inline constexpr Picoseconds kEndOfTime = Picoseconds{40} * 24 * 3600 * 1'000'000 * kMicrosecond;
 
+// A large schedule does not fit the cache, so loops over a batch fetch what they will need this
+// many entries ahead. A smaller batch than kBatchInCache is not worth it.
+inline constexpr size_t kLookAhead = 16;
+inline constexpr size_t kBatchInCache = 2048;
+
 // `start` plus `duration` picoseconds, rounded.
 inline Picoseconds After(Picoseconds start, double duration) {
   const double bounded = std::clamp(duration, 0.0, static_cast<double>(kEndOfTime));

@@ -178,7 +178,14 @@ void Network::AdvanceTo(Picoseconds now, std::vector<uint32_t>& ended) {
   now_ = now;
   while (free_ends_.Next() == now) {
     free_ends_.Pop(batch_);
-    for (const uint32_t id : batch_) {
+    for (size_t index = 0; index < batch_.size(); ++index) {
+      if (batch_.size() > kBatchInCache && index + kLookAhead < batch_.size()) {
+        __builtin_prefetch(&flows_[batch_[index + kLookAhead]]);
+        __builtin_prefetch(&crossings_[flows_[batch_[index + kLookAhead / 2]].first_crossing]);
+        for (const Crossing& crossing : CrossingsOf(flows_[batch_[index + kLookAhead / 4]]))
+          Prefetch(crossing.link);
+      }
+      const uint32_t id = batch_[index];
       // The event is stale if a link has taken the flow over since.
       if (flows_[id].owner == kFree && FreeEndOf(flows_[id]) == now) End(id, ended);
     }

@@ -30,6 +30,11 @@ class Network {
   // Moves to `now`, which is at most NextEnd(), and appends the tags of the flows that end there.
   // Time may go back only while there is no flow.
   void AdvanceTo(Picoseconds now, std::vector<uint32_t>& ended);
+  // A hint that a flow will soon start or end on `link`.
+  void Prefetch(uint32_t link) const {
+    __builtin_prefetch(&links_[link].guests);
+    __builtin_prefetch(&loads_[link]);
+  }
   // Call after an instant's changes and before NextEnd.
   void Settle();
   Picoseconds NextEnd() const {

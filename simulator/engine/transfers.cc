@@ -66,9 +66,16 @@ void Transfers::Resolve() {
 void Transfers::StartFlows(Picoseconds now) {
   while (starts_.Next() == now) {
     starts_.Pop(due_);
-    for (const Booking& flow : due_) {
-      network_.Start({&leg_links_[flow.first_link], flow.links}, flow.bytes, flow.peak, flow.capped,
-                     flow.tag);
+    const auto route_of = [&](const Booking& flow) {
+      return std::span(&leg_links_[flow.first_link], flow.links);
+    };
+    for (size_t index = 0; index < due_.size(); ++index) {
+      if (due_.size() > kBatchInCache && index + kLookAhead < due_.size()) {
+        __builtin_prefetch(route_of(due_[index + kLookAhead]).data());
+        for (const uint32_t link : route_of(due_[index + kLookAhead / 2])) network_.Prefetch(link);
+      }
+      const Booking& flow = due_[index];
+      network_.Start(route_of(flow), flow.bytes, flow.peak, flow.capped, flow.tag);
     }
   }
 }

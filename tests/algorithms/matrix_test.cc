@@ -110,7 +110,7 @@ class Matrix : public testing::TestWithParam<std::string> {};
 
 TEST_P(Matrix, EveryOperatorAndAlgorithmIsRight) {
   const char* wider = std::getenv("HCCLSIM_MATRIX_ROUNDS");
-  const int rounds = wider != nullptr ? std::atoi(wider) : 1;
+  const int rounds = wider != nullptr ? std::stoi(wider) : 1;
   Draw draw(static_cast<unsigned>(GetParam().back() + GetParam().front()));
   for (int round = 0; round < 2 * rounds; ++round) {
     for (const OpType op : AllOperators()) {

@@ -60,7 +60,8 @@ std::vector<double> NaiveEnds(std::vector<Flow> flows, const std::vector<double>
       }
     }
     for (size_t f = 0; f < flows.size(); ++f) {
-      if (active[f] && (flows[f].bytes -= rates[f] * (next - now)) < 1e-4) ends[f] = next;
+      flows[f].bytes -= rates[f] * (next - now);
+      if (active[f] && flows[f].bytes < 1e-4) ends[f] = next;
     }
     now = next;
   }
