@@ -44,8 +44,10 @@ void CrossedReduceScatter(const Group& group, const PartOfSlice& part_of,
   const Group column = group.Every(grid.x, grid.width, grid.height, group.whole(), column_members);
   // Reduces, along this member's row or column, the slices of row or column `line`.
   const auto reduce = [&](bool along_row, int line, uint32_t part) {
+    const int length = along_row ? grid.width : grid.height;
     std::vector<Extent> slices;
-    for (int index = 0; index < (along_row ? grid.width : grid.height); ++index) {
+    slices.reserve(static_cast<size_t>(length));
+    for (int index = 0; index < length; ++index) {
       slices.push_back(
           part_of(group.Slice(along_row ? grid.At(index, line) : grid.At(line, index)), part));
     }

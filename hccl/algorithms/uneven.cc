@@ -131,6 +131,7 @@ void AhcAllReduce(const Group& group) {
     return whole.offset + std::min(whole.bytes, (exact + 127) / 128 * 128);
   };
   std::vector<Extent> slices;
+  slices.reserve(static_cast<size_t>(rows.Size(rows.mine())));
   for (int member = 0; member < rows.Size(rows.mine()); ++member) {
     slices.push_back(
         {bound(rows.mine(), member), bound(rows.mine(), member + 1) - bound(rows.mine(), member)});
