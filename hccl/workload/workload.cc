@@ -54,6 +54,7 @@ absl::StatusOr<CommId> Workload::FindComm(std::string_view name) const {
   if (const auto found = comm_ids_.find(std::string(name)); found != comm_ids_.end())
     return found->second;
   std::vector<std::string_view> names;
+  names.reserve(comms_.size());
   for (const Communicator& comm : comms_) names.push_back(comm.name);
   const std::optional<std::string_view> meant = NearMiss(name, names);
   return Invalid(

@@ -57,6 +57,7 @@ struct OpRow {
 
 std::vector<OpRow> OpRows(const RankProfile& profile) {
   std::vector<OpRow> rows;
+  rows.reserve(profile.calls.size());
   for (const CallRecord& call : profile.calls) {
     rows.push_back({call.time, false,
                     fmt::format("N/A,N/A,{},{},N/A,COMMUNICATION", OpName(profile.resources, call),

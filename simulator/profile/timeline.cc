@@ -1,4 +1,5 @@
 // One rank's timeline, as msprof writes it.
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -21,9 +22,7 @@ double Estimate(const TaskRecord& task) {
 }
 
 // Written with three decimals, as a time is.
-Time Thousandths(double value) {
-  return {static_cast<int64_t>(value * 1e3 + 0.5)};
-}  // NOLINT(bugprone-incorrect-roundings): never negative.
+Time Thousandths(double value) { return {std::llround(value * 1e3)}; }
 
 class TimelineWriter {
  public:

@@ -91,7 +91,9 @@ void CallTracker::Step(const TaskSpan& span, StreamState& state, TaskRecord& rec
   if (task.kind == Kind::kCallBegin) {
     Begin(span, state, record.time);
   } else if (task.kind == Kind::kCallEnd) {
-    if (state.depth == 0 || --state.depth > 0 || !state.owns_call) return;
+    if (state.depth == 0) return;
+    --state.depth;
+    if (state.depth > 0 || !state.owns_call) return;
     Find(record.rank, state.correlation)->record.time.end = record.time.end;
     Release(record.rank, std::exchange(state.correlation, 0));
   } else if (task.kind == Kind::kEventRecord) {

@@ -191,7 +191,7 @@ void AddKeys(const Json& value, const std::string& path, Names& keys) {
     std::string kept;
     for (const char letter : key.substr(0, key.find('@')))
       kept += std::isdigit(letter) != 0 ? "" : std::string(1, letter);
-    AddKeys(member, path + "/" + kept, keys);
+    AddKeys(member, fmt::format("{}/{}", path, kept), keys);
   }
 }
 
@@ -211,7 +211,7 @@ Names ShapeOf(const Folder& folder) {
     // Hardware counters follow the last column that a simulation can fill.
     for (const std::string& column :
          Cells(text.substr(0, std::min(text.find_first_of("\r\n"), text.find(",aicore_time")))))
-      shape.insert(name + "/" + column);
+      shape.insert(fmt::format("{}/{}", name, column));
   }
   return shape;
 }
