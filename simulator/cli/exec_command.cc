@@ -113,7 +113,7 @@ absl::StatusOr<Exit> Conclude(const Arguments& arguments, const Cluster& cluster
       });
   if (profile != nullptr && timed && run.ranks > 0)
     HCCLSIM_RETURN_IF_ERROR(FinishProfile(arguments, *profile, out));
-  if (profile != nullptr && !(timed && run.ranks > 0))
+  if (profile != nullptr && (!timed || run.ranks == 0))
     Warn("no profile is written, since the run did not finish any work");
   const TaskCounts counts = CountTasks(run.schedule);
   if (arguments.Has("--json")) {

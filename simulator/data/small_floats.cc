@@ -58,7 +58,8 @@ SmallFloat::SmallFloat(DataType type)
   const auto [overflow, nan] = OverflowAndNan(type);
   nan_ = nan;
   sign_ = static_cast<uint16_t>(type == kFp8e8m0 ? 0 : values_.size() / 2);
-  for (uint16_t code = 0; code <= (type == kHif8 ? 0x7F : overflow); ++code) {
+  const uint16_t last = type == kHif8 ? uint16_t{0x7F} : overflow;
+  for (uint16_t code = 0; code <= last; ++code) {
     const double magnitude = Magnitude(type, code);
     if (code != overflow || type != kBf16Sat) ladder_.push_back({magnitude, code});
     const double value = code == overflow ? kInfinity : magnitude;

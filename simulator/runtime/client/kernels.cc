@@ -33,7 +33,8 @@ void* OpenLibrary(const std::string& folder, const std::string& name) {
   // the same names. The sanitizers do not allow this binding.
   const bool sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr;
   const int flags = RTLD_LAZY | (sanitized ? 0 : RTLD_DEEPBIND);
-  for (const std::string& path : {folder + "/" + name, folder + "/../kernel/" + name}) {
+  const std::array paths = {folder + "/" + name, folder + "/../kernel/" + name};
+  for (const std::string& path : paths) {
     if (access(path.c_str(), F_OK) == 0) return dlopen(path.c_str(), flags);
   }
   return dlopen(name.c_str(), flags);

@@ -30,13 +30,13 @@ HcclResult StagingBuffer(const char* caller, HcclComm comm, ChannelHandle channe
   return HCCL_SUCCESS;
 }
 
-// Calls `use` with the communicator locked, unless it or one of `pointers` is null.
+// Calls `use` with the communicator locked, unless it is null or an argument is not `given`.
 template <typename Use>
-HcclResult WithComm(const char* caller, HcclComm handle,
-                    std::initializer_list<const void*> pointers, Use use) {
+HcclResult WithComm(const char* caller, HcclComm handle, std::initializer_list<bool> given,
+                    Use use) {
   const std::shared_ptr<Comm> comm = FindComm(caller, handle);
   if (comm == nullptr) return HCCL_E_PTR;
-  if (std::ranges::count(pointers, nullptr) > 0) return NullArgument(caller).hccl();
+  if (std::ranges::count(given, false) > 0) return NullArgument(caller).hccl();
   const std::lock_guard lock(comm->mutex);
   return use(*comm);
 }
@@ -57,7 +57,7 @@ uint32_t GroupOf(const Comm& comm, uint32_t layer, uint32_t rank) {
 template <typename Fill>
 HcclResult List(const char* caller, HcclComm handle, uint32_t layer, uint32_t** list,
                 uint32_t* count, Fill fill) {
-  return WithComm(caller, handle, {list, count}, [&](Comm& comm) {
+  return WithComm(caller, handle, {list != nullptr, count != nullptr}, [&](Comm& comm) {
     if (layer >= LayersOf(comm))
       return Refuse(caller, Outcome::kBadArgument,
                     "the communicator has no layer " + std::to_string(layer))
@@ -101,7 +101,7 @@ HcclResult HcclThreadExportToCommEngine(HcclComm comm, uint32_t count, const Thr
   constexpr uint32_t kMostThreads = 40;
   if (count == 0 || count > kMostThreads)
     return Refuse(__func__, Outcome::kBadArgument, "it takes 1 to 40 threads").hccl();
-  return WithComm(__func__, comm, {threads, exported}, [&](Comm&) {
+  return WithComm(__func__, comm, {threads != nullptr, exported != nullptr}, [&](Comm&) {
     std::copy_n(threads, count, exported);
     return HCCL_SUCCESS;
   });
@@ -132,27 +132,29 @@ HcclResult HcclEngineCtxCreate(HcclComm comm, const char* tag, CommEngine engine
                                void** context) {
   constexpr size_t kLongestTag = 255;
   constexpr uint64_t kMostBytes = uint64_t{1} << 30;
-  return WithComm(__func__, comm, {tag, context}, [&, caller = __func__](Comm& found) {
-    if (bytes == 0 || bytes > kMostBytes || strlen(tag) > kLongestTag ||
-        found.contexts.contains({tag, engine})) {
-      return Refuse(caller, Outcome::kBadArgument,
-                    "it takes 1 byte to 1 GiB, and a new tag of at most 255 characters")
-          .hccl();
-    }
-    *context = found.contexts.try_emplace({tag, engine}, bytes).first->second.data();
-    return HCCL_SUCCESS;
-  });
+  return WithComm(
+      __func__, comm, {tag != nullptr, context != nullptr}, [&, caller = __func__](Comm& found) {
+        if (bytes == 0 || bytes > kMostBytes || strlen(tag) > kLongestTag ||
+            found.contexts.contains({tag, engine})) {
+          return Refuse(caller, Outcome::kBadArgument,
+                        "it takes 1 byte to 1 GiB, and a new tag of at most 255 characters")
+              .hccl();
+        }
+        *context = found.contexts.try_emplace({tag, engine}, bytes).first->second.data();
+        return HCCL_SUCCESS;
+      });
 }
 
 HcclResult HcclEngineCtxGet(HcclComm comm, const char* tag, CommEngine engine, void** context,
                             uint64_t* bytes) {
-  return WithComm(__func__, comm, {tag, context, bytes}, [&](Comm& found) {
-    const auto block = found.contexts.find({tag, engine});
-    if (block == found.contexts.end()) return HCCL_E_NOT_FOUND;
-    *context = block->second.data();
-    *bytes = block->second.size();
-    return HCCL_SUCCESS;
-  });
+  return WithComm(__func__, comm, {tag != nullptr, context != nullptr, bytes != nullptr},
+                  [&](Comm& found) {
+                    const auto block = found.contexts.find({tag, engine});
+                    if (block == found.contexts.end()) return HCCL_E_NOT_FOUND;
+                    *context = block->second.data();
+                    *bytes = block->second.size();
+                    return HCCL_SUCCESS;
+                  });
 }
 
 HcclResult HcclEngineCtxCopy(HcclComm comm, CommEngine engine, const char* tag, const void* src,
@@ -172,7 +174,7 @@ HcclResult HcclEngineCtxCopy(HcclComm comm, CommEngine engine, const char* tag, 
 }
 
 HcclResult HcclEngineCtxDestroy(HcclComm comm, const char* tag, CommEngine engine) {
-  return WithComm(__func__, comm, {tag}, [&](Comm& found) {
+  return WithComm(__func__, comm, {tag != nullptr}, [&](Comm& found) {
     return found.contexts.erase({tag, engine}) > 0 ? HCCL_SUCCESS : HCCL_E_NOT_FOUND;
   });
 }
@@ -211,28 +213,29 @@ HcclResult HcclRankGraphGetInstSizeListByLayer(HcclComm comm, uint32_t layer, ui
 
 HcclResult HcclRankGraphGetLinks(HcclComm comm, uint32_t layer, uint32_t src, uint32_t dst,
                                  CommLink** links, uint32_t* count) {
-  return WithComm(__func__, comm, {links, count}, [&, caller = __func__](Comm& found) {
-    if (layer >= LayersOf(found))
-      return Refuse(caller, Outcome::kBadArgument,
-                    "the communicator has no layer " + std::to_string(layer))
-          .hccl();
-    Reply reply = Ask(caller, Verb::kLink, {found.member, src, dst});
-    if (!reply.ok()) return reply.hccl();
-    const uint64_t code = reply.message.Take();
-    const auto together = [&](uint32_t level) {
-      return GroupOf(found, level, src) == GroupOf(found, level, dst);
-    };
-    // UB's switched layer also joins the ranks of one server.
-    *count = code != hcclsim::wire::kUnset && together(layer) &&
-                     (layer == 0 || !together(layer - 1) || code == COMM_PROTOCOL_UB_CTP)
-                 ? 1
-                 : 0;
-    *links = nullptr;
-    if (*count == 0) return HCCL_SUCCESS;
-    const auto protocol = static_cast<CommProtocol>(code);
-    *links = &(found.links[{layer, src, dst}] = {Endpoint(found.seats[src], protocol),
-                                                 Endpoint(found.seats[dst], protocol),
-                                                 {protocol}});
-    return HCCL_SUCCESS;
-  });
+  return WithComm(
+      __func__, comm, {links != nullptr, count != nullptr}, [&, caller = __func__](Comm& found) {
+        if (layer >= LayersOf(found))
+          return Refuse(caller, Outcome::kBadArgument,
+                        "the communicator has no layer " + std::to_string(layer))
+              .hccl();
+        Reply reply = Ask(caller, Verb::kLink, {found.member, src, dst});
+        if (!reply.ok()) return reply.hccl();
+        const uint64_t code = reply.message.Take();
+        const auto together = [&](uint32_t level) {
+          return GroupOf(found, level, src) == GroupOf(found, level, dst);
+        };
+        // UB's switched layer also joins the ranks of one server.
+        *count = code != hcclsim::wire::kUnset && together(layer) &&
+                         (layer == 0 || !together(layer - 1) || code == COMM_PROTOCOL_UB_CTP)
+                     ? 1
+                     : 0;
+        *links = nullptr;
+        if (*count == 0) return HCCL_SUCCESS;
+        const auto protocol = static_cast<CommProtocol>(code);
+        *links = &(found.links[{layer, src, dst}] = {Endpoint(found.seats[src], protocol),
+                                                     Endpoint(found.seats[dst], protocol),
+                                                     {protocol}});
+        return HCCL_SUCCESS;
+      });
 }

@@ -23,7 +23,7 @@ absl::StatusOr<std::unique_ptr<Heap>> Heap::Create() {
                    : mmap(nullptr, wire::kHeapBytes, PROT_READ | PROT_WRITE,
                           MAP_SHARED | MAP_NORESERVE, file, 0);
   if (base == MAP_FAILED) {
-    const absl::Status failure =
+    absl::Status failure =
         Invalid("cannot reserve 4 TiB of addresses for device memory: {}; lift ulimit -v and -f",
                 std::strerror(errno));
     if (file >= 0) close(file);

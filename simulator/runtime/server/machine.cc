@@ -87,7 +87,7 @@ void Machine::Drive(Session& session, Rank rank) {
   devices_[rank].abandoned = false;
 }
 
-absl::Status Machine::OutOfBounds(std::string message) {
+absl::Status Machine::OutOfBounds(const std::string& message) {
   if (refusals_.empty())
     refusals_.push_back({.kind = FindingKind::kOutOfBounds, .message = message, .count = 0});
   ++refusals_[0].count;

@@ -116,7 +116,7 @@ class Machine {
   class Table {
    public:
     explicit Table(std::string_view noun) : noun_(noun) {}
-    uint64_t Add(T value) { return items_.emplace(++made_, std::move(value)).first->first; }
+    uint64_t Add(const T& value) { return items_.emplace(++made_, value).first->first; }
     void Erase(uint64_t handle) { items_.erase(handle); }
     absl::StatusOr<T*> Find(uint64_t handle) {
       const auto found = items_.find(handle);
@@ -136,7 +136,7 @@ class Machine {
   void Reply(SessionId session, const Answer& answer);
   void Drive(Session& session, Rank rank);
   void Fail(Finding finding);
-  absl::Status OutOfBounds(std::string message);
+  absl::Status OutOfBounds(const std::string& message);
   const Resources& resources() const { return recorder_.resources(); }
 
   // machine_acl.cc

@@ -76,8 +76,8 @@ absl::Status Processes::Start(const std::vector<std::string>& command,
   const std::vector<char*> arguments = Pointers(command);
   const std::vector<char*> entries = Pointers(environment);
   std::array<int, 2> report = {};  // carries errno if the command cannot be run
-  if (pipe2(report.data(), O_CLOEXEC) != 0 || (first_ = fork()) < 0)
-    return Invalid("cannot start a process: {}", std::strerror(errno));
+  first_ = pipe2(report.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (first_ < 0) return Invalid("cannot start a process: {}", std::strerror(errno));
   if (first_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     signal(SIGPIPE, SIG_DFL);

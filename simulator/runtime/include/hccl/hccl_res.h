@@ -94,7 +94,7 @@ static inline HcclResult HcclChannelDescInit(HcclChannelDesc* descs, uint32_t co
   memset(descs, 0xFF, count * sizeof(*descs));
   for (index = 0; index < count; ++index) {
     descs[index].notifyNum = 0;
-    descs[index].memHandles = NULL;
+    descs[index].memHandles = NULL; /* NOLINT(modernize-use-nullptr): this is also C. */
     descs[index].memHandleNum = 0;
   }
   return HCCL_SUCCESS;
