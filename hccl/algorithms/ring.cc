@@ -5,7 +5,7 @@ namespace hcclsim::algorithms {
 
 using enum Combine;
 
-void RingReduceScatter(const Group& group) {
+[[gnu::flatten]] void RingReduceScatter(const Group& group) {
   const int r = group.me();
   for (int k = 0; k < group.size() - 1; ++k) {
     group.Send(r + 1, group.Slice(r - 1 - k), kReduce);
@@ -14,7 +14,7 @@ void RingReduceScatter(const Group& group) {
   }
 }
 
-void RingAllGather(const Group& group) {
+[[gnu::flatten]] void RingAllGather(const Group& group) {
   const int r = group.me();
   for (int k = 0; k < group.size() - 1; ++k) {
     group.Send(r + 1, group.Slice(r - k), kCopy);

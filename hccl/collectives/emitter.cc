@@ -41,7 +41,7 @@ inline std::vector<Transfer>& Emitter::Side::TransfersOf(Rank peer) {
   }
 }
 
-void Emitter::EmitLocal(std::span<const Action> step, Verb verb, Thread thread) {
+[[gnu::noinline]] void Emitter::EmitLocal(std::span<const Action> step, Verb verb, Thread thread) {
   local_.clear();
   for (const Action& action : step) {
     if (action.verb == verb) Resolve(action, me_, me_, local_);
@@ -118,7 +118,8 @@ inline void Emitter::EmitStep(std::span<const Action> step) {
   if (uses(Verb::kLocalAfter)) EmitLocal(step, Verb::kLocalAfter, main);
 }
 
-void Emitter::Emit(Rank position, std::span<const Action> actions, const Layouts& layouts) {
+[[gnu::flatten]] void Emitter::Emit(Rank position, std::span<const Action> actions,
+                                    const Layouts& layouts) {
   me_ = position;
   layouts_ = layouts;
   sends_.last_peer = receives_.last_peer = kNoId;

@@ -75,9 +75,8 @@ absl::StatusOr<Point> TrySchedule(const Schedule& schedule, const Cluster& clust
                                   : "NULL"};
 }
 
-absl::StatusOr<Point> Try(const Collective& collective, const Cluster& cluster,
-                          const BuildOptions& options, TimingMode timing, bool check) {
-  HCCLSIM_ASSIGN_OR_RETURN(const Built built, BuildCollective(collective, cluster, options));
+absl::StatusOr<Point> TryBuilt(const Built& built, const Cluster& cluster,
+                               const BuildOptions& options, TimingMode timing, bool check) {
   HCCLSIM_ASSIGN_OR_RETURN(Point point, TrySchedule(built.schedule, cluster, timing, check));
   point.algorithm = built.choice.name;
   point.buffsize = options.buffsize;
@@ -137,7 +136,10 @@ absl::StatusOr<Study> Sweep(const StudyPlan& plan, const Progress& progress) {
     if (SameName(options.algorithm, "best")) {
       HCCLSIM_ASSIGN_OR_RETURN(options, BestOptions(call, plan.cluster, options, plan.timing));
     }
-    absl::StatusOr<Point> point = Try(call, plan.cluster, options, plan.timing, plan.check);
+    const absl::StatusOr<Built> built = BuildCollective(call, plan.cluster, options);
+    absl::StatusOr<Point> point =
+        built.ok() ? TryBuilt(*built, plan.cluster, options, plan.timing, plan.check)
+                   : built.status();
     // One algorithm that outgrows the limits does not cost the others their results.
     if (absl::IsResourceExhausted(point.status()) && algorithms.size() > 1) {
       point = Point{.skipped = MessageOf(point.status())};

@@ -5,9 +5,9 @@
 
 namespace hcclsim {
 
-// Builds and times one point, and checks it if asked. One that hangs has the verdict "failed".
-absl::StatusOr<Point> Try(const Collective& collective, const Cluster& cluster,
-                          const BuildOptions& options, TimingMode timing, bool check);
+// Times one point, and checks it if asked. One that hangs has the verdict "failed".
+absl::StatusOr<Point> TryBuilt(const Built& built, const Cluster& cluster,
+                               const BuildOptions& options, TimingMode timing, bool check);
 absl::StatusOr<Point> TrySchedule(const Schedule& schedule, const Cluster& cluster,
                                   TimingMode timing, bool check);
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "hccl/cluster/fabric.h"
 #include "hccl/collectives/selection.h"
 #include "simulator/analysis/settings.h"
 #include "simulator/analysis/trial.h"
@@ -11,14 +12,45 @@
 namespace hcclsim {
 namespace {
 
-// A candidate with this many times the tasks of HCCL's own choice is not tried.
-constexpr uint64_t kTaskAllowance = 16;
-constexpr uint64_t kLeastAllowance = 1'000'000;
+// Unless the user names it, a candidate with this many times the tasks of HCCL's own choice is not
+// tried.
+constexpr uint64_t kTaskAllowance = 4;
+constexpr uint64_t kLeastAllowance = 100'000;
 
 Topology TopologyOf(const Cluster& cluster) {
   std::vector<Rank> ranks(cluster.ranks());
   std::iota(ranks.begin(), ranks.end(), 0);
   return {cluster, ranks};
+}
+
+// No run of `schedule` is shorter than its busiest link needs, or its longest stream's overheads.
+double LeastMicroseconds(const Schedule& schedule, const Cluster& cluster) {
+  const Resources& resources = schedule.resources;
+  std::vector<double> stream_us(resources.streams.size());
+  std::vector<double> channel_bytes(resources.channels.size());
+  double least = 0;
+  for (const SegmentPtr& segment : schedule.segments) {
+    for (const Run& run : segment->runs) {
+      const auto tasks = std::ranges::count_if(segment->TasksOf(run), IsDescriptor, &Task::kind);
+      stream_us[run.stream] +=
+          static_cast<double>(tasks) * cluster.description().mode(run.mode).task_us;
+      least = std::max(least, stream_us[run.stream]);
+    }
+    for (const Move& move : segment->moves)
+      channel_bytes[move.channel] += static_cast<double>(move.bytes);
+  }
+  absl::flat_hash_map<uint64_t, double> link_us;
+  for (size_t id = 0; id < channel_bytes.size(); ++id) {
+    const Channel& channel = resources.channels[id];
+    const Path path = cluster.fabric().PathBetween(channel.from, channel.to, channel.transport);
+    if (path.routes.size() != 1) continue;
+    for (const Hop& hop : path.routes[0]) {
+      double& busy_us = link_us[hop.link.key()];
+      busy_us += channel_bytes[id] / hop.rate / 1e3;
+      least = std::max(least, busy_us);
+    }
+  }
+  return least;
 }
 
 class Search {
@@ -39,9 +71,14 @@ class Search {
   absl::StatusOr<Candidate> Default() {
     options_.algorithm = "auto";
     HCCLSIM_ASSIGN_OR_RETURN(const Built built, BuildCollective(collective_, cluster_, options_));
-    options_.max_tasks =
-        std::clamp(kTaskAllowance * CountTasks(built.schedule).tasks, kLeastAllowance, kMaxTasks);
+    default_tasks_ = CountTasks(built.schedule).tasks;
     return Best({"auto"}, false);
+  }
+
+  // After Default: passes over what is far larger than it, or cannot beat its time.
+  void MustBeat(double time_us) {
+    cutoff_us_ = time_us;
+    options_.max_tasks = std::clamp(kTaskAllowance * default_tasks_, kLeastAllowance, kMaxTasks);
   }
 
   // The fastest of `algorithms` that passes the check. An earlier one wins a tie.
@@ -93,6 +130,13 @@ class Search {
     return absl::IsResourceExhausted(point.status()) ? absl::OkStatus() : point.status();
   }
 
+  absl::StatusOr<Point> Time(const BuildOptions& options, bool check) const {
+    HCCLSIM_ASSIGN_OR_RETURN(const Built built, BuildCollective(collective_, cluster_, options));
+    if (!check && cutoff_us_ && LeastMicroseconds(built.schedule, cluster_) > *cutoff_us_)
+      return absl::ResourceExhaustedError("it cannot win");
+    return TryBuilt(built, cluster_, options, timing_, check);
+  }
+
   // Many spellings come to the same schedule, which is timed once.
   absl::StatusOr<Point> Tried(const BuildOptions& options, bool check) {
     HCCLSIM_ASSIGN_OR_RETURN(const Selection selection,
@@ -101,7 +145,7 @@ class Search {
         {selection.choice.name, selection.choice.mode, options.buffsize, options.split_ratio});
     absl::StatusOr<Point>& point = entry->second;
     if (added || (check && point.ok() && point->verdict == "NULL")) {
-      point = Try(collective_, cluster_, options, timing_, check);
+      point = Time(options, check);
     }
     return point;
   }
@@ -111,6 +155,8 @@ class Search {
   Topology topology_;
   BuildOptions options_;
   TimingMode timing_;
+  uint64_t default_tasks_ = 0;
+  std::optional<double> cutoff_us_;
   std::map<std::tuple<std::string, ExpansionMode, uint64_t, double>, absl::StatusOr<Point>> tried_;
 };
 
@@ -141,8 +187,9 @@ std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
 absl::StatusOr<BuildOptions> BestOptions(const Collective& collective, const Cluster& cluster,
                                          const BuildOptions& options, TimingMode timing) {
   Search search(collective, cluster, options, timing);
-  search.Default()
-      .IgnoreError();  // It sets the allowance; another algorithm may be valid where it is not.
+  // Another algorithm may be valid where the default is not.
+  if (const auto by_default = search.Default(); by_default.ok())
+    search.MustBeat(by_default->point.time_us);
   HCCLSIM_ASSIGN_OR_RETURN(
       const Search::Candidate best,
       search.Best(AllAlgorithmsFor(collective.op, cluster, *options.registry), false));
@@ -161,6 +208,7 @@ absl::StatusOr<Study> Tune(const StudyPlan& plan, const Progress& progress) {
                              size_t) -> absl::StatusOr<std::vector<Point>> {
     Search search(call, plan.cluster, plan.options, plan.timing);
     HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate by_default, search.Default());
+    if (plan.algorithms.empty()) search.MustBeat(by_default.point.time_us);
     HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate by_setting, search.Best(settable, true));
     HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate best, search.Best(all, true));
     if (plan.algorithms.empty() && by_setting.point.time_us <= best.point.time_us) {

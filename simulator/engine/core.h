@@ -29,6 +29,7 @@ class Engine::Core {
     const Task* next = nullptr;  // the rest of its current piece
     const Task* end = nullptr;
     const Segment* segment = nullptr;
+    const Move* likely_move = nullptr;  // a hint for prefetching: the one after its last
     Picoseconds clock = 0;
     uint32_t piece = kNoId;  // the first of its list; kNoId when it has nothing to do
     uint32_t last_piece = kNoId;

@@ -176,6 +176,7 @@ inline bool Engine::Core::Wait(LaneId id, Lane& lane, Picoseconds cost) {
   // Thousands of lanes take turns, which is more than the hardware's prefetcher follows.
   __builtin_prefetch(lane.next + 8);
   __builtin_prefetch(&move + 2);
+  lane.likely_move = &move + 1;
   return false;
 }
 
@@ -317,6 +318,13 @@ void Engine::Core::RunReadyLanes() {
     const size_t count = running_.size();
     const bool prefetches = lanes_.size() > kBatchInCache;
     for (size_t index = 0; index < count; ++index) {
+      // Ranks often lie a power of two apart, so the cache has dropped what BeginMove fetched.
+      if (index + kLookAhead / 4 < count) {
+        const Lane& soon = lanes_[running_[index + kLookAhead / 4]];
+        __builtin_prefetch(soon.next);
+        if (soon.end - soon.next > 4) __builtin_prefetch(soon.next + 4);
+        __builtin_prefetch(soon.likely_move);
+      }
       if (prefetches && index + kLookAhead < count) {
         __builtin_prefetch(&lanes_[running_[index + kLookAhead]]);
         __builtin_prefetch(lanes_[running_[index + kLookAhead / 2]].next);

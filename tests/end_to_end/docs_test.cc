@@ -7,6 +7,7 @@ namespace {
 
 using testing::HasSubstr;
 
+// A block that needs the reader's own files is marked `shell`, and is not run.
 // A page's lines run in order in one new folder, which sees the checkout's sample files.
 int RunCommandsOf(const std::string& page) {
   const std::string text = test::FileText(page);
