@@ -212,6 +212,7 @@ void Edit(Program& program, std::mt19937& random) {
       *std::next(program.streams.begin(), Below(static_cast<int>(program.streams.size()), random));
   if (steps.empty()) return;
   const auto step = steps.begin() + Below(static_cast<int>(steps.size()), random);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the insert may move its source.
   const Step copy = *step;
   switch (Below(8, random)) {
     case 0:
