@@ -1,9 +1,16 @@
-// The program's commands. main.cc lists them in the order of its help.
+// The program as data, for its parser, its help, its man page and its shell completion.
 #pragma once
 
 #include "simulator/cli/command.h"
 
 namespace hcclsim::cli {
+
+inline constexpr std::string_view kSummary =
+    "Describes, checks and times Ascend HCCL collectives without an NPU";
+extern const std::string_view kVersion;  // from tools/version.bzl
+
+// In the order of the help.
+std::vector<Command> AllCommands();
 
 Command RunCommand();
 Command CheckCommand();

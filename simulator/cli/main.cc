@@ -8,29 +8,6 @@
 namespace hcclsim::cli {
 namespace {
 
-constexpr std::string_view kVersion = "0.1.0";
-
-std::vector<Command> AllCommands() {
-  // One to a line, in the order of the help.
-  std::vector<Command> commands;
-  commands.push_back(RunCommand());
-  commands.push_back(CheckCommand());
-  commands.push_back(SweepCommand());
-  commands.push_back(TuneCommand());
-  commands.push_back(CompareCommand());
-  commands.push_back(CalibrateCommand());
-  commands.push_back(ExportCommand());
-  commands.push_back(ExecCommand());
-  commands.push_back(FlagsCommand());
-
-  commands.push_back(ClusterCommand());
-  commands.push_back(AlgorithmsCommand());
-  commands.push_back(DescribeCommand());
-  commands.push_back(EncodeCommand());
-  commands.push_back(DecodeCommand());
-  return commands;
-}
-
 std::string LastName(const Flag& flag) { return flag.name.substr(flag.name.rfind(',') + 1); }
 
 void Declare(const Command& command, CLI::App& app) {
@@ -50,8 +27,9 @@ void Declare(const Command& command, CLI::App& app) {
 
 absl::StatusOr<Exit> Dispatch(int argc, char** argv, Output& out) {
   const std::vector<Command> commands = AllCommands();
-  CLI::App app("Describes, checks and times Ascend HCCL collectives without an NPU.", "hcclsim");
+  CLI::App app(std::string(kSummary), "hcclsim");
   app.set_version_flag("--version", fmt::format("hcclsim {}", kVersion));
+  app.footer("`hcclsim COMMAND --help` gives a command's flags and an example.");
   app.require_subcommand(0, 1);
   const std::string_view word = argc > 1 ? argv[1] : "--help";
   const auto chosen = std::ranges::find(commands, word, &Command::name);
@@ -111,10 +89,6 @@ int Main(int argc, char** argv) {
 }
 
 }  // namespace
-
-void Warn(std::string_view message) {
-  std::fputs(fmt::format("hcclsim: warning: {}\n", message).c_str(), stderr);
-}
 
 }  // namespace hcclsim::cli
 

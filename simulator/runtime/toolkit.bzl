@@ -1,5 +1,7 @@
 """Lays out the headers and libraries for CANN programs in a folder shaped like CANN's own."""
 
+load("//tools:version.bzl", "VERSION")
+
 HEADERS = [
     "acl/acl.h",
     "acl/acl_prof.h",
@@ -25,7 +27,7 @@ prefix=$${{pcfiledir}}/../..
 
 Name: {name}
 Description: CANN's {name} on the hcclsim simulator
-Version: 0.1.0
+Version: {version}
 Cflags: -I$${{prefix}}/include
 Libs: -L$${{prefix}}/lib64 -Wl,-rpath,$${{prefix}}/lib64 {libraries} -pthread
 END"""
@@ -49,6 +51,6 @@ def cann_toolkit(name):
         native.genrule(
             name = "write_" + files[-1],
             outs = [files[-1]],
-            cmd = PKG_CONFIG.format(name = library, libraries = "-lhccl -lascendcl" if library == "hccl" else "-l" + library),
+            cmd = PKG_CONFIG.format(name = library, version = VERSION, libraries = "-lhccl -lascendcl" if library == "hccl" else "-l" + library),
         )
     native.filegroup(name = name + "_files", srcs = files)
