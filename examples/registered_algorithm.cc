@@ -1,6 +1,6 @@
 // A new algorithm as steps over a group. One primitive gives ReduceScatter, AllGather and
-// AllReduce, at any level, with staging and handshakes. Run it with: bazel run
-// //examples:registered_algorithm
+// AllReduce, at any level, with staging and handshakes.
+// Run it with: bazel run //examples:registered_algorithm
 #include "hccl/collectives/collectives.h"
 #include "simulator/check/checker.h"
 #include "simulator/check/finding_text.h"

@@ -1,4 +1,4 @@
-// System headers that most files include. tools/lint compiles them once, for clang-tidy.
+// System headers that most files include. tools/lint and tests/package/run compile them once.
 #include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
 #include <fmt/core.h>
