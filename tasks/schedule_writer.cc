@@ -123,6 +123,30 @@ void ScheduleWriter::Append(StreamId stream, Task task, uint32_t line) {
   draft.lines.push_back(line);
 }
 
+std::span<const Task> ScheduleWriter::Drafted(StreamId stream) const {
+  const uint32_t draft = draft_of_stream_[stream];
+  return draft == kNoId ? std::span<const Task>() : drafts_[draft].tasks;
+}
+
+void ScheduleWriter::RepeatWithMoves(StreamId stream, size_t count, std::span<const Move> moves) {
+  Arena<Task>& tasks = DraftOf(stream).tasks;
+  const size_t first = tasks.size();
+  const size_t total = count * moves.size();
+  tasks.reserve(first + total);
+  // Each copy doubles what there is to copy from.
+  while (tasks.size() < first + total) {
+    const size_t have = tasks.size() - first;
+    tasks.append({&tasks[first - count], std::min(have + count, total - have)});
+  }
+  Task* move =
+      std::find_if(&tasks[first], tasks.end(), [](Task task) { return IsMove(task.kind); });
+  const size_t first_move = open_->moves.size();
+  for (size_t index = 0; index < moves.size(); ++index) {
+    move[index * count].operand = static_cast<uint32_t>(first_move + index);
+  }
+  open_->moves.append(moves);
+}
+
 ScheduleWriter::Draft& ScheduleWriter::OpenDraft(StreamId stream) {
   if (open_drafts_ == drafts_.size()) drafts_.emplace_back();
   draft_of_stream_[stream] = open_drafts_;

@@ -69,6 +69,13 @@ class ScheduleWriter {
   // For readers of files, which give a line with every task.
   void Append(StreamId stream, Task task, uint32_t line);
 
+  // What `stream` has been given since the last Flush, and the operand of a move among that.
+  std::span<const Task> Drafted(StreamId stream) const;
+  const Move& MoveOf(Task task) const { return open_->moves[task.operand]; }
+  // Appends the last `count` drafted tasks of `stream` again for each of `moves`. One of them must
+  // be a move, whose operand is replaced, and the others must name notifies.
+  void RepeatWithMoves(StreamId stream, size_t count, std::span<const Move> moves);
+
   // Packs the tasks appended so far. Calling it after each rank keeps the drafts in cache.
   void Flush();
   // The mode of the tasks appended from here on.
@@ -85,12 +92,12 @@ class ScheduleWriter {
  private:
   struct Draft {
     StreamId stream = 0;
-    std::vector<Task> tasks;
+    Arena<Task> tasks;
     std::vector<uint32_t> lines;
   };
 
   template <typename Table, typename Row>
-  static uint32_t Push(Table& table, Row&& row) {
+  [[gnu::always_inline]] static uint32_t Push(Table& table, Row&& row) {
     table.push_back(std::forward<Row>(row));
     return static_cast<uint32_t>(table.size() - 1);
   }

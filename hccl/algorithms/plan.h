@@ -78,7 +78,7 @@ class Plan {
     if (actions_.size() > branch_start_ && Continues(actions_.back(), action)) {
       actions_.back().bytes += bytes;
     } else {
-      actions_.push_back(action);
+      actions_.emplace_back() = action;  // push_back would pass it through memory.
     }
   }
   void EndStep(uint32_t steps = 1) { step_ += steps; }

@@ -33,7 +33,7 @@ Thread ScheduleBuilder::UserThread(Rank rank, uint32_t number) {
                        StreamRole::kUser);
 }
 
-Thread ScheduleBuilder::Worker(CommId comm, Rank rank, uint32_t index) {
+[[gnu::flatten]] Thread ScheduleBuilder::Worker(CommId comm, Rank rank, uint32_t index) {
   std::vector<Thread>& workers = members_[{comm, rank}].workers;
   while (workers.size() <= index) {
     workers.push_back(AddThread(rank, std::max(ranks_[rank].streams, 1U), StreamRole::kForked));
@@ -54,15 +54,20 @@ Address ScheduleBuilder::CclBuffer(CommId comm, Rank rank, uint64_t bytes) {
 ChannelHandle ScheduleBuilder::Connect(CommId comm, Rank rank, Rank peer, uint8_t tag) {
   const Rank low = std::min(rank, peer);
   const Rank high = std::max(rank, peer);
-  const uint64_t key = uint64_t{comm} << 32 | high << 8 | tag;
+  // Tags come in pairs, like the two directions of messages, and one entry serves both.
+  const uint64_t key = uint64_t{comm} << 32 | high << 8 | tag / 2;
   const auto [entry, added] = channels_[low].try_emplace(key, static_cast<uint32_t>(ends_.size()));
   if (added) {
     // With no link at all, the tasks are still made, so that the finding can point at them.
     const Transport transport = cluster_.TransportBetween(low, high).value_or(Transport::kSdma);
-    ends_.push_back({.rank = low, .transport = transport});
-    ends_.push_back({.rank = high, .transport = transport});
+    for (const Rank owner : {low, high, low, high})
+      ends_.push_back({.rank = owner, .transport = transport});
   }
-  return {entry->second + (rank == low ? 0 : 1)};
+  const uint32_t first_end = entry->second + tag % 2 * 2;
+  // The caller is about to use both ends.
+  __builtin_prefetch(&ends_[first_end]);
+  __builtin_prefetch(&ends_[first_end + 1].notifies.back());
+  return {first_end + (rank == low ? 0 : 1)};
 }
 
 ChannelHandle ScheduleBuilder::MessageChannel(CommId comm, Rank rank, Rank sender, Rank receiver) {

@@ -13,6 +13,9 @@ namespace {
 constexpr uint32_t kSwitch = kMaxRanks;
 constexpr uint32_t kLeaf = kSwitch + 64;
 
+template <LinkKind... kListed>
+constexpr std::array kKinds = {kListed...};
+
 absl::Status CheckFigures(ClusterDescription& description) {
   for (const Figure& figure : FiguresOf(description)) {
     const double value = *figure.value;
@@ -116,7 +119,8 @@ absl::Status Fabric::ApplyFaults() {
   return absl::OkStatus();
 }
 
-absl::InlinedVector<LinkKind, 3> Fabric::WiredKinds(Rank from, Rank to) const {
+[[gnu::always_inline]] inline std::span<const LinkKind> Fabric::WiredKinds(Rank from,
+                                                                           Rank to) const {
   using enum LinkKind;
   const Seat& a = seats_[from];
   const Seat& b = seats_[to];
@@ -125,29 +129,31 @@ absl::InlinedVector<LinkKind, 3> Fabric::WiredKinds(Rank from, Rank to) const {
   };
   switch (description_.chip) {
     case Chip::kIdeal:
-      return {kPort};
+      return kKinds<kPort>;
     case Chip::k910A:
-      if (a.server != b.server) return {kRoce};
-      return {together(4) ? kHccs : kPcie, kRoce};
+      if (a.server != b.server) return kKinds<kRoce>;
+      if (together(4)) return kKinds<kHccs, kRoce>;
+      return kKinds<kPcie, kRoce>;
     case Chip::kA2:
-      if (together(8)) return {kHccs, kRoce};
-      if (a.server == b.server && a.device % 8 == b.device % 8) return {kPcie, kRoce};
-      return {kRoce};
+      if (together(8)) return kKinds<kHccs, kRoce>;
+      if (a.server == b.server && a.device % 8 == b.device % 8) return kKinds<kPcie, kRoce>;
+      return kKinds<kRoce>;
     case Chip::kA3:
-      if (together(2)) return {kSio, kHccsSwitch, kRoce};
-      if (a.pod == b.pod) return {kHccsSwitch, kRoce};
-      return {kRoce};
+      if (together(2)) return kKinds<kSio, kHccsSwitch, kRoce>;
+      if (a.pod == b.pod) return kKinds<kHccsSwitch, kRoce>;
+      return kKinds<kRoce>;
     case Chip::k950:
-      if (a.server == b.server) return {kUbMesh, kUbClos, kRoce};
-      if (a.pod == b.pod) return {kUbClos, kRoce};
-      return {kRoce};
+      if (a.server == b.server) return kKinds<kUbMesh, kUbClos, kRoce>;
+      if (a.pod == b.pod) return kKinds<kUbClos, kRoce>;
+      return kKinds<kRoce>;
     case Chip::k300I:
-      return {together(2) ? kHccs : kPcie};
+      if (together(2)) return kKinds<kHccs>;
+      return kKinds<kPcie>;
   }
   return {};
 }
 
-void Fabric::AddWiredRoutes(Rank from, Rank to, Path& path) const {
+[[gnu::flatten]] void Fabric::AddWiredRoutes(Rank from, Rank to, Path& path) const {
   using enum LinkKind;
   const LinkKind kind = path.kind;
   const double rate = description_.link(kind).rate;
@@ -191,7 +197,7 @@ void Fabric::SlowOrDropFaultyRoutes(Path& path) const {
   path.routes = std::move(alive);
 }
 
-bool Fabric::Carries(LinkKind kind, std::optional<Transport> transport) const {
+inline bool Fabric::Carries(LinkKind kind, std::optional<Transport> transport) const {
   // SDMA reaches a UB peer through its mapped memory.
   return !transport || kind == LinkKind::kPort || TransportOf(kind) == *transport ||
          (TransportOf(kind) == Transport::kUb && *transport == Transport::kSdma);

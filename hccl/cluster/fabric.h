@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -70,7 +71,7 @@ class Fabric {
   absl::Status SeatRanks();
   absl::Status ApplyFaults();
   // The kinds that the chip's wiring offers between two ranks, the preferred one first.
-  absl::InlinedVector<LinkKind, 3> WiredKinds(Rank from, Rank to) const;
+  std::span<const LinkKind> WiredKinds(Rank from, Rank to) const;
   void AddWiredRoutes(Rank from, Rank to, Path& path) const;
   void SlowOrDropFaultyRoutes(Path& path) const;
   bool Carries(LinkKind kind, std::optional<Transport> transport) const;

@@ -1,6 +1,19 @@
 #include "hccl/collectives/emitter.h"
 
+#include <bit>
+
 namespace hcclsim {
+namespace {
+
+// All that decides how an action is lowered, but for its place and size.
+uint64_t ShapeOf(const Action& action) {
+  const std::array<uint8_t, 4> traits = {
+      static_cast<uint8_t>(action.src_space), static_cast<uint8_t>(action.dst_space),
+      static_cast<uint8_t>(action.verb), static_cast<uint8_t>(action.combine)};
+  return uint64_t{action.peer} << 32 | std::bit_cast<uint32_t>(traits);
+}
+
+}  // namespace
 
 Emitter::Emitter(ScheduleBuilder& builder, const Invocation& call, uint64_t buffsize,
                  bool works_in_output)
@@ -19,7 +32,7 @@ inline std::vector<Transfer>& Emitter::Side::TransfersOf(Rank peer) {
   if (index >= used || bundles[index].peer != peer) {
     if (used == bundles.size()) bundles.emplace_back();
     index = static_cast<uint32_t>(used++);
-    bundles[index].peer = peer;
+    if (std::exchange(bundles[index].peer, peer) != peer) bundles[index].channel = {};
     bundles[index].transfers.clear();
   }
   return bundles[index].transfers;
@@ -56,17 +69,15 @@ inline std::vector<Transfer>& Emitter::Side::TransfersOf(Rank peer) {
   }
 }
 
-inline Message Emitter::MessageOf(Side& side, size_t lane, bool sends) {
-  if (lane >= side.used) return {};
-  const Bundle& bundle = side.bundles[lane];
-  if (bundle.peer != side.last_peer) {
-    const Rank rank = call_.members[me_].rank;
+// In a loop of its own, so that the look-ups miss the cache side by side.
+inline void Emitter::Connect(Side& side, bool sends) {
+  const Rank rank = call_.members[me_].rank;
+  for (Bundle& bundle : std::span(side.bundles).first(side.used)) {
+    if (bundle.channel.end != kNoId) continue;
     const Rank peer = call_.members[bundle.peer].rank;
-    side.last_channel =
+    bundle.channel =
         builder_.MessageChannel(call_.comm, rank, sends ? rank : peer, sends ? peer : rank);
-    side.last_peer = bundle.peer;
   }
-  return {side.last_channel, bundle.transfers};
 }
 
 bool Emitter::UsesCounters(std::span<const Thread> workers) const {
@@ -104,10 +115,16 @@ inline void Emitter::EmitStep(std::span<const Action> step) {
                                        static_cast<uint32_t>(workers_.size())));
   }
   const std::span<const Thread> workers(workers_.data(), lanes > 0 ? lanes - 1 : 0);
+  Connect(sends_, true);
+  Connect(receives_, false);
   if (!workers.empty()) Fork(main, workers);
   for (size_t lane = 0; lane < exchanges; ++lane) {
-    const Message send = MessageOf(sends_, lane, true);
-    const Message receive = MessageOf(receives_, lane, false);
+    const auto message_of = [&](const Side& side) {
+      return lane < side.used ? Message{side.bundles[lane].channel, side.bundles[lane].transfers}
+                              : Message{};
+    };
+    const Message send = message_of(sends_);
+    const Message receive = message_of(receives_);
     builder_.Exchange(lane == 0 ? main : workers[lane - 1], lane < sends_.used ? &send : nullptr,
                       lane < receives_.used ? &receive : nullptr);
   }
@@ -118,17 +135,66 @@ inline void Emitter::EmitStep(std::span<const Action> step) {
   if (uses(Verb::kLocalAfter)) EmitLocal(step, Verb::kLocalAfter, main);
 }
 
+// `step` has just been lowered to the last `tasks` of the main thread. If it swaps one transfer
+// with its peers, the like steps that start `rest` differ from it only in their move. Appends
+// those, and gives the number of their actions.
+[[gnu::noinline]] size_t Emitter::RepeatStep(std::span<const Action> step, size_t tasks,
+                                             std::span<const Action> rest) {
+  if (step.size() != 2 || step[0].verb != Verb::kSend || step[1].verb != Verb::kReceive) return 0;
+  const auto starts_alike = [send = ShapeOf(step[0]),
+                             receive = ShapeOf(step[1])](std::span<const Action> next) {
+    return next.size() >= 2 && ShapeOf(next[0]) == send && ShapeOf(next[1]) == receive &&
+           next[0].step == next[1].step && (next.size() == 2 || next[2].step != next[0].step);
+  };
+  if (!starts_alike(rest)) return 0;
+  ScheduleWriter& writer = builder_.writer();
+  const Thread main = call_.members[me_].thread;
+  const std::span<const Task> lowered = writer.Drafted(main).last(tasks);
+  const auto is_work = [](Task task) { return task.kind > Kind::kWait; };
+  const auto work = std::ranges::find_if(lowered, is_work);
+  if (std::ranges::count_if(lowered, is_work) != 1 || !IsMove(work->kind)) return 0;
+
+  const ChannelId channel = writer.MoveOf(*work).channel;
+  const bool pushes = writer.resources().channels[channel].from == call_.members[me_].rank;
+  const Action& model = step[pushes ? 0 : 1];
+  const auto src_space = static_cast<size_t>(model.src_space);
+  const auto dst_space = static_cast<size_t>(model.dst_space);
+  if (!layouts_[src_space]->InOnePiece() || !layouts_[dst_space]->InOnePiece()) return 0;
+  const Address src =
+      bases_[pushes ? me_ : model.peer][src_space] + layouts_[src_space]->Locate(0, 0).offset;
+  const Address dst =
+      bases_[pushes ? model.peer : me_][dst_space] + layouts_[dst_space]->Locate(0, 0).offset;
+  const uint64_t most_bytes = builder_.cluster().limits().sdma_bytes;
+  repeats_.reserve(rest.size() / 2);
+  Move* move = repeats_.data();
+  for (; starts_alike(rest); rest = rest.subspan(2)) {
+    const Action& action = rest[pushes ? 0 : 1];
+    if (action.bytes > most_bytes) break;
+    *move++ = {src + action.src, dst + action.dst, action.bytes, channel};
+  }
+  const std::span<const Move> moves(repeats_.data(), move);
+  writer.RepeatWithMoves(main, tasks, moves);
+  return 2 * moves.size();
+}
+
 [[gnu::flatten]] void Emitter::Emit(Rank position, std::span<const Action> actions,
                                     const Layouts& layouts) {
   me_ = position;
   layouts_ = layouts;
-  sends_.last_peer = receives_.last_peer = kNoId;
+  for (Side* side : {&sends_, &receives_}) {
+    for (Bundle& bundle : side->bundles) bundle.channel = {};
+  }
   workers_.clear();
+  const Thread main = call_.members[me_].thread;
   while (!actions.empty()) {
     size_t count = 1;
     while (count < actions.size() && actions[count].step == actions[0].step) ++count;
-    EmitStep(actions.first(count));
+    const std::span<const Action> step = actions.first(count);
+    const size_t drafted = builder_.writer().Drafted(main).size();
+    EmitStep(step);
     actions = actions.subspan(count);
+    actions = actions.subspan(
+        RepeatStep(step, builder_.writer().Drafted(main).size() - drafted, actions));
   }
   builder_.writer().Flush();
 }

@@ -19,6 +19,7 @@ class Emitter {
   // The transfers of one step to, or from, one peer.
   struct Bundle {
     Rank peer = 0;
+    ChannelHandle channel;
     std::vector<Transfer> transfers;
   };
   // One direction of a step. The vectors keep their memory from step to step.
@@ -26,20 +27,19 @@ class Emitter {
     std::vector<Bundle> bundles;
     size_t used = 0;
     std::vector<uint32_t> bundle_of;  // by peer; valid if that bundle is in use and is the peer's
-    Rank last_peer = kNoId;
-    ChannelHandle last_channel;
 
     std::vector<Transfer>& TransfersOf(Rank peer);
   };
 
   void EmitStep(std::span<const Action> step);
+  size_t RepeatStep(std::span<const Action> step, size_t tasks, std::span<const Action> rest);
   void EmitLocal(std::span<const Action> step, Verb verb, Thread thread);
   void Resolve(const Action& action, Rank from, Rank to, std::vector<Transfer>& transfers) const;
   // On the 950, one count notify starts all workers and one joins them.
   void Fork(Thread main, std::span<const Thread> workers);
   void Join(Thread main, std::span<const Thread> workers);
   bool UsesCounters(std::span<const Thread> workers) const;
-  Message MessageOf(Side& side, size_t lane, bool sends);
+  void Connect(Side& side, bool sends);
 
   ScheduleBuilder& builder_;
   const Invocation& call_;
@@ -51,6 +51,7 @@ class Emitter {
   Side receives_;
   std::vector<Thread> workers_;
   std::vector<Transfer> local_;
+  Arena<Move> repeats_;  // only its memory is used
 };
 
 }  // namespace hcclsim

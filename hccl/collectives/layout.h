@@ -18,10 +18,12 @@ class Layout {
       pieces_.push_back({offset, physical - offset});
   }
 
+  bool InOnePiece() const { return pieces_.size() <= 1; }
+
   // The physical offset of `offset`, and how many of `bytes` follow it there. With no piece, the
   // space lies where it is.
   Extent Locate(uint64_t offset, uint64_t bytes) const {
-    if (pieces_.size() <= 1) return {offset + (pieces_.empty() ? 0 : pieces_[0].shift), bytes};
+    if (InOnePiece()) return {offset + (pieces_.empty() ? 0 : pieces_[0].shift), bytes};
     const auto next = std::ranges::upper_bound(pieces_, offset, {}, &Piece::offset);
     return {offset + next[-1].shift,
             next == pieces_.end() ? bytes : std::min(bytes, next->offset - offset)};
