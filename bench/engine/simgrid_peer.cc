@@ -81,23 +81,11 @@ void RunFromMaestro(const Work& work, const s4u::Engine& engine) {
   engine.run();
 }
 
-void RunFromActors(const Work& work, const s4u::Engine& engine) {
-  std::vector<s4u::Mailbox*> mailboxes(work.ranks);
-  for (size_t rank = 0; rank < work.ranks; ++rank) {
-    mailboxes[rank] = s4u::Mailbox::by_name(std::to_string(rank));
-  }
+void AddRingActors(const Work& work, const std::vector<s4u::Mailbox*>& mailboxes) {
   for (size_t rank = 0; rank < work.ranks; ++rank) {
     s4u::Actor::create("rank", work.hosts[rank], [&, rank] {
       int token = 0;
-      int* received = nullptr;
-      std::vector<s4u::CommPtr> flows;
-      for (size_t step = 1; work.kind != "ring" && step < work.ranks; ++step) {
-        const size_t to = (rank + step) % work.ranks;
-        flows.push_back(mailboxes[rank]->get_async(&received));
-        flows.push_back(mailboxes[to]->put_async(&token, work.Bytes(rank, to)));
-      }
-      for (const s4u::CommPtr& flow : flows) flow->wait();
-      for (size_t step = 0; work.kind == "ring" && step < work.ring_steps(); ++step) {
+      for (size_t step = 0; step < work.ring_steps(); ++step) {
         const s4u::CommPtr flow =
             mailboxes[(rank + 1) % work.ranks]->put_async(&token, work.Bytes(0, 0));
         mailboxes[rank]->get<int>();
@@ -105,6 +93,34 @@ void RunFromActors(const Work& work, const s4u::Engine& engine) {
       }
     });
   }
+}
+
+// SimGrid searches an actor's list of transfers whenever one ends, so a rank gets several actors.
+void AddAllToAllActors(const Work& work, const std::vector<s4u::Mailbox*>& mailboxes) {
+  constexpr size_t kPeersPerActor = 16;
+  for (size_t rank = 0; rank < work.ranks; ++rank) {
+    for (size_t first = 1; first < work.ranks; first += kPeersPerActor) {
+      s4u::Actor::create("rank", work.hosts[rank], [&, rank, first] {
+        int token = 0;
+        int* received = nullptr;
+        std::vector<s4u::CommPtr> flows;
+        for (size_t step = first; step < std::min(first + kPeersPerActor, work.ranks); ++step) {
+          const size_t to = (rank + step) % work.ranks;
+          flows.push_back(mailboxes[rank]->get_async(&received));
+          flows.push_back(mailboxes[to]->put_async(&token, work.Bytes(rank, to)));
+        }
+        for (const s4u::CommPtr& flow : flows) flow->wait();
+      });
+    }
+  }
+}
+
+void RunFromActors(const Work& work, const s4u::Engine& engine) {
+  std::vector<s4u::Mailbox*> mailboxes(work.ranks);
+  for (size_t rank = 0; rank < work.ranks; ++rank) {
+    mailboxes[rank] = s4u::Mailbox::by_name(std::to_string(rank));
+  }
+  work.kind == "ring" ? AddRingActors(work, mailboxes) : AddAllToAllActors(work, mailboxes);
   engine.run();
 }
 
