@@ -4,6 +4,7 @@
 #include <new>
 
 #include "simulator/cli/commands.h"
+#include "simulator/cli/heap.h"
 
 namespace hcclsim::cli {
 namespace {
@@ -73,6 +74,7 @@ absl::StatusOr<Exit> Dispatch(int argc, char** argv, Output& out) {
 }
 
 int Main(int argc, char** argv) {
+  PreferHugePagesForHeap();
   std::signal(SIGPIPE, SIG_IGN);  // A closed pipe is reported like any other failed write.
   Output out(stdout, "standard output");
   absl::StatusOr<Exit> exit;
