@@ -24,13 +24,15 @@ class Engine::Core {
 
  private:
   using LaneId = uint32_t;
+  // Set in the id of a waiter whose `next_waiter` holds, so that waking the only one reads no lane.
+  static constexpr LaneId kMoreWaiters = 1U << 31;
 
   struct Lane {
     const Task* next = nullptr;  // the rest of its current piece
     const Task* end = nullptr;
     const Segment* segment = nullptr;
-    const Move* likely_move = nullptr;  // a hint for prefetching: the one after its last
     Picoseconds clock = 0;
+    uint32_t sender = 0;     // the same for lanes whose signals take the same links
     uint32_t piece = kNoId;  // the first of its list; kNoId when it has nothing to do
     uint32_t last_piece = kNoId;
     LaneId next_waiter = kNoId;
@@ -40,7 +42,7 @@ class Engine::Core {
     bool is_queue = false;
     bool may_get_work = false;  // a user stream that is not closed
     uint8_t flows = 0;          // in flight
-    uint64_t descriptors = 0;   // up to `end`, less the steps that it has done
+    uint32_t descriptors = 0;   // up to `end`, less the steps that it has done
   };
 
   // A run of a stream, or the requests of one doorbell.
@@ -63,11 +65,16 @@ class Engine::Core {
 
   // A binary notify, or an event.
   struct Flag {
-    Picoseconds time = 0;  // when it was set; when clear, when it was last taken
-    LaneId waiter = kNoId;
-    LaneId sender = kNoId;  // the last remote one, for which `link` holds
-    LinkKind link = LinkKind::kMemory;
-    bool set = false;
+    static constexpr LaneId kSet = kNoId - 1;
+    static constexpr uint32_t kUnsent = 1U << 31;
+
+    Picoseconds time = 0;   // when it was set; when clear, when it was last taken
+    LaneId waiter = kNoId;  // kSet while it is set, since nothing waits then
+    // That of the last remote lane plus the LinkKind that joins them, or else kUnsent plus the
+    // owner.
+    uint32_t sender = 0;
+
+    bool set() const { return waiter == kSet; }
   };
 
   struct Counter {
@@ -92,8 +99,14 @@ class Engine::Core {
   struct ModeCosts {
     Picoseconds launch = 0;
     Picoseconds floor = 0;
-    Picoseconds task = 0;
   };
+
+  // Leaves the low bits for a LinkKind, and is never 0.
+  static constexpr uint32_t kLinkKindMask = 15;
+  static_assert(kLinkKinds <= kLinkKindMask);
+  static uint32_t SenderOf(Rank rank, std::optional<Transport> queue) {
+    return ((rank + 1) * 4 + (queue ? static_cast<uint32_t>(*queue) + 1 : 0)) * (kLinkKindMask + 1);
+  }
 
   // An event holds its kind above a lane's or a signal's id.
   enum EventKind : uint32_t { kResume = 0, kDeliver = 1U << 31 };
@@ -105,26 +118,32 @@ class Engine::Core {
   void OpenPiece(LaneId id);
   bool NextPiece(LaneId id);
   void RunUntilHorizon();
-  void RunReadyLanes();
-  void WakeAll(LaneId& waiter);
 
   // execute.cc: what each task does. Those that return a bool say whether the lane goes on.
+  void RunReadyLanes();
+  void PrefetchOperands(const Lane& lane) const;
   template <bool kObserved>
   void Run(LaneId id);
   template <bool kObserved>
-  bool Wait(LaneId id, Lane& lane, Picoseconds cost);
-  template <bool kObserved>
-  bool Record(LaneId id, Lane& lane, Picoseconds cost);
-  bool BeginMove(LaneId id, Lane& lane, Picoseconds cost);
+  bool Handshake(LaneId id, Lane& lane, Picoseconds cost);
+  bool Execute(LaneId id, Picoseconds cost);
+  void BeginMove(LaneId id);
+  void BeginMoves();
+  Picoseconds CostOf(const Lane& lane) const {
+    return task_costs_[lane.is_queue ? 1 : 0][static_cast<size_t>(lane.mode)];
+  }
   void EndFlows();
+  static void Block(LaneId id, Lane& lane, LaneId& waiter);
+  void WakeAll(LaneId& waiter);
   bool Ring(LaneId id, Picoseconds cost);
   bool Post(LaneId id, Picoseconds cost);
   bool WaitForCount(LaneId id, Picoseconds cost);
   bool Step(LaneId id);
-  void Set(NotifyId notify, Picoseconds time, uint64_t span);
+  bool Set(Flag& notify, Picoseconds time);
   void SendSignal(Picoseconds arrival, Signal signal);
   void Deliver(uint32_t signal);
   std::optional<LinkKind> SignalLink(LaneId id, NotifyId notify);
+
   // Ends the lane's current task at `end`, and gives its span's id.
   uint64_t Complete(LaneId id, Picoseconds end, uint64_t signal = kNoSpan, bool blocked = false);
   uint64_t Report(LaneId id, Picoseconds end, uint64_t signal, bool blocked);
@@ -141,6 +160,8 @@ class Engine::Core {
   EngineOptions options_;
   bool observed_;
   std::array<ModeCosts, 3> costs_;
+  std::array<std::array<Picoseconds, 4>, 2> task_costs_ =
+      {};  // on a stream and on a queue, by mode
   std::array<Picoseconds, kLinkKinds> signal_latencies_ = {};
   internal::Transfers transfers_;
 
@@ -148,10 +169,11 @@ class Engine::Core {
   Picoseconds horizon_ = internal::kNever;  // the earliest clock among `starved_`
   bool draining_ = false;
   internal::Instants<uint32_t> events_;
-  std::vector<LaneId> ready_;
-  std::vector<LaneId> running_;
+  Arena<LaneId> ready_;
+  Arena<LaneId> moving_;         // lanes that have come to a move
   std::vector<LaneId> starved_;  // user streams that have run out of tasks
-  std::vector<uint32_t> batch_;
+  Arena<LaneId> ended_;          // scratch
+  Arena<uint32_t> due_events_;   // scratch
 
   Arena<Lane> lanes_;
   Arena<LaneId> stream_lanes_;

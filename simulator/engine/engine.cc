@@ -18,8 +18,9 @@ Engine::Core::Core(const Resources& resources, Cluster cluster, EngineOptions op
   const double pace = options_.timing == TimingMode::kHostLoop ? description.host_loop_us : 0;
   for (size_t mode = 0; mode < costs_.size(); ++mode) {
     const ModeFigures& figures = description.modes[mode];
-    costs_[mode] = {time(figures.launch_us + extra), time(std::max(figures.floor_us + extra, pace)),
-                    time(figures.task_us)};
+    costs_[mode] = {time(figures.launch_us + extra),
+                    time(std::max(figures.floor_us + extra, pace))};
+    task_costs_[0][mode] = time(figures.task_us);
   }
   for (size_t kind = 0; kind < kLinkKinds; ++kind) {
     signal_latencies_[kind] = time(description.links[kind].signal_us);
@@ -31,7 +32,10 @@ void Engine::Core::AdoptResources() {
   for (auto id = static_cast<StreamId>(stream_lanes_.size()); id < resources_.streams.size();
        ++id) {
     const Stream& stream = resources_.streams[id];
-    Lane lane{.source = id, .rank = stream.rank, .may_get_work = stream.role == StreamRole::kUser};
+    Lane lane{.sender = SenderOf(stream.rank, std::nullopt),
+              .source = id,
+              .rank = stream.rank,
+              .may_get_work = stream.role == StreamRole::kUser};
     for (const LateRank& late : cluster_.description().late_ranks) {
       if (late.rank == stream.rank) lane.clock = After(0, late.delay_us * kMicrosecond);
     }
@@ -41,10 +45,17 @@ void Engine::Core::AdoptResources() {
   }
   for (auto id = static_cast<QueueId>(queue_lanes_.size()); id < resources_.queues.size(); ++id) {
     queue_lanes_.push_back(static_cast<LaneId>(lanes_.size()));
-    lanes_.push_back({.source = id, .rank = resources_.queues[id].rank, .is_queue = true});
+    const Queue& queue = resources_.queues[id];
+    lanes_.push_back({.sender = SenderOf(queue.rank, queue.transport),
+                      .source = id,
+                      .rank = queue.rank,
+                      .is_queue = true});
   }
   open_calls_.resize(resources_.streams.size());
-  notifies_.resize(resources_.notifies.size());
+  notifies_.reserve(resources_.notifies.size());
+  for (const Notify& notify : std::span(resources_.notifies).subspan(notifies_.size())) {
+    notifies_.push_back({.sender = Flag::kUnsent + notify.owner});
+  }
   event_flags_.resize(resources_.events);
   if (observed_) {
     traces_.resize(lanes_.size());
@@ -92,6 +103,7 @@ void Engine::Core::OpenPiece(LaneId id) {
   lane.segment = held_[piece.held].segment.get();
   lane.mode = piece.mode;
   lane.descriptors += piece.count;
+
   if (lane.is_queue && piece.release >= lane.clock) {
     lane.clock = piece.release;
     if (observed_) traces_[id].last_span = piece.cause;
@@ -139,19 +151,18 @@ void Engine::Core::Feed(SegmentPtr segment) {
 }
 
 void Engine::Core::RunUntilHorizon() {
-  internal::Network& network = transfers_.network();
   RunReadyLanes();
   for (;;) {
-    const Picoseconds next = std::min({events_.Next(), transfers_.NextStart(), network.NextEnd()});
+    const Picoseconds next = std::min(events_.Next(), transfers_.Next());
     if (next >= horizon_) return;
     now_ = next;
-    batch_.clear();
-    network.AdvanceTo(now_, batch_);
+    ended_.clear();
+    transfers_.AdvanceTo(now_, ended_);
     EndFlows();
     RunReadyLanes();
     while (events_.Next() == now_) {
-      events_.Pop(batch_);
-      for (const uint32_t event : batch_) {
+      events_.Pop(due_events_);
+      for (const uint32_t event : due_events_) {
         if (event < kDeliver) {
           ready_.push_back(event);
         } else {
@@ -160,8 +171,7 @@ void Engine::Core::RunUntilHorizon() {
       }
       RunReadyLanes();
     }
-    transfers_.StartFlows(now_);
-    network.Settle();
+    transfers_.StartFlows();
   }
 }
 
@@ -171,7 +181,9 @@ void Engine::Core::Drain() {
   horizon_ = kNever;
   RunUntilHorizon();
   draining_ = false;
-  now_ = 0;  // Nothing is in flight, so later work may start at its own lanes' clocks.
+  // Nothing is in flight, so later work may start at its own lanes' clocks.
+  now_ = 0;
+  transfers_.AdvanceTo(0, ended_);
 }
 
 bool Engine::Core::Idle(StreamId stream) const {

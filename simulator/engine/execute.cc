@@ -60,18 +60,32 @@ uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool 
   return trace.last_span = span.id;
 }
 
-void Engine::Core::WakeAll(LaneId& waiter) {
-  for (; waiter != kNoId; waiter = lanes_[waiter].next_waiter) ready_.push_back(waiter);
+[[gnu::always_inline]] inline void Engine::Core::Block(LaneId id, Lane& lane, LaneId& waiter) {
+  if (waiter != kNoId) [[unlikely]] {
+    lane.next_waiter = waiter;
+    id |= kMoreWaiters;
+  }
+  waiter = id;
 }
 
-inline void Engine::Core::Set(NotifyId id, Picoseconds time, uint64_t span) {
-  Flag& notify = notifies_[id];
+[[gnu::always_inline]] inline void Engine::Core::WakeAll(LaneId& waiter) {
+  for (LaneId next = std::exchange(waiter, kNoId); next != kNoId;) {
+    const LaneId id = next & ~kMoreWaiters;
+    __builtin_prefetch(&lanes_[id]);
+    ready_.push_back(id);
+    if (id == next) return;
+    next = lanes_[id].next_waiter;
+  }
+}
+
+[[gnu::always_inline]] inline bool Engine::Core::Set(Flag& notify, Picoseconds time) {
   // A waiter that ran ahead has already taken, at a later time, the signal that this one joins.
-  if (time < notify.time) return;
-  notify.set = true;
+  if (time < notify.time) return false;
+
   notify.time = time;
-  if (observed_) notify_spans_[id] = span;
   WakeAll(notify.waiter);
+  notify.waiter = Flag::kSet;
+  return true;
 }
 
 void Engine::Core::SendSignal(Picoseconds arrival, Signal signal) {
@@ -89,7 +103,9 @@ void Engine::Core::Deliver(uint32_t id) {
   spare_signals_.push_back(id);
   const NotifyId notify = signal.operand.notify;
   if (!IsCountTask(signal.kind)) {
-    if (!notifies_[notify].set) Set(notify, now_, signal.span);
+    if (!notifies_[notify].set() && Set(notifies_[notify], now_) && observed_) {
+      notify_spans_[notify] = signal.span;
+    }
     return;
   }
   Counter& counter = counters_[notify];
@@ -100,7 +116,9 @@ void Engine::Core::Deliver(uint32_t id) {
 
 std::optional<LinkKind> Engine::Core::SignalLink(LaneId id, NotifyId notify) {
   const Lane& lane = lanes_[id];
-  const Rank owner = resources_.notifies[notify].owner;
+  const uint32_t sender = notifies_[notify].sender;  // It is in cache, unlike the resources.
+  const Rank owner =
+      sender >= Flag::kUnsent ? sender - Flag::kUnsent : resources_.notifies[notify].owner;
   std::optional<Transport> transport;
   if (lane.is_queue) transport = resources_.queues[lane.source].transport;
   const std::optional<LinkKind> link = cluster_.fabric().KindBetween(lane.rank, owner, transport);
@@ -108,88 +126,110 @@ std::optional<LinkKind> Engine::Core::SignalLink(LaneId id, NotifyId notify) {
   return link;
 }
 
+// Runs the records and waits that come next. Four tasks in five are these, so the lane's place and
+// clock stay in registers.
 template <bool kObserved>
-inline bool Engine::Core::Record(LaneId id, Lane& lane, Picoseconds cost) {
-  const NotifyId target = lane.next->operand;
-  Flag& notify = notifies_[target];
-  const Picoseconds end = lane.clock + cost;
-  Picoseconds arrival = end;
-  if (lane.next->kind != Kind::kLocalRecord) {
-    if (notify.sender != id) [[unlikely]] {
-      const std::optional<LinkKind> link = SignalLink(id, target);
-      if (!link) return false;
-      notify.sender = id;
-      notify.link = *link;
-    }
-    arrival += signal_latencies_[static_cast<size_t>(notify.link)];
-  }
-  const uint64_t span = kObserved ? Report(id, end, kNoSpan, false) : kNoSpan;
-  lane.clock = end;
-  ++lane.next;
-  if (notify.set) [[unlikely]] {
-    // Whether the two signals merge depends on when the wait comes.
-    SendSignal(arrival, {Kind::kRemoteRecord, {target, 1}, span});
-  } else {
-    Set(target, arrival, span);
-  }
-  return true;
-}
-
-template <bool kObserved>
-inline bool Engine::Core::Wait(LaneId id, Lane& lane, Picoseconds cost) {
-  Flag& notify = notifies_[lane.next->operand];
-  if (!notify.set) {
-    lane.next_waiter = std::exchange(notify.waiter, id);
-    return false;
-  }
-  const bool blocked = notify.time > lane.clock;
-  notify.set = false;
-  notify.time = std::max(notify.time, lane.clock);
-  if constexpr (kObserved) {
-    Report(id, notify.time + cost, notify_spans_[lane.next->operand], blocked);
-  }
-  lane.clock = notify.time + cost;
-  ++lane.next;
-  return true;
-}
-
-[[gnu::always_inline]] inline bool Engine::Core::BeginMove(LaneId id, Lane& lane,
+[[gnu::always_inline]] inline bool Engine::Core::Handshake(LaneId id, Lane& lane,
                                                            Picoseconds cost) {
+  const Task* next = lane.next;
+  const Task* const end = lane.end;
+  Flag* const notifies = notifies_.data();
+  Picoseconds clock = lane.clock;
+  const auto save = [&] {
+    lane.next = next;
+    lane.clock = clock;
+  };
+  for (; next != end; ++next) {
+    const Kind kind = next->kind;
+    if (kind > Kind::kWait && kind != Kind::kNotify) break;
+    if (kObserved) save();
+    Flag& notify = notifies[next->operand];
+    if (kind == Kind::kWait) {
+      if (!notify.set()) {
+        save();
+        Block(id, lane, notify.waiter);
+        return false;
+      }
+      const bool blocked = notify.time > clock;
+      notify.waiter = kNoId;
+      notify.time = std::max(notify.time, clock);
+      clock = notify.time + cost;
+      if (kObserved) Report(id, clock, notify_spans_[next->operand], blocked);
+      continue;
+    }
+    if (kind != Kind::kLocalRecord && (notify.sender & ~kLinkKindMask) != lane.sender)
+        [[unlikely]] {
+      save();
+      const std::optional<LinkKind> link = SignalLink(id, next->operand);
+      if (!link) return false;
+      notify.sender = lane.sender + static_cast<uint32_t>(*link);
+    }
+    clock += cost;
+    const Picoseconds arrival =
+        clock + (kind == Kind::kLocalRecord ? 0 : signal_latencies_[notify.sender & kLinkKindMask]);
+    const uint64_t span = kObserved ? Report(id, clock, kNoSpan, false) : kNoSpan;
+    if (notify.set()) [[unlikely]] {
+      // Whether the two signals merge depends on when the wait comes.
+      SendSignal(arrival, {Kind::kRemoteRecord, {next->operand, 1}, span});
+    } else if (Set(notify, arrival) && kObserved) {
+      notify_spans_[next->operand] = span;
+    }
+  }
+  save();
+  return true;
+}
+
+[[gnu::always_inline]] inline void Engine::Core::BeginMove(LaneId id) {
+  Lane& lane = lanes_[id];
   const Move& move = lane.segment->moves[lane.next->operand];
   internal::Transfers::Leg& leg = transfers_.LegOf(move.channel);
   if (leg.legs == 0) [[unlikely]] {
     const Channel& channel = resources_.channels[move.channel];
     ReportNoLink(id, channel.from, channel.to, fmt::format("{} data", NameOf(channel.transport)));
-    return false;
+    return;
   }
   leg.bytes += move.bytes;
   const Picoseconds first_byte =
-      std::clamp(lane.clock + cost + transfers_.LatencyOf(leg), now_, kEndOfTime);
+      std::clamp(lane.clock + CostOf(lane) + transfers_.LatencyOf(leg), now_, kEndOfTime);
   if (observed_) traces_[id].first_byte = first_byte;
   if (leg.links == 0 || move.bytes == 0) {
     Complete(id,
              std::min(first_byte + transfers_.TimeAlone(*lane.next, move, lane.mode), kEndOfTime));
-    return true;
+    ready_.push_back(id);
+    return;
   }
   lane.flows = leg.legs;
   transfers_.Book(first_byte, leg, *lane.next, move, lane.mode, id);
-  // Thousands of lanes take turns, which is more than the hardware's prefetcher follows.
-  __builtin_prefetch(lane.next + 8);
-  __builtin_prefetch(&move + 2);
-  lane.likely_move = &move + 1;
-  return false;
+  // For its next turn.
+  __builtin_prefetch(lane.next + 10);
+}
+
+[[gnu::noinline]] void Engine::Core::BeginMoves() {
+  if (lanes_.size() > kBatchInCache) {
+    for (const LaneId id : moving_) {
+      const Lane& lane = lanes_[id];
+      __builtin_prefetch(&transfers_.LegOf(lane.segment->moves[lane.next->operand].channel));
+    }
+  }
+  for (const LaneId id : moving_) BeginMove(id);
+  moving_.clear();
 }
 
 void Engine::Core::EndFlows() {
-  for (size_t index = 0; index < batch_.size(); ++index) {
-    if (index + kLookAhead < batch_.size()) {
-      __builtin_prefetch(&lanes_[batch_[index + kLookAhead]].flows);
-    }
-    const LaneId id = batch_[index];
-    if (--lanes_[id].flows > 0) continue;
-    Complete(id, now_);
-    ready_.push_back(id);
+  Lane* const lanes = lanes_.data();
+  const std::span<LaneId> ended = ended_;
+  size_t done = 0;
+  for (size_t index = 0; index < ended.size(); ++index) {
+    if (index + kLookAhead < ended.size()) __builtin_prefetch(&lanes[ended[index + kLookAhead]]);
+    const LaneId id = ended[index];
+    Lane& lane = lanes[id];
+    if (--lane.flows > 0) continue;
+    if (observed_) Report(id, now_, kNoSpan, false);
+    lane.clock = now_;
+    ++lane.next;
+    ended[done++] = id;
   }
+  ready_.append(ended.first(done));
 }
 
 bool Engine::Core::Ring(LaneId id, Picoseconds cost) {
@@ -234,7 +274,7 @@ bool Engine::Core::WaitForCount(LaneId id, Picoseconds cost) {
   const uint32_t seen =
       lane.next->kind == Kind::kWaitBits ? counter.value & operand.value : counter.value;
   if (seen != operand.value) {
-    lane.next_waiter = std::exchange(counter.waiter, id);
+    Block(id, lane, counter.waiter);
     return false;
   }
   counter.value &= ~operand.value;
@@ -251,8 +291,8 @@ bool Engine::Core::Step(LaneId id) {
   uint64_t signal = kNoSpan;
   if (task.kind == Kind::kEventWait) {
     Flag& event = event_flags_[task.operand];
-    if (!event.set) {
-      lane.next_waiter = std::exchange(event.waiter, id);
+    if (!event.set()) {
+      Block(id, lane, event.waiter);
       return false;
     }
     end = std::max(end, event.time);
@@ -276,70 +316,77 @@ bool Engine::Core::Step(LaneId id) {
   const uint64_t span = Complete(id, std::min(end, kEndOfTime), signal, end > lane.clock);
   if (task.kind == Kind::kEventRecord) {
     Flag& event = event_flags_[task.operand];
-    event.set = true;
+
     event.time = lane.clock;
     if (observed_) event_spans_[task.operand] = span;
-    WakeAll(event.waiter);
+    if (!event.set()) WakeAll(event.waiter);
+    event.waiter = Flag::kSet;
   }
   return true;
+}
+
+[[gnu::noinline]] bool Engine::Core::Execute(LaneId id, Picoseconds cost) {
+  const Kind kind = lanes_[id].next->kind;
+  if (IsDoorbell(kind)) return Ring(id, cost);
+  if (kind == Kind::kPostBits || kind == Kind::kPostValue) return Post(id, cost);
+  return IsCountTask(kind) ? WaitForCount(id, cost) : Step(id);
 }
 
 template <bool kObserved>
 [[gnu::always_inline]] inline void Engine::Core::Run(LaneId id) {
   Lane& lane = lanes_[id];
-  do {
-    const Picoseconds cost = lane.is_queue ? 0 : costs_[static_cast<size_t>(lane.mode)].task;
-    while (lane.next != lane.end) {
-      const Kind kind = lane.next->kind;
-      bool goes_on = false;
-      if (kind == Kind::kWait) {
-        goes_on = Wait<kObserved>(id, lane, cost);
-      } else if (kind < Kind::kWait || kind == Kind::kNotify) {
-        goes_on = Record<kObserved>(id, lane, cost);
-      } else if (IsMove(kind)) {
-        goes_on = BeginMove(id, lane, cost);
-      } else if (IsDoorbell(kind)) {
-        goes_on = Ring(id, cost);
-      } else if (kind == Kind::kPostBits || kind == Kind::kPostValue) {
-        goes_on = Post(id, cost);
-      } else {
-        goes_on = IsCountTask(kind) ? WaitForCount(id, cost) : Step(id);
-      }
-      if (!goes_on) return;
+  while (Handshake<kObserved>(id, lane, CostOf(lane))) {
+    if (lane.next == lane.end) {
+      if (!NextPiece(id)) return;
+    } else if (IsMove(lane.next->kind)) {
+      __builtin_prefetch(&lane.segment->moves[lane.next->operand].channel);
+      moving_.push_back(id);
+      return;
+    } else if (!Execute(id, CostOf(lane))) {
+      return;
     }
-  } while (NextPiece(id));
+  }
 }
 
-// Each lane's state, tasks and first operands are fetched while the lanes before it run.
-void Engine::Core::RunReadyLanes() {
-  while (!ready_.empty()) {
-    running_.swap(ready_);
-    ready_.clear();
-    const size_t count = running_.size();
-    const bool prefetches = lanes_.size() > kBatchInCache;
-    for (size_t index = 0; index < count; ++index) {
-      // Ranks often lie a power of two apart, so the cache has dropped what BeginMove fetched.
-      if (index + kLookAhead / 4 < count) {
-        const Lane& soon = lanes_[running_[index + kLookAhead / 4]];
-        __builtin_prefetch(soon.next);
-        if (soon.end - soon.next > 4) __builtin_prefetch(soon.next + 4);
-        __builtin_prefetch(soon.likely_move);
-      }
-      if (prefetches && index + kLookAhead < count) {
-        __builtin_prefetch(&lanes_[running_[index + kLookAhead]]);
-        __builtin_prefetch(lanes_[running_[index + kLookAhead / 2]].next);
-        const Lane& soon = lanes_[running_[index + kLookAhead / 4]];
-        for (const Task& task :
-             std::span(soon.next, std::min<size_t>(3, static_cast<size_t>(soon.end - soon.next)))) {
-          if (task.kind <= Kind::kWait || task.kind == Kind::kNotify) {
-            __builtin_prefetch(&notifies_[task.operand]);
-          }
-          if (IsMove(task.kind)) __builtin_prefetch(&soon.segment->moves[task.operand]);
-          if (IsDoorbell(task.kind)) __builtin_prefetch(&soon.segment->doorbells[task.operand]);
-        }
-      }
-      observed_ ? Run<true>(running_[index]) : Run<false>(running_[index]);
+// GCC drops a call to a function that only prefetches, unless it is inlined first.
+[[gnu::always_inline]] inline void Engine::Core::PrefetchOperands(const Lane& lane) const {
+  const auto left = static_cast<size_t>(lane.end - lane.next);
+  if (left <= 4) __builtin_prefetch(&pieces_[lane.piece].next);
+  for (const Task& task : std::span(lane.next, std::min<size_t>(4, left))) {
+    if (task.kind <= Kind::kWait || task.kind == Kind::kNotify) {
+      __builtin_prefetch(&notifies_[task.operand]);
     }
+    if (IsDoorbell(task.kind)) __builtin_prefetch(&lane.segment->doorbells[task.operand]);
+  }
+}
+
+// Thousands of lanes take turns, which is more than the hardware's prefetcher follows. So they run
+// in groups, whose state is fetched all at once, and the lanes that a group wakes run next, while
+// what they share with it is still in cache. Their moves begin together for the same reason.
+void Engine::Core::RunReadyLanes() {
+  constexpr size_t kGroup = 32;
+  // Ranks often lie a power of two apart, and then all of their moves fall in one set of the cache.
+  constexpr size_t kMovesAtOnce = 8;
+  const bool large = lanes_.size() > kBatchInCache;
+  std::array<LaneId, kGroup> storage;
+  while (!ready_.empty()) {
+    const std::span<LaneId> group(storage.data(), std::min(kGroup, ready_.size()));
+    std::copy(ready_.end() - group.size(), ready_.end(), group.begin());
+    ready_.resize(ready_.size() - group.size());
+    if (large) {
+      const size_t waiting = std::min(kGroup, ready_.size());
+      for (const LaneId id : std::span(ready_).last(waiting)) __builtin_prefetch(&lanes_[id]);
+      for (const LaneId id : group) {
+        __builtin_prefetch(lanes_[id].next);
+        __builtin_prefetch(lanes_[id].next + 3);
+      }
+      for (const LaneId id : group) PrefetchOperands(lanes_[id]);
+    }
+    for (const LaneId id : group) {
+      observed_ ? Run<true>(id) : Run<false>(id);
+      if (moving_.size() == kMovesAtOnce) BeginMoves();
+    }
+    if (ready_.empty()) BeginMoves();
   }
 }
 

@@ -10,6 +10,7 @@ namespace hcclsim::internal {
 class NumberHeap {
  public:
   bool empty() const { return numbers_.empty(); }
+  uint64_t top() const { return numbers_.front(); }
 
   void Push(uint64_t number) {
     numbers_.push_back(number);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tasks/address.h"
+#include "tasks/arena.h"
 
 namespace hcclsim::internal {
 
@@ -33,7 +34,7 @@ inline Picoseconds After(Picoseconds start, double duration) {
 template <typename Event>
 class Instants {
  public:
-  void Push(Picoseconds time, const Event& event) {
+  [[gnu::always_inline]] void Push(Picoseconds time, Event event) {
     Cached& cached = SlotOf(time);
     if (cached.time != time) cached = {time, Open(time)};
     lists_[cached.list].push_back(event);
@@ -42,13 +43,13 @@ class Instants {
   Picoseconds Next() const { return heap_.empty() ? kNever : heap_.front().time; }
 
   // Replaces `events` by the earliest list.
-  void Pop(std::vector<Event>& events) {
+  void Pop(Arena<Event>& events) {
     std::ranges::pop_heap(heap_, Later());
     const Instant instant = heap_.back();
     heap_.pop_back();
     if (Cached& cached = SlotOf(instant.time); cached.list == instant.list) cached.time = kNever;
     events.clear();
-    events.swap(lists_[instant.list]);
+    std::swap(events, lists_[instant.list]);
     free_lists_.push_back(instant.list);
   }
 
@@ -85,7 +86,7 @@ class Instants {
   }
 
   std::vector<Instant> heap_;
-  std::vector<std::vector<Event>> lists_;
+  std::vector<Arena<Event>> lists_;
   std::vector<uint32_t> free_lists_;
   std::array<Cached, 256> cache_;
   uint64_t serial_ = 0;

@@ -1,20 +1,12 @@
+// The network's books: who owns which flow, and when flows end.
 #include "simulator/engine/network.h"
 
-#include <bit>
-#include <limits>
-
 namespace hcclsim::internal {
-namespace {
-
-// Rates this close count as equal, so that rounding never sets off a repair.
-constexpr double kSlack = 1 + 1e-11;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-}  // namespace
 
 uint32_t Network::AddLink(double capacity) {
-  links_.emplace_back().capacity = capacity;
-  loads_.push_back({.trigger = capacity * kSlack});
+  Link& link = links_.emplace_back();
+  link.capacity = capacity;
+  loads_.push_back({.spare = capacity, .weight = WeightOf(link)});
   return static_cast<uint32_t>(links_.size() - 1);
 }
 
@@ -28,263 +20,215 @@ inline uint32_t Network::NewFlow(size_t hops) {
   const auto flow = static_cast<uint32_t>(flows_.size());
   flows_.push_back({.first_crossing = static_cast<uint32_t>(crossings_.size()),
                     .hops = static_cast<uint16_t>(hops)});
-  crossings_.resize(crossings_.size() + hops + 1, {.flow = flow});
+  crossings_.resize(crossings_.size() + hops + 1);
+  flow_of_.resize(crossings_.size(), flow);
   return flow;
 }
 
-inline void Network::Touch(uint32_t link) {
-  if (loads_[link].trigger == kInfinity) return;
-  loads_[link].trigger = kInfinity;
-  touched_.push_back(link);
-}
-
-[[gnu::always_inline]] inline void Network::AddLoad(uint32_t link, double change, double rate) {
-  Load& load = loads_[link];
-  load.guests += change;
-  load.fastest = std::max(load.fastest, rate);
-  if (load.guests > load.trigger) Touch(link);
-}
-
-[[gnu::always_inline]] inline void Network::AddGuest(Crossing& crossing, uint32_t owner,
-                                                     double rate) {
+[[gnu::always_inline]] inline void Network::AddGuest(uint32_t id, uint32_t owner, double rate) {
+  Crossing& crossing = crossings_[id];
   std::vector<Guest>& guests = links_[crossing.link].guests;
   crossing.guest_position = static_cast<uint32_t>(guests.size());
-  guests.push_back({IdOf(crossing), owner});
+  guests.push_back({id, owner});
   AddLoad(crossing.link, rate, rate);
 }
 
-[[gnu::always_inline]] inline void Network::RemoveGuest(const Crossing& crossing, double rate) {
-  std::vector<Guest>& guests = links_[crossing.link].guests;
-  guests[crossing.guest_position] = guests.back();
-  crossings_[guests.back().crossing].guest_position = crossing.guest_position;
-  guests.pop_back();
+[[gnu::always_inline]] inline void Network::RemoveGuest(uint32_t id, double rate) {
+  const Crossing crossing = crossings_[id];
+  Link& link = links_[crossing.link];
+  const Guest last = link.guests.back();
+  link.guests[crossing.guest_position] = last;
+  crossings_[last.crossing].guest_position = crossing.guest_position;
+  link.guests.pop_back();
   AddLoad(crossing.link, -rate, 0);
-  if (guests.empty())
-    loads_[crossing.link].guests = loads_[crossing.link].fastest = 0;  // Ends drift.
+  if (link.guests.empty()) {  // Sums drift.
+    loads_[crossing.link].spare = link.capacity;
+    loads_[crossing.link].fastest = 0;
+  }
 }
 
-inline void Network::AddPass(Link& owner, Crossing& crossing) {
-  crossing.pass_position = static_cast<uint32_t>(owner.passes.size());
-  owner.passes.push_back(crossing.link);
-  owner.pass_crossings.push_back(IdOf(crossing));
+[[gnu::always_inline]] inline void Network::AddPass(Link& owner, uint32_t id, double finish) {
+  crossings_[id].pass_position = static_cast<uint32_t>(owner.passes.size());
+  Pass& pass = owner.passes.emplace_back();
+  pass.finish = finish;
+  pass.crossing = id;
+  owner.passed_links.push_back(crossings_[id].link);
 }
 
-inline void Network::RemovePass(Link& owner, const Crossing& crossing) {
-  const uint32_t position = crossing.pass_position;
+[[gnu::always_inline]] inline void Network::RemovePass(Link& owner, uint32_t id) {
+  const uint32_t position = crossings_[id].pass_position;
+  crossings_[owner.passes.back().crossing].pass_position = position;
   owner.passes[position] = owner.passes.back();
-  owner.pass_crossings[position] = owner.pass_crossings.back();
-  crossings_[owner.pass_crossings.back()].pass_position = position;
+  owner.passed_links[position] = owner.passed_links.back();
   owner.passes.pop_back();
-  owner.pass_crossings.pop_back();
+  owner.passed_links.pop_back();
 }
 
-inline void Network::SyncClock(uint32_t id) {
-  Link& link = links_[id];
-  link.served = link.owned.empty()
-                    ? 0
-                    : link.served + loads_[id].level * static_cast<double>(now_ - link.served_at);
-  link.served_at = now_;
-}
-
-void Network::Start(std::span<const uint32_t> route, double bytes, double peak, bool capped,
-                    uint32_t tag) {
+void Network::Start(std::span<const uint32_t> route, const Demand& demand, Picoseconds start) {
   const uint32_t id = NewFlow(route.size());
   Flow& flow = flows_[id];
-  flow.bytes = bytes;
-  flow.peak = peak;
-  flow.start = now_;
-  flow.owner = kFree;
-  flow.tag = tag;
-  flow.capped = capped;
-  flow.has_cap_link = false;
-  Crossing* crossing = &crossings_[flow.first_crossing];
+  flow.bytes = demand.bytes;
+  flow.peak = demand.peak;
+  flow.start = start;
+  flow.tag = demand.tag;
+  // An owner knows a flow by its other crossings, so it must have one.
+  flow.needs_cap_link = demand.capped || route.size() == 1;
+  flow.free = true;
+  uint32_t crossing = flow.first_crossing;
   for (const uint32_t link : route) {
-    crossing->link = link;
-    AddGuest(*crossing++, kFree, peak);
+    crossings_[crossing].link = link;
+    crossings_[crossing].next = crossing + 1;
+    AddGuest(crossing++, kFree, demand.peak);
   }
+  crossings_[crossing - 1].next = flow.first_crossing;
   started_.push_back(id);
 }
 
-// Takes a flow from its owner's books, and gives the bytes that it has left.
-double Network::Disown(uint32_t flow_id) {
-  const Flow& flow = flows_[flow_id];
-  if (flow.owner == kFree) return flow.bytes - flow.peak * static_cast<double>(now_ - flow.start);
-  SyncClock(flow.owner);
-  Link& owner = links_[flow.owner];
-  const double left = owner.owned.at(flow.heap_position).key - owner.served;
-  owner.owned.Remove(flow.heap_position,
-                     [&](uint32_t id, uint32_t at) { flows_[id].heap_position = at; });
-  for (const Crossing& crossing : CrossingsOf(flow)) {
-    if (crossing.link != flow.owner) RemovePass(owner, crossing);
+// Takes the flow of a guest crossing from its owner's books, and gives the bytes that it has left.
+[[gnu::always_inline]] inline double Network::Disown(uint32_t id, uint32_t guest) {
+  SyncClock(id);
+  Link& owner = links_[id];
+  const double finish = owner.passes[crossings_[guest].pass_position].finish;
+  uint32_t crossing = guest;
+  do {
+    if (crossings_[crossing].link != id) RemovePass(owner, crossing);
+    crossing = crossings_[crossing].next;
+  } while (crossing != guest);
+  --owner.owned;
+  if (finish <= owner.first_finish) owner.first_finish = -kInfinity;  // ScheduleEnd finds it.
+  Alert(id);
+  return finish - owner.served;
+}
+
+// Ends the freedom of the flow of a crossing, and gives the bytes that it has left. A capped flow
+// gets a link of its own, which takes it back at its cap.
+double Network::Capture(uint32_t crossing) {
+  Flow& flow = flows_[flow_of_[crossing]];
+  flow.free = false;
+  if (flow.needs_cap_link) {
+    if (spare_cap_links_.empty()) spare_cap_links_.push_back(AddLink(flow.peak));
+    const uint32_t link = spare_cap_links_.back();
+    spare_cap_links_.pop_back();
+    links_[link].capacity = loads_[link].spare = flow.peak;
+    const uint32_t last = flow.first_crossing + flow.hops;
+    crossings_[last - 1].next = last;
+    crossings_[last] = {link, flow.first_crossing};
+    AddGuest(last, kFree, flow.peak);
   }
-  Touch(flow.owner);
-  return left;
+  return flow.bytes - flow.peak * static_cast<double>(now_ - flow.start);
 }
 
-// A capped flow that is no longer free gets a link of its own, which takes it back at its cap.
-void Network::AddCapLink(uint32_t flow_id) {
-  Flow& flow = flows_[flow_id];
-  if (spare_cap_links_.empty()) spare_cap_links_.push_back(AddLink(flow.peak));
-  const uint32_t link = spare_cap_links_.back();
-  spare_cap_links_.pop_back();
-  links_[link].capacity = flow.peak;
-  if (loads_[link].trigger != kInfinity) loads_[link].trigger = flow.peak * kSlack;
-  flow.has_cap_link = true;
-  Crossing& crossing = CrossingsOf(flow).back();
-  crossing.link = link;
-  AddGuest(crossing, kFree, flow.peak);
-}
-
-void Network::TakeOver(uint32_t link, uint32_t flow_id) {
-  Flow& flow = flows_[flow_id];
-  if (flow.capped && !flow.has_cap_link) AddCapLink(flow_id);
-  const uint32_t old_owner = flow.owner;
-  const double old_rate = old_owner == kFree ? flow.peak : loads_[old_owner].level;
-  const double rate = loads_[link].level;
-  const double left = Disown(flow_id);
-  Link& owner = links_[link];
-  for (Crossing& crossing : CrossingsOf(flow)) {
-    if (crossing.link == link) {
-      RemoveGuest(crossing, old_rate);
-      continue;
-    }
+void Network::TakeOver(uint32_t id, const Candidate& candidate) {
+  const auto [guest, old_owner] = candidate.guest;
+  const double left = old_owner == kFree ? Capture(guest) : Disown(old_owner, guest);
+  const double rate = loads_[id].level;
+  Link& owner = links_[id];
+  const double finish = owner.served + left;
+  RemoveGuest(guest, candidate.rate);
+  for (uint32_t other = crossings_[guest].next; other != guest; other = crossings_[other].next) {
+    const Crossing& crossing = crossings_[other];
     if (crossing.link == old_owner) {
-      AddGuest(crossing, link, rate);
+      AddGuest(other, id, rate);
     } else {
-      links_[crossing.link].guests[crossing.guest_position].owner = link;
-      AddLoad(crossing.link, rate - old_rate, rate);
+      links_[crossing.link].guests[crossing.guest_position].owner = id;
+      AddLoad(crossing.link, rate - candidate.rate, rate);
     }
-    AddPass(owner, crossing);
+    AddPass(owner, other, finish);
   }
-  flow.owner = link;
-  owner.owned.Push({owner.served + left, flow_id},
-                   [&](uint32_t id, uint32_t at) { flows_[id].heap_position = at; });
+  ++owner.owned;
+  owner.first_finish = std::min(owner.first_finish, finish);
 }
 
-[[gnu::always_inline]] inline void Network::End(uint32_t flow_id, std::vector<uint32_t>& ended) {
-  Flow& flow = flows_[flow_id];
-  const double rate = flow.owner == kFree ? flow.peak : loads_[flow.owner].level;
-  if (flow.owner != kFree) Disown(flow_id);
-  for (const Crossing& crossing : CrossingsOf(flow)) {
-    if (crossing.link != flow.owner) RemoveGuest(crossing, rate);
+inline void Network::Retire(uint32_t id, Arena<uint32_t>& ended) {
+  Flow& flow = flows_[id];
+  if (!flow.free && flow.needs_cap_link) {
+    spare_cap_links_.push_back(crossings_[flow.first_crossing + flow.hops].link);
   }
-  if (flow.has_cap_link) spare_cap_links_.push_back(CrossingsOf(flow).back().link);
-  flow.owner = kNone;
-  spare_flows_[flow.hops].push_back(flow_id);
+  flow.free = false;
+  spare_flows_[flow.hops].push_back(id);
   ended.push_back(flow.tag);
 }
 
-void Network::AdvanceTo(Picoseconds now, std::vector<uint32_t>& ended) {
-  now_ = now;
-  while (free_ends_.Next() == now) {
-    free_ends_.Pop(batch_);
-    for (size_t index = 0; index < batch_.size(); ++index) {
-      if (batch_.size() > kBatchInCache && index + kLookAhead < batch_.size()) {
-        __builtin_prefetch(&flows_[batch_[index + kLookAhead]]);
-        __builtin_prefetch(&crossings_[flows_[batch_[index + kLookAhead / 2]].first_crossing]);
-        for (const Crossing& crossing : CrossingsOf(flows_[batch_[index + kLookAhead / 4]]))
-          Prefetch(crossing.link);
+void Network::EndFreeFlows(Arena<uint32_t>& ended) {
+  free_ends_.Pop(batch_);
+  for (size_t index = 0; index < batch_.size(); ++index) {
+    if (batch_.size() > kBatchInCache && index + kLookAhead < batch_.size()) {
+      __builtin_prefetch(&flows_[batch_[index + kLookAhead]]);
+      __builtin_prefetch(&crossings_[flows_[batch_[index + kLookAhead / 2]].first_crossing]);
+      const Flow& soon = flows_[batch_[index + kLookAhead / 4]];
+      for (uint32_t hop = 0; hop < soon.hops; ++hop) {
+        Prefetch(crossings_[soon.first_crossing + hop].link);
       }
-      const uint32_t id = batch_[index];
-      // The event is stale if a link has taken the flow over since.
-      if (flows_[id].owner == kFree && FreeEndOf(flows_[id]) == now) End(id, ended);
     }
+    const Flow& flow = flows_[batch_[index]];
+    // The event is stale if a link has taken the flow over since.
+    if (!flow.free || FreeEndOf(flow) != now_) continue;
+    for (uint32_t hop = 0; hop < flow.hops; ++hop) {
+      RemoveGuest(flow.first_crossing + hop, flow.peak);
+    }
+    Retire(batch_[index], ended);
   }
+}
+
+void Network::EndOwnedFlows(uint32_t id, Arena<uint32_t>& ended) {
+  SyncClock(id);
+  const Link& link = links_[id];
+  const double level = loads_[id].level;
+  const double reached = std::max(link.first_finish, link.served + level / 2);
+  for (const Pass& pass : link.passes) {
+    if (pass.finish > reached) continue;
+    __builtin_prefetch(&crossings_[pass.crossing]);
+    __builtin_prefetch(&flow_of_[pass.crossing]);
+  }
+  for (const Pass& pass : link.passes) {
+    if (pass.finish > reached) continue;
+    const Crossing& crossing = crossings_[pass.crossing];
+    __builtin_prefetch(&crossings_[crossing.next]);
+    __builtin_prefetch(&flows_[flow_of_[pass.crossing]].hops);
+    __builtin_prefetch(&links_[crossing.link].guests.back());
+    __builtin_prefetch(&links_[crossing.link].guests[crossing.guest_position]);
+  }
+  // From the back, since a removal moves the last pass, which has then been seen.
+  for (size_t position = link.passes.size(); position-- > 0;) {
+    if (link.passes[position].finish > reached) continue;
+    const uint32_t guest = link.passes[position].crossing;
+    Disown(id, guest);
+    uint32_t crossing = guest;
+    do {
+      if (crossings_[crossing].link != id) RemoveGuest(crossing, level);
+      crossing = crossings_[crossing].next;
+    } while (crossing != guest);
+    Retire(flow_of_[guest], ended);
+    position = std::min(position, link.passes.size());
+  }
+}
+
+void Network::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended) {
+  now_ = now;
+  while (free_ends_.Next() == now) EndFreeFlows(ended);
   while (!link_ends_.empty() && link_ends_.top().key == now) {
     const uint32_t id = link_ends_.top().id;
     link_ends_.Remove(0, [&](uint32_t moved, uint32_t at) { links_[moved].end_position = at; });
-    Link& link = links_[id];
-    link.end_position = kNone;
-    SyncClock(id);
-    const double reached = std::max(link.owned.top().key, link.served + loads_[id].level / 2);
-    while (!link.owned.empty() && link.owned.top().key <= reached) End(link.owned.top().id, ended);
+    links_[id].end_position = kNone;
+    EndOwnedFlows(id, ended);
     RefineFirstEnd();
   }
-}
-
-// A lower bound on the level that a link is about to have.
-inline double Network::Urgency(uint32_t id) const {
-  const Link& link = links_[id];
-  const auto owned = static_cast<double>(link.owned.size());
-  const double even =
-      link.capacity / std::max(1.0, owned + static_cast<double>(link.guests.size()));
-  if (link.owned.empty()) return even;
-  return std::min(loads_[id].level, std::max(even, (link.capacity - loads_[id].guests) / owned));
-}
-
-// The level at which the owned flows, and the guests held to it, fill the link; infinite if nothing
-// does. Leaves the guests' rates in `rates_`.
-double Network::FillLevel(uint32_t id) {
-  const Link& link = links_[id];
-  rates_.resize(link.guests.size());
-  double sum = 0;
-  for (size_t index = 0; index < rates_.size(); ++index) {
-    sum += rates_[index] = RateOf(link.guests[index]);
-  }
-  loads_[id].guests = sum;
-  const size_t owned = link.owned.size();
-  if (owned == 0 && sum <= link.capacity * kSlack) return kInfinity;
-  double level = link.capacity / static_cast<double>(owned + rates_.size());
-  if (owned > 0) level = std::max(level, (link.capacity - sum) / static_cast<double>(owned));
-  // Newton's method from below, which ends once no more guests turn out to be slower.
-  for (size_t last_held = SIZE_MAX;;) {
-    double slower = 0;
-    size_t held = owned;
-    for (const double rate : rates_) {
-      const bool faster = rate > level * kSlack;
-      slower += faster ? 0 : rate;
-      held += faster ? 1 : 0;
-    }
-    if (held == 0) return kInfinity;
-    if (held >= last_held) return level;
-    level = std::max(level, (link.capacity - slower) / static_cast<double>(held));
-    if (held == owned) return level;
-    last_held = held;
-  }
-}
-
-void Network::SettleLink(uint32_t id) {
-  SyncClock(id);
-  const size_t owned = links_[id].owned.size();
-  const double spare = links_[id].capacity - loads_[id].guests;
-  double level = owned > 0 ? spare / static_cast<double>(owned) : kInfinity;
-  const bool may_take_over = owned > 0 ? loads_[id].fastest > level * kSlack
-                                       : loads_[id].guests > links_[id].capacity * kSlack;
-  if (may_take_over) level = FillLevel(id);
-
-  const double old_level = loads_[id].level;
-  if (level != kInfinity &&
-      (owned == 0 || level > old_level * kSlack || old_level > level * kSlack)) {
-    loads_[id].level = level;
-    const double change = level - old_level;
-    for (const uint32_t other : links_[id].passes) AddLoad(other, change, level);
-  }
-  if (may_take_over) {
-    batch_.clear();
-    double fastest = 0;
-    for (size_t index = 0; index < rates_.size(); ++index) {
-      if (rates_[index] > level * kSlack) {
-        batch_.push_back(crossings_[links_[id].guests[index].crossing].flow);
-      } else {
-        fastest = std::max(fastest, rates_[index]);
-      }
-    }
-    for (const uint32_t flow : batch_) TakeOver(id, flow);
-    loads_[id].fastest = fastest;
-  }
-  loads_[id].trigger = links_[id].owned.empty() ? links_[id].capacity * kSlack : -kInfinity;
-  ScheduleEnd(id);
 }
 
 void Network::ScheduleEnd(uint32_t id) {
   const auto moved = [&](uint32_t link, uint32_t at) { links_[link].end_position = at; };
   Link& link = links_[id];
-  if (link.owned.empty()) {
+  if (link.first_finish == -kInfinity) {
+    double first = kInfinity;
+    for (const Pass& pass : link.passes) first = std::min(first, pass.finish);
+    link.first_finish = first;
+  }
+  if (link.owned == 0) {
     if (link.end_position != kNone) link_ends_.Remove(link.end_position, moved);
     link.end_position = kNone;
     return;
   }
-  link.end = After(now_, (link.owned.top().key - link.served) / loads_[id].level);
+  link.end = After(now_, (link.first_finish - link.served) / loads_[id].level);
   // An end moves a little with every repair, so the heap gets a bound with room to spare.
   const IndexedHeap<Picoseconds>::Entry bound{link.end - (link.end - now_) / 8, id};
   if (link.end_position == kNone) {
@@ -304,18 +248,10 @@ void Network::RefineFirstEnd() {
 }
 
 void Network::Settle() {
-  while (!touched_.empty() || !unsettled_.empty()) {
-    // Positive floats sort as their bits do. The order saves work, and need not be exact.
-    for (const uint32_t link : touched_) {
-      unsettled_.Push(uint64_t{std::bit_cast<uint32_t>(static_cast<float>(Urgency(link)))} << 32 |
-                      link);
-    }
-    touched_.clear();
-    SettleLink(static_cast<uint32_t>(unsettled_.Pop()));
-  }
+  if (!alerted_.empty()) SettleLinks();
   RefineFirstEnd();
   for (const uint32_t id : started_) {
-    if (flows_[id].owner == kFree) free_ends_.Push(FreeEndOf(flows_[id]), id);
+    if (flows_[id].free) free_ends_.Push(FreeEndOf(flows_[id]), id);
   }
   started_.clear();
 }

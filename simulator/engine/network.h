@@ -10,6 +10,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -22,105 +23,144 @@ namespace hcclsim::internal {
 // Rates are bytes per picosecond.
 class Network {
  public:
+  struct Demand {
+    double bytes = 0;
+    double peak = 0;  // finite, and at most the capacity of each link
+    uint32_t tag = 0;
+    bool capped = false;  // whether `peak` is below them all
+  };
+
   uint32_t AddLink(double capacity);
 
-  // `peak` is finite and at most the capacity of each link. `capped` says that it is below them
-  // all.
-  void Start(std::span<const uint32_t> route, double bytes, double peak, bool capped, uint32_t tag);
+  // `start` may lie in the past, if the flow has had its links to itself since.
+  void Start(std::span<const uint32_t> route, const Demand& demand, Picoseconds start);
   // Moves to `now`, which is at most NextEnd(), and appends the tags of the flows that end there.
   // Time may go back only while there is no flow.
-  void AdvanceTo(Picoseconds now, std::vector<uint32_t>& ended);
-  // A hint that a flow will soon start or end on `link`.
-  void Prefetch(uint32_t link) const {
-    __builtin_prefetch(&links_[link].guests);
-    __builtin_prefetch(&loads_[link]);
-  }
+  void AdvanceTo(Picoseconds now, Arena<uint32_t>& ended);
   // Call after an instant's changes and before NextEnd.
   void Settle();
   Picoseconds NextEnd() const {
     return std::min(free_ends_.Next(), link_ends_.empty() ? kNever : link_ends_.top().key);
   }
 
+  bool Idle(uint32_t link) const { return links_[link].guests.empty() && links_[link].owned == 0; }
+  // A hint that a flow will soon start or end on `link`.
+  void Prefetch(uint32_t link) const {
+    __builtin_prefetch(&links_[link].guests);
+    __builtin_prefetch(&loads_[link]);
+  }
+
  private:
   static constexpr uint32_t kNone = UINT32_MAX;
   static constexpr uint32_t kFree = kNone - 1;
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  // Rates this close count as equal, so that rounding never sets off a repair.
+  static constexpr double kSlack = 1 + 1e-11;
+  // The values of Load::weight for a link that any change alerts, and for one that is alerted.
+  static constexpr double kAnyChange = kInfinity;
+  static constexpr double kAlerted = -kInfinity;
 
   struct Flow {
-    double bytes;  // while free: in all
+    double bytes;
     double peak;
     Picoseconds start;
-    uint32_t owner;  // a link, kFree, or kNone once it has ended
-    uint32_t heap_position;
     uint32_t tag;
-    uint32_t first_crossing;  // `hops` of them, and one more for a link that stands for its cap
+    uint32_t first_crossing;  // `hops` of them, and room for one on a link that stands for its cap
     uint16_t hops;
-    bool capped;
-    bool has_cap_link;
+    bool needs_cap_link;  // once it is owned
+    bool free;
   };
+  // A flow on one of its links.
   struct Crossing {
     uint32_t link;
-    uint32_t flow;
-    uint32_t guest_position;
+    uint32_t next;            // the crossings of a flow form a ring
+    uint32_t guest_position;  // both mean nothing on the link that owns the flow
     uint32_t pass_position;
   };
   struct Guest {
     uint32_t crossing;
-    uint32_t owner;
+    uint32_t owner;  // a link, or kFree
+  };
+  // An owned flow's crossing of another link.
+  struct Pass {
+    double finish;  // the value of the owner's virtual clock at which the flow ends
+    uint32_t crossing;
   };
   // What passing on a change of level touches, kept apart so that it stays in cache.
   struct Load {
-    double guests = 0;   // their summed rate
+    double spare = 0;    // the capacity that its guests leave
     double fastest = 0;  // at least the rate of the fastest guest
-    double trigger = 0;  // the link needs a look once `guests` is above this
+    double weight = 0;   // the link is alerted once `spare` is below `fastest` times this
     double level = 0;    // the rate of each flow that it owns
   };
   struct Link {
     double capacity = 0;
-    double served = 0;  // the virtual clock: bytes that an owned flow has moved
+    double settled_spare = 0;  // Load::spare when `level` was worked out
+    double served = 0;         // the virtual clock: bytes that an owned flow has moved
+    double first_finish = kInfinity;
     Picoseconds served_at = 0;
     Picoseconds end = 0;  // of its first owned flow
     uint32_t end_position = kNone;
+    uint32_t owned = 0;
+    uint32_t rounds_left = 0;  // in `recent_`; 0 when it is not there
     std::vector<Guest> guests;
-    IndexedHeap<double> owned;     // by the value of `served` at which each ends
-    std::vector<uint32_t> passes;  // the other links of the owned flows
-    std::vector<uint32_t> pass_crossings;
+    std::vector<Pass> passes;
+    std::vector<uint32_t> passed_links;  // by pass
+  };
+  struct Candidate {
+    double rate;
+    Guest guest;
   };
 
-  std::span<Crossing> CrossingsOf(const Flow& flow) {
-    return {&crossings_[flow.first_crossing], size_t{flow.hops} + (flow.has_cap_link ? 1 : 0)};
-  }
-  uint32_t IdOf(const Crossing& crossing) const {
-    return static_cast<uint32_t>(&crossing - crossings_.data());
-  }
-  double RateOf(const Guest& guest) const {
-    return guest.owner == kFree ? flows_[crossings_[guest.crossing].flow].peak
-                                : loads_[guest.owner].level;
-  }
+  // network.cc: who owns which flow, and when flows end.
+  uint32_t NewFlow(size_t hops);
   Picoseconds FreeEndOf(const Flow& flow) const {
     return After(flow.start, flow.bytes / flow.peak);
   }
-
-  uint32_t NewFlow(size_t hops);
-  void Touch(uint32_t link);
-  void AddLoad(uint32_t link, double change, double rate);
-  void AddGuest(Crossing& crossing, uint32_t owner, double rate);
-  void RemoveGuest(const Crossing& crossing, double rate);
-  void AddPass(Link& owner, Crossing& crossing);
-  void RemovePass(Link& owner, const Crossing& crossing);
-  void SyncClock(uint32_t link);
-  double Disown(uint32_t flow_id);
-  void AddCapLink(uint32_t flow_id);
-  void TakeOver(uint32_t link, uint32_t flow_id);
-  void End(uint32_t flow_id, std::vector<uint32_t>& ended);
-  double Urgency(uint32_t link) const;
-  double FillLevel(uint32_t link);
-  void SettleLink(uint32_t link);
+  void AddGuest(uint32_t crossing, uint32_t owner, double rate);
+  void RemoveGuest(uint32_t crossing, double rate);
+  void AddPass(Link& owner, uint32_t crossing, double finish);
+  void RemovePass(Link& owner, uint32_t crossing);
+  double Disown(uint32_t link, uint32_t crossing);
+  double Capture(uint32_t crossing);
+  void TakeOver(uint32_t link, const Candidate& candidate);
+  void Retire(uint32_t flow, Arena<uint32_t>& ended);
+  void EndFreeFlows(Arena<uint32_t>& ended);
+  void EndOwnedFlows(uint32_t link, Arena<uint32_t>& ended);
   void ScheduleEnd(uint32_t link);
   void RefineFirstEnd();
+
+  // fair_shares.cc: the levels.
+  static double WeightOf(const Link& link) { return link.owned / kSlack + (1 - kSlack); }
+  uint64_t Urgency(uint32_t link) const;
+  double FillLevel(uint32_t link);
+  void SettleLink(uint32_t link);
+  void SettleLinks();
+  void SortRecent();
+
+  void Alert(uint32_t link) {
+    if (loads_[link].weight == kAlerted) return;
+    loads_[link].weight = kAlerted;
+    alerted_.push_back(link);
+  }
+  void AddLoad(uint32_t link, double change, double rate) {
+    Load& load = loads_[link];
+    load.spare -= change;
+    load.fastest = load.fastest > rate ? load.fastest : rate;
+    if (load.spare < load.fastest * load.weight) [[unlikely]] {
+      Alert(link);
+    }
+  }
+  void SyncClock(uint32_t id) {
+    Link& link = links_[id];
+    link.served += loads_[id].level * static_cast<double>(now_ - link.served_at);
+    link.served_at = now_;
+  }
 
   Picoseconds now_ = 0;
   Arena<Flow> flows_;
   Arena<Crossing> crossings_;
+  Arena<uint32_t> flow_of_;                         // by crossing
   std::vector<std::vector<uint32_t>> spare_flows_;  // by hops
   std::vector<Link> links_;
   Arena<Load> loads_;
@@ -128,10 +168,12 @@ class Network {
   Instants<uint32_t> free_ends_;
   IndexedHeap<Picoseconds> link_ends_;  // lower bounds, of which the first is exact
   std::vector<uint32_t> started_;       // since the last Settle
-  std::vector<uint32_t> touched_;       // links that are not yet in `unsettled_`
-  NumberHeap unsettled_;                // a level above a link id
-  std::vector<double> rates_;           // scratch, for FillLevel
-  std::vector<uint32_t> batch_;         // scratch
+  std::vector<uint32_t> alerted_;       // links that are not yet in `unsettled_`
+  // These two hold a level above a link id.
+  NumberHeap unsettled_;
+  std::vector<uint64_t> recent_;       // owners that changed lately, lowest first
+  std::vector<Candidate> candidates_;  // what FillLevel leaves
+  Arena<uint32_t> batch_;              // scratch
 };
 
 }  // namespace hcclsim::internal

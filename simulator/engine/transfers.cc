@@ -31,53 +31,112 @@ Transfers::Transfers(const Resources& resources, const Fabric& fabric)
   }
 }
 
+inline Transfers::Leg Transfers::AddLeg(const Route& route) {
+  Leg leg{.rate = kInfinity,
+          .first_link = static_cast<uint32_t>(leg_links_.size()),
+          .links = static_cast<uint16_t>(route.size())};
+  double slowest = kInfinity;
+  for (const Hop& hop : route) {
+    const auto [entry, added] = link_ids_.try_emplace(hop.link.key());
+    if (added) {
+      entry->second = network_.AddLink(BytesPerPicosecond(hop.rate));
+      hops_.resize(entry->second + 1, hop);
+    }
+    leg_links_.push_back(entry->second);
+    slowest = std::min(slowest, hop.rate);
+  }
+  leg.rate = BytesPerPicosecond(slowest);
+  return leg;
+}
+
 void Transfers::Resolve() {
+  std::vector<Leg> legs;
+  first_legs_.reserve(resources_.channels.size());
   while (first_legs_.size() < resources_.channels.size()) {
     const Channel& channel = resources_.channels[first_legs_.size()];
     const Path path = fabric_.PathBetween(channel.from, channel.to, channel.transport);
     const auto count = static_cast<uint8_t>(std::min<size_t>(path.routes.size(), UINT8_MAX));
-    first_legs_.push_back(static_cast<uint32_t>(legs_.size()));
-    if (count == 0) legs_.push_back({});
+    legs.clear();
     double total_rate = 0;
     for (const Route& route : std::span(path.routes.data(), count)) {
-      Leg leg{.rate = kInfinity,
-              .first_link = static_cast<uint32_t>(leg_links_.size()),
-              .links = static_cast<uint16_t>(route.size()),
-              .legs = count,
-              .kind = path.kind};
-      for (const Hop& hop : route) {
-        const auto [entry, added] = link_ids_.try_emplace(hop.link.key());
-        if (added) {
-          entry->second = network_.AddLink(BytesPerPicosecond(hop.rate));
-          hops_.resize(entry->second + 1, hop);
-        }
-        leg_links_.push_back(entry->second);
-        leg.rate = std::min(leg.rate, BytesPerPicosecond(hop.rate));
-      }
-      total_rate += leg.rate;
-      legs_.push_back(leg);
+      total_rate += legs.emplace_back(AddLeg(route)).rate;
     }
-    for (Leg& leg : std::span(legs_.end() - count, count)) {
+    for (Leg& leg : legs) {
       leg.share = total_rate < kInfinity ? leg.rate / total_rate : 1.0 / count;
+      leg.legs = count;
+      leg.kind = path.kind;
+    }
+    first_legs_.push_back(legs.empty() ? Leg() : legs.front());
+    if (count > 1) {
+      other_legs_of_.resize(first_legs_.size(), static_cast<uint32_t>(other_legs_.size()));
+      other_legs_.append(std::span(legs).subspan(1));
     }
   }
+  claims_.resize(hops_.size());
+  lone_flows_.resize(hops_.size());
 }
 
-void Transfers::StartFlows(Picoseconds now) {
-  while (starts_.Next() == now) {
-    starts_.Pop(due_);
-    const auto route_of = [&](const Booking& flow) {
-      return std::span(&leg_links_[flow.first_link], flow.links);
-    };
-    for (size_t index = 0; index < due_.size(); ++index) {
-      if (due_.size() > kBatchInCache && index + kLookAhead < due_.size()) {
-        __builtin_prefetch(route_of(due_[index + kLookAhead]).data());
-        for (const uint32_t link : route_of(due_[index + kLookAhead / 2])) network_.Prefetch(link);
+std::span<const Transfers::Leg> Transfers::OtherLegsOf(ChannelId channel) const {
+  const size_t legs = first_legs_[channel].legs;
+  if (legs <= 1) return {};
+  return {&other_legs_[other_legs_of_[channel]], legs - 1};
+}
+
+void Transfers::BookOtherLegs(Picoseconds start, const Task& task, const Move& move,
+                              ExpansionMode mode, uint32_t tag) {
+  for (const Leg& leg : OtherLegsOf(move.channel)) BookLeg(start, leg, task, move, mode, tag);
+}
+
+void Transfers::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended) {
+  now_ = now;
+  while (lone_ends_.Next() == now) {
+    lone_ends_.Pop(due_ends_);
+    size_t kept = 0;
+    LoneFlow* const flows = lone_flows_.data();
+    for (const uint32_t id : due_ends_) {
+      if (flows[id].end != now) continue;
+      flows[id].end = kNever;
+      due_ends_[kept++] = flows[id].booking.tag;
+    }
+    ended.append({due_ends_.data(), kept});
+  }
+  network_.AdvanceTo(now, ended);
+}
+
+inline void Transfers::Start(const Booking& booking, Picoseconds start) {
+  for (const uint32_t link : RouteOf(booking)) claims_[link].until = kNever;
+  network_.Start(RouteOf(booking), {booking.bytes, booking.peak, booking.tag, booking.capped},
+                 start);
+}
+
+// Hands a flow to the network, after any lone flow that has claimed one of its links.
+inline void Transfers::Share(const Booking& booking) {
+  for (const uint32_t link : RouteOf(booking)) {
+    const Claim claim = claims_[link];
+    if (claim.until <= now_ || claim.until == kNever) continue;
+    LoneFlow& lone = lone_flows_[claim.flow];
+    if (lone.end != claim.until) continue;
+    lone.end = kNever;
+    lone.start > now_ ? starts_.Push(lone.start, lone.booking) : Start(lone.booking, lone.start);
+  }
+  Start(booking, now_);
+}
+
+void Transfers::StartFlows() {
+  while (starts_.Next() == now_) {
+    starts_.Pop(due_starts_);
+    for (size_t index = 0; index < due_starts_.size(); ++index) {
+      if (due_starts_.size() > kBatchInCache && index + kLookAhead < due_starts_.size()) {
+        __builtin_prefetch(RouteOf(due_starts_[index + kLookAhead]).data());
+        for (const uint32_t link : RouteOf(due_starts_[index + kLookAhead / 2])) {
+          network_.Prefetch(link);
+          __builtin_prefetch(&claims_[link]);
+        }
       }
-      const Booking& flow = due_[index];
-      network_.Start(route_of(flow), flow.bytes, flow.peak, flow.capped, flow.tag);
+      Share(due_starts_[index]);
     }
   }
+  network_.Settle();
 }
 
 Picoseconds Transfers::TimeAlone(const Task& task, const Move& move, ExpansionMode mode) {
@@ -88,14 +147,16 @@ Picoseconds Transfers::TimeAlone(const Task& task, const Move& move, ExpansionMo
 std::vector<LinkKindLoad> Transfers::Loads() const {
   std::array<LinkKindLoad, kLinkKinds> by_kind;
   std::vector<double> link_bytes(hops_.size());
-  for (const uint32_t first : first_legs_) {
-    const Leg& head = legs_[first];
+  for (ChannelId channel = 0; channel < first_legs_.size(); ++channel) {
+    const Leg& head = first_legs_[channel];
     by_kind[static_cast<size_t>(head.kind)].bytes += head.bytes;
-    for (const Leg& leg : std::span(&head, head.legs)) {
+    const auto add = [&](const Leg& leg) {
       for (uint32_t hop = 0; hop < leg.links; ++hop) {
         link_bytes[leg_links_[leg.first_link + hop]] += static_cast<double>(head.bytes) * leg.share;
       }
-    }
+    };
+    add(head);
+    std::ranges::for_each(OtherLegsOf(channel), add);
   }
   std::array<const Hop*, kLinkKinds> busiest = {};
   for (size_t link = 0; link < hops_.size(); ++link) {

@@ -1,4 +1,7 @@
 // Puts a schedule's moves on a cluster's links, and keeps count of what each link carried.
+//
+// Most flows never meet another. One that finds its links idle therefore only *claims* them until
+// its end, and the network never hears of it. It joins the network if another flow comes.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -11,7 +14,7 @@ namespace hcclsim::internal {
 
 class Transfers {
  public:
-  // One route of a channel. A channel's legs are consecutive, and the first speaks for all.
+  // One route of a channel. The first leg speaks for all.
   struct Leg {
     double rate = 0;   // of its slowest link, in bytes per picosecond; infinite with no link
     double share = 1;  // of the channel's bytes
@@ -26,37 +29,81 @@ class Transfers {
 
   // Finds the routes of the channels that are new since the last call.
   void Resolve();
-  Leg& LegOf(ChannelId channel) { return legs_[first_legs_[channel]]; }
+  Leg& LegOf(ChannelId channel) { return first_legs_[channel]; }
   Picoseconds LatencyOf(const Leg& leg) const { return latencies_[static_cast<size_t>(leg.kind)]; }
   // The time of a move's bytes with nothing else on its links.
   Picoseconds TimeAlone(const Task& task, const Move& move, ExpansionMode mode);
 
-  // Books one flow on each leg to start at `time`, all with `tag`. All that the start needs is
-  // worked out here, while the move is in cache.
-  void Book(Picoseconds time, const Leg& first, const Task& task, const Move& move,
-            ExpansionMode mode, uint32_t tag) {
-    for (const Leg& leg : std::span(&first, first.legs)) {
-      const double peak = PeakOf(leg, task, move, mode);
-      starts_.Push(time, {static_cast<double>(move.bytes) * leg.share, peak, leg.first_link, tag,
-                          leg.links, peak < leg.rate});
+  // Books one flow on each leg of a move's channel to start at `time`, all with `tag`. All that the
+  // start needs is worked out here, while the move is in cache.
+  [[gnu::always_inline]] void Book(Picoseconds time, const Leg& first, const Task& task,
+                                   const Move& move, ExpansionMode mode, uint32_t tag) {
+    BookLeg(time, first, task, move, mode, tag);
+    if (first.legs > 1) [[unlikely]] {
+      BookOtherLegs(time, task, move, mode, tag);
     }
   }
-  Picoseconds NextStart() const { return starts_.Next(); }
-  // Starts the flows that are booked for the network's present.
-  void StartFlows(Picoseconds now);
+  // The next instant at which a flow starts or ends.
+  Picoseconds Next() const {
+    return std::min({starts_.Next(), lone_ends_.Next(), network_.NextEnd()});
+  }
+  // Moves to `now`, which is at most Next(), and appends the tags of the flows that end there.
+  // Time may go back only while there is no flow.
+  void AdvanceTo(Picoseconds now, Arena<uint32_t>& ended);
+  // Starts the flows that are booked for the present. Call it last in every instant.
+  void StartFlows();
 
-  Network& network() { return network_; }
   std::vector<LinkKindLoad> Loads() const;
 
  private:
   struct Booking {
     double bytes;
     double peak;
-    uint32_t first_link;
     uint32_t tag;
+    uint32_t first_link;
     uint16_t links;
     bool capped;
   };
+  struct LoneFlow {
+    Picoseconds end = kNever;  // kNever once it has ended or joined the network
+    Picoseconds start = 0;
+    Booking booking = {};
+  };
+  struct Claim {
+    Picoseconds until = 0;  // kNever: the network has had a flow here since the last claim
+    uint32_t flow = 0;      // a lone flow is known by its first link
+  };
+
+  std::span<const uint32_t> RouteOf(const Booking& booking) const {
+    return {&leg_links_[booking.first_link], booking.links};
+  }
+  std::span<const Leg> OtherLegsOf(ChannelId channel) const;
+  Leg AddLeg(const Route& route);
+
+  [[gnu::always_inline]] void BookLeg(Picoseconds start, const Leg& leg, const Task& task,
+                                      const Move& move, ExpansionMode mode, uint32_t tag) {
+    const double peak = PeakOf(leg, task, move, mode);
+    // No buffer comes near the sign bit, and the signed conversion is one instruction.
+    const double bytes = static_cast<double>(static_cast<int64_t>(move.bytes)) * leg.share;
+    const Booking booking{bytes, peak, tag, leg.first_link, leg.links, peak < leg.rate};
+    const std::span<const uint32_t> route = RouteOf(booking);
+    Claim* const claims = claims_.data();
+    for (const uint32_t link : route) {
+      if (claims[link].until > now_ && (claims[link].until != kNever || !network_.Idle(link))) {
+        starts_.Push(start, booking);
+        return;
+      }
+    }
+    const uint32_t flow = route.front();
+    const Picoseconds end = After(start, bytes / peak);
+    lone_flows_[flow] = {end, start, booking};
+    for (const uint32_t link : route) claims[link] = {end, flow};
+    lone_ends_.Push(end, flow);
+  }
+  void BookOtherLegs(Picoseconds start, const Task& task, const Move& move, ExpansionMode mode,
+                     uint32_t tag);
+  void Start(const Booking& booking, Picoseconds start);
+  void Share(const Booking& booking);
 
   double PeakOf(const Leg& leg, const Task& task, const Move& move, ExpansionMode mode) const {
     double peak = std::min(
@@ -77,14 +124,21 @@ class Transfers {
   double unaligned_efficiency_;
   uint64_t alignment_;
 
+  Picoseconds now_ = 0;
   Network network_;
   Instants<Booking> starts_;
-  std::vector<Booking> due_;
-  Arena<uint32_t> first_legs_;  // by channel
-  Arena<Leg> legs_;
+  Instants<uint32_t> lone_ends_;
+  Arena<Booking> due_starts_;  // scratch
+  Arena<uint32_t> due_ends_;   // scratch
+  Arena<Leg> first_legs_;      // by channel
+  Arena<Leg> other_legs_;
+  Arena<uint32_t> other_legs_of_;  // by channel, as far as the last that has any
   Arena<uint32_t> leg_links_;
   absl::flat_hash_map<uint64_t, uint32_t> link_ids_;  // by Link::key
-  Arena<Hop> hops_;                                   // by the network's link id
+  // By the network's link id.
+  Arena<Hop> hops_;
+  Arena<Claim> claims_;
+  Arena<LoneFlow> lone_flows_;
 };
 
 }  // namespace hcclsim::internal

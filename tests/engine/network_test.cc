@@ -2,9 +2,12 @@
 #include "simulator/engine/network.h"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <random>
 
+#include "simulator/engine/engine.h"
+#include "tasks/schedule_writer.h"
 #include "tests/support/support.h"
 
 namespace hcclsim::internal {
@@ -15,6 +18,7 @@ struct Flow {
   double bytes = 0;
   double cap = 0;
   Picoseconds start = 0;
+  int after = -1;  // a flow from whose end `start` counts
 };
 
 // Raises all rates together, freezing flows as their links fill or they reach their caps.
@@ -48,15 +52,17 @@ std::vector<double> NaiveEnds(std::vector<Flow> flows, const std::vector<double>
   std::vector<double> ends(flows.size(), -1);
   for (double now = 0; std::ranges::count(ends, -1) > 0;) {
     std::vector<bool> active(flows.size());
+    std::vector<double> starts(flows.size());
     for (size_t f = 0; f < flows.size(); ++f) {
-      active[f] = ends[f] < 0 && static_cast<double>(flows[f].start) <= now;
+      const double base = flows[f].after < 0 ? 0 : ends[static_cast<size_t>(flows[f].after)];
+      starts[f] = base < 0 ? INFINITY : base + static_cast<double>(flows[f].start);
+      active[f] = ends[f] < 0 && starts[f] <= now;
     }
     const std::vector<double> rates = NaiveRates(flows, active, capacities);
     double next = INFINITY;
     for (size_t f = 0; f < flows.size(); ++f) {
       if (ends[f] < 0) {
-        next = std::min(next, active[f] ? now + flows[f].bytes / rates[f]
-                                        : static_cast<double>(flows[f].start));
+        next = std::min(next, active[f] ? now + flows[f].bytes / rates[f] : starts[f]);
       }
     }
     for (size_t f = 0; f < flows.size(); ++f) {
@@ -75,14 +81,16 @@ std::vector<double> Ends(const std::vector<Flow>& flows, const std::vector<doubl
   for (uint32_t next = 0; next < flows.size() || network.NextEnd() != kNever;) {
     const Picoseconds now =
         std::min(network.NextEnd(), next < flows.size() ? flows[next].start : kNever);
-    std::vector<uint32_t> ended;
+    Arena<uint32_t> ended;
     network.AdvanceTo(now, ended);
     for (const uint32_t flow : ended) ends[flow] = static_cast<double>(now);
     for (; next < flows.size() && flows[next].start == now; ++next) {
       double slowest = INFINITY;
       for (const uint32_t link : flows[next].route) slowest = std::min(slowest, capacities[link]);
-      network.Start(flows[next].route, flows[next].bytes, std::min(slowest, flows[next].cap),
-                    flows[next].cap < slowest, next);
+      network.Start(
+          flows[next].route,
+          {flows[next].bytes, std::min(slowest, flows[next].cap), next, flows[next].cap < slowest},
+          now);
     }
     network.Settle();
   }
@@ -115,6 +123,56 @@ TEST(Network, MatchesANaiveSolverOnRandomFlows) {
     const std::vector<double> actual = Ends(flows, capacities);
     for (size_t f = 0; f < flows.size(); ++f) {
       ASSERT_NEAR(actual[f], expected[f], expected[f] * 1e-6) << "seed " << seed << ", flow " << f;
+    }
+  }
+}
+
+struct MoveEnds : Observer {
+  void OnSpan(const TaskSpan& span) override {
+    if (IsMove(span.task->kind)) ends[span.stream] = static_cast<double>(span.end);
+  }
+  std::map<StreamId, double> ends;
+};
+
+// Each flow is a stream that computes and then copies, so flows meet before, while and after others
+// have had their links to themselves.
+TEST(Network, FlowsThatBeginAloneMatchTheNaiveSolver) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    const auto below = [&](size_t bound) { return static_cast<uint32_t>(random() % bound); };
+    const Rank ranks = 2 + below(6);
+    ScheduleWriter writer(ranks);
+    std::vector<Address> buffers(ranks);
+    for (Rank rank = 0; rank < ranks; ++rank)
+      buffers[rank] = writer.AddBuffer(rank, "ccl", 1 << 20, false);
+    std::vector<Flow> flows(1 + below(12));
+    std::vector<EventId> ends;
+    for (uint32_t index = 0; index < flows.size(); ++index) {
+      const Rank from = below(ranks);
+      const Rank to = (from + 1 + below(ranks - 1)) % ranks;
+      const uint64_t bytes = uint64_t{12'500} * (1 + below(8));  // in halves of a microsecond
+      const Picoseconds delay = below(12) * kMicrosecond / 2;
+      const StreamId stream = writer.AddStream(from, index, StreamRole::kUser);
+      flows[index] = {{from, ranks + to}, static_cast<double>(bytes), 1, delay + kMicrosecond};
+      if (index > 0 && below(2) == 0) {  // It is then booked only once an earlier flow has ended.
+        const uint32_t earlier = below(index);
+        flows[index].after = static_cast<int>(earlier);
+        writer.Append(stream, ScheduleWriter::EventTask(Kind::kEventWait, ends[earlier]));
+      }
+      const Move move{buffers[from], buffers[to], bytes,
+                      writer.ChannelBetween(buffers[from], buffers[to], Transport::kSdma)};
+      writer.Append(stream, writer.ActivityTask(Kind::kCompute, {"delay", delay}));
+      writer.Append(stream, writer.MoveTask(Kind::kP2pMemcpy, move));
+      writer.Append(stream, ScheduleWriter::EventTask(Kind::kEventRecord,
+                                                      ends.emplace_back(writer.AddEvent())));
+    }
+    MoveEnds seen;
+    test::Must(Simulate(std::move(writer).Finish(), Cluster::Ideal(ranks), {.observers = {&seen}}));
+    const std::vector<double> expected =
+        NaiveEnds(flows, std::vector<double>(size_t{2} * ranks, 0.025));
+    for (uint32_t f = 0; f < flows.size(); ++f) {
+      ASSERT_NEAR(seen.ends[f], expected[f], expected[f] * 1e-5)
+          << "seed " << seed << ", flow " << f;
     }
   }
 }
