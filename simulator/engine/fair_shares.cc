@@ -39,7 +39,7 @@ double Network::FillLevel(uint32_t id) {
   Load& load = loads_[id];
   double level = link.capacity / static_cast<double>(link.owned + link.guests.size());
   if (link.owned > 0) level = std::max(level, load.spare / link.owned);
-  const double bar = level * kSlack;
+  const double bar = level * kRateSlack;
   double slower = 0;
   double fastest = 0;
   double sum = 0;
@@ -59,14 +59,14 @@ double Network::FillLevel(uint32_t id) {
     }
   }
   load.spare = link.capacity - slower - sum;
-  const bool fits = link.owned == 0 && slower + sum <= link.capacity * kSlack;
+  const bool fits = link.owned == 0 && slower + sum <= link.capacity * kRateSlack;
   // Newton's method from below, which ends once no more guests turn out to be slower.
   for (size_t held = 0; held != link.owned + candidates_.size();) {
     held = link.owned + candidates_.size();
     level = fits || held == 0 ? kInfinity : (link.capacity - slower) / static_cast<double>(held);
     size_t kept = 0;
     for (const Candidate& candidate : candidates_) {
-      if (candidate.rate > level * kSlack) {
+      if (candidate.rate > level * kRateSlack) {
         candidates_[kept++] = candidate;
       } else {
         slower += candidate.rate;
@@ -92,12 +92,14 @@ double Network::FillLevel(uint32_t id) {
   }
   const double old_level = loads_[id].level;
   if (level != kInfinity &&
-      (owned == 0 || level > old_level * kSlack || old_level > level * kSlack)) {
+      (owned == 0 || level > old_level * kRateSlack || old_level > level * kRateSlack)) {
     loads_[id].level = level;
     const double change = level - old_level;
     for (const uint32_t other : links_[id].passed_links) AddLoad(other, change, level);
   }
+  repair_cost_ += 50 + 2 * links_[id].passes.size();
   if (takes_over) {
+    repair_cost_ += 3 * links_[id].guests.size() + 100 * candidates_.size();
     loads_[id].weight = kAlerted;
     for (const Candidate& candidate : candidates_) TakeOver(id, candidate);
   }

@@ -24,6 +24,9 @@ inline constexpr Picoseconds kEndOfTime = Picoseconds{40} * 24 * 3600 * 1'000'00
 inline constexpr size_t kLookAhead = 16;
 inline constexpr size_t kBatchInCache = 2048;
 
+// Rates this close count as equal, so that rounding never sets off a repair.
+inline constexpr double kRateSlack = 1 + 1e-11;
+
 // `start` plus `duration` picoseconds, rounded.
 inline Picoseconds After(Picoseconds start, double duration) {
   const double bounded = std::clamp(duration, 0.0, static_cast<double>(kEndOfTime));

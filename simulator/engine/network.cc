@@ -65,6 +65,7 @@ inline uint32_t Network::NewFlow(size_t hops) {
 }
 
 void Network::Start(std::span<const uint32_t> route, const Demand& demand, Picoseconds start) {
+  if (refill_ != nullptr) EndRefill();
   const uint32_t id = NewFlow(route.size());
   Flow& flow = flows_[id];
   flow.bytes = demand.bytes;
@@ -74,6 +75,8 @@ void Network::Start(std::span<const uint32_t> route, const Demand& demand, Picos
   // An owner knows a flow by its other crossings, so it must have one.
   flow.needs_cap_link = demand.capped || route.size() == 1;
   flow.free = true;
+  ++live_flows_;
+  irregular_flows_ += flow.fits_refill() ? 0 : 1;
   uint32_t crossing = flow.first_crossing;
   for (const uint32_t link : route) {
     crossings_[crossing].link = link;
@@ -115,7 +118,7 @@ double Network::Capture(uint32_t crossing) {
     crossings_[last] = {link, flow.first_crossing};
     AddGuest(last, kFree, flow.peak);
   }
-  return flow.bytes - flow.peak * static_cast<double>(now_ - flow.start);
+  return FreeBytesLeft(flow);
 }
 
 void Network::TakeOver(uint32_t id, const Candidate& candidate) {
@@ -145,6 +148,8 @@ inline void Network::Retire(uint32_t id, Arena<uint32_t>& ended) {
     spare_cap_links_.push_back(crossings_[flow.first_crossing + flow.hops].link);
   }
   flow.free = false;
+  --live_flows_;
+  irregular_flows_ -= flow.fits_refill() ? 0 : 1;
   spare_flows_[flow.hops].push_back(id);
   ended.push_back(flow.tag);
 }
@@ -205,6 +210,7 @@ void Network::EndOwnedFlows(uint32_t id, Arena<uint32_t>& ended) {
 
 void Network::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended) {
   now_ = now;
+  if (refill_ != nullptr) refill_->AdvanceTo(now, ended);
   while (free_ends_.Next() == now) EndFreeFlows(ended);
   while (!link_ends_.empty() && link_ends_.top().key == now) {
     const uint32_t id = link_ends_.top().id;
@@ -248,12 +254,14 @@ void Network::RefineFirstEnd() {
 }
 
 void Network::Settle() {
+  if (refill_ != nullptr) SettleRefill();
   if (!alerted_.empty()) SettleLinks();
   RefineFirstEnd();
   for (const uint32_t id : started_) {
     if (flows_[id].free) free_ends_.Push(FreeEndOf(flows_[id]), id);
   }
   started_.clear();
+  if (repair_cost_ > 0) ConsiderRefill();
 }
 
 }  // namespace hcclsim::internal

@@ -11,11 +11,13 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "simulator/engine/heaps.h"
 #include "simulator/engine/instants.h"
+#include "simulator/engine/refill.h"
 #include "tasks/arena.h"
 
 namespace hcclsim::internal {
@@ -40,10 +42,15 @@ class Network {
   // Call after an instant's changes and before NextEnd.
   void Settle();
   Picoseconds NextEnd() const {
+    if (refill_ != nullptr) return refill_->NextEnd();
     return std::min(free_ends_.Next(), link_ends_.empty() ? kNever : link_ends_.top().key);
   }
 
-  bool Idle(uint32_t link) const { return links_[link].guests.empty() && links_[link].owned == 0; }
+  bool Idle(uint32_t link) const {
+    if (refill_ != nullptr) return refill_->Idle(link);
+    return links_[link].guests.empty() && links_[link].owned == 0;
+  }
+  bool refilling() const { return refill_ != nullptr; }
   // A hint that a flow will soon start or end on `link`.
   void Prefetch(uint32_t link) const {
     __builtin_prefetch(&links_[link].guests);
@@ -54,8 +61,7 @@ class Network {
   static constexpr uint32_t kNone = UINT32_MAX;
   static constexpr uint32_t kFree = kNone - 1;
   static constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  // Rates this close count as equal, so that rounding never sets off a repair.
-  static constexpr double kSlack = 1 + 1e-11;
+
   // The values of Load::weight for a link that any change alerts, and for one that is alerted.
   static constexpr double kAnyChange = kInfinity;
   static constexpr double kAlerted = -kInfinity;
@@ -69,6 +75,8 @@ class Network {
     uint16_t hops;
     bool needs_cap_link;  // once it is owned
     bool free;
+
+    bool fits_refill() const { return hops == 2 && !needs_cap_link; }
   };
   // A flow on one of its links.
   struct Crossing {
@@ -117,6 +125,9 @@ class Network {
   Picoseconds FreeEndOf(const Flow& flow) const {
     return After(flow.start, flow.bytes / flow.peak);
   }
+  double FreeBytesLeft(const Flow& flow) const {
+    return flow.bytes - flow.peak * static_cast<double>(now_ - flow.start);
+  }
   void AddGuest(uint32_t crossing, uint32_t owner, double rate);
   void RemoveGuest(uint32_t crossing, double rate);
   void AddPass(Link& owner, uint32_t crossing, double finish);
@@ -131,12 +142,19 @@ class Network {
   void RefineFirstEnd();
 
   // fair_shares.cc: the levels.
-  static double WeightOf(const Link& link) { return link.owned / kSlack + (1 - kSlack); }
+  static double WeightOf(const Link& link) {
+    return link.owned * (1 / kRateSlack) + (1 - kRateSlack);
+  }
   uint64_t Urgency(uint32_t link) const;
   double FillLevel(uint32_t link);
   void SettleLink(uint32_t link);
   void SettleLinks();
   void SortRecent();
+
+  // handover.cc: to a Refill and back.
+  void ConsiderRefill();
+  void SettleRefill();
+  void EndRefill();
 
   void Alert(uint32_t link) {
     if (loads_[link].weight == kAlerted) return;
@@ -174,6 +192,12 @@ class Network {
   std::vector<uint64_t> recent_;       // owners that changed lately, lowest first
   std::vector<Candidate> candidates_;  // what FillLevel leaves
   Arena<uint32_t> batch_;              // scratch
+
+  std::unique_ptr<Refill> refill_;  // while it has the flows
+  size_t live_flows_ = 0;
+  size_t irregular_flows_ = 0;  // that do not fit a Refill
+  uint64_t repair_cost_ = 0;    // of this round, in rough nanoseconds
+  double credit_ = 0;           // toward a Refill, or what it has left
 };
 
 }  // namespace hcclsim::internal

@@ -74,7 +74,8 @@ std::vector<double> NaiveEnds(std::vector<Flow> flows, const std::vector<double>
   return ends;
 }
 
-std::vector<double> Ends(const std::vector<Flow>& flows, const std::vector<double>& capacities) {
+std::vector<double> Ends(const std::vector<Flow>& flows, const std::vector<double>& capacities,
+                         int* handovers = nullptr) {
   Network network;
   for (const double capacity : capacities) network.AddLink(capacity);
   std::vector<double> ends(flows.size(), -1);
@@ -92,7 +93,9 @@ std::vector<double> Ends(const std::vector<Flow>& flows, const std::vector<doubl
           {flows[next].bytes, std::min(slowest, flows[next].cap), next, flows[next].cap < slowest},
           now);
     }
+    const bool was_refilling = network.refilling();
     network.Settle();
+    if (handovers != nullptr && !was_refilling && network.refilling()) ++*handovers;
   }
   return ends;
 }
@@ -124,6 +127,64 @@ TEST(Network, MatchesANaiveSolverOnRandomFlows) {
     for (size_t f = 0; f < flows.size(); ++f) {
       ASSERT_NEAR(actual[f], expected[f], expected[f] * 1e-6) << "seed " << seed << ", flow " << f;
     }
+  }
+}
+
+TEST(Refill, MatchesTheNaiveSolverOnRandomFlows) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    std::mt19937 random(seed);
+    const auto below = [&](size_t bound) { return static_cast<uint16_t>(random() % bound); };
+    const size_t variety = seed % 2 == 1 ? 2 : 1000;
+    std::vector<double> capacities(2 + below(10));
+    for (double& capacity : capacities) capacity = 0.01 * (1 + below(variety));
+    std::vector<Flow> flows(1 + below(40));
+    std::vector<Refill::Flow> handed;
+    for (Flow& flow : flows) {
+      const uint16_t first = below(capacities.size());
+      const auto second =
+          static_cast<uint16_t>((first + 1U + below(capacities.size() - 1)) % capacities.size());
+      flow = {{first, second}, 1e7 * (1 + below(variety)), 1e9};
+      handed.push_back({flow.bytes, 0, {first, second}, static_cast<uint32_t>(handed.size())});
+    }
+    const std::vector<double> expected = NaiveEnds(flows, capacities);
+    size_t seen = 0;
+    for (Refill refill(capacities, handed, 0); refill.NextEnd() != kNever; refill.Settle()) {
+      const Picoseconds now = refill.NextEnd();
+      Arena<uint32_t> ended;
+      refill.AdvanceTo(now, ended);
+      for (const uint32_t f : ended) {
+        ASSERT_NEAR(static_cast<double>(now), expected[f], expected[f] * 1e-6) << "seed " << seed;
+        ++seen;
+      }
+    }
+    ASSERT_EQ(seen, flows.size());
+  }
+}
+
+// Only a large and nearly even all-to-all is handed over, and the naive solver is too slow for one.
+// So the judge is the network itself, kept repairing by a flow of one hop on a link apart.
+TEST(Refill, TakesFlowsFromTheNetworkAndGivesThemBackUnchanged) {
+  constexpr uint32_t kPorts = 96;
+  std::vector<Flow> flows;
+  for (uint32_t i = 0; i < kPorts; ++i) {
+    for (uint32_t j = 0; j < kPorts; ++j) {
+      flows.push_back({{i, kPorts + j}, 1e6 + 1e4 * ((131 * i + 71 * j + 17 * i * j) % kPorts), 1});
+    }
+  }
+  for (uint32_t late = 0; late < 4; ++late) {
+    flows.push_back({{late, kPorts + 2 * late}, 3e5, 1, (4000 + 300 * late) * kMicrosecond});
+  }
+  const std::vector<double> capacities(2 * kPorts + 1, 0.025);
+  int handovers = 0;
+  const std::vector<double> actual = Ends(flows, capacities, &handovers);
+  EXPECT_GE(handovers, 2);
+
+  flows.insert(flows.begin(), {{2 * kPorts}, 1e12, 1});
+  handovers = 0;
+  const std::vector<double> expected = Ends(flows, capacities, &handovers);
+  EXPECT_EQ(handovers, 0);
+  for (size_t f = 0; f < actual.size(); ++f) {
+    ASSERT_NEAR(actual[f], expected[f + 1], actual[f] * 1e-8) << "flow " << f;
   }
 }
 
