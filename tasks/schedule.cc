@@ -32,16 +32,31 @@ std::string Resources::NotifyText(NotifyId notify) const {
 }
 
 void TaskCounts::Add(const Resources& resources, const Segment& segment) {
-  for (const Task& task : segment.tasks) {
-    if (IsDescriptor(task.kind)) ++by_type[static_cast<size_t>(task.kind)];
+  // Several tables, so that a count does not wait for the store of the one before.
+  constexpr size_t kTables = 4;
+  std::array<std::array<uint32_t, static_cast<size_t>(Kind::kEventWait) + 1>, kTables> seen = {};
+  const std::span<const Task> all = segment.tasks;
+  for (size_t first = 0; first + kTables <= all.size(); first += kTables) {
+#pragma GCC unroll 4
+    for (size_t table = 0; table < kTables; ++table)
+      ++seen[table][static_cast<size_t>(all[first + table].kind)];
+  }
+  for (const Task& task : all.last(all.size() % kTables)) ++seen[0][static_cast<size_t>(task.kind)];
+  for (size_t type = 0; type < by_type.size(); ++type) {
+    for (const auto& table : seen) by_type[type] += table[type];
   }
   tasks = std::reduce(by_type.begin(), by_type.end());
+
+  uint64_t remote = 0;
+  uint64_t remote_bytes = 0;
   for (const Move& move : segment.moves) {
     const Channel& channel = resources.channels[move.channel];
     if (channel.from == channel.to) continue;
-    ++transfers;
-    transferred_bytes += move.bytes;
+    ++remote;
+    remote_bytes += move.bytes;
   }
+  transfers += remote;
+  transferred_bytes += remote_bytes;
 }
 
 TaskCounts CountTasks(const Schedule& schedule) {

@@ -16,6 +16,8 @@ class Engine::Core {
  public:
   Core(const Resources& resources, Cluster cluster, EngineOptions options);
 
+  // Shows it all that will be fed.
+  void Foresee(std::span<const SegmentPtr> segments);
   void Feed(SegmentPtr segment);
   void Drain();
   bool Idle(StreamId stream) const;
@@ -127,7 +129,7 @@ class Engine::Core {
   template <bool kObserved>
   bool Handshake(LaneId id, Lane& lane, Picoseconds cost);
   bool Execute(LaneId id, Picoseconds cost);
-  void BeginMove(LaneId id);
+  bool BeginMove(LaneId id);
   void BeginMoves();
   Picoseconds CostOf(const Lane& lane) const {
     return task_costs_[lane.is_queue ? 1 : 0][static_cast<size_t>(lane.mode)];
@@ -168,6 +170,7 @@ class Engine::Core {
   Picoseconds now_ = 0;
   Picoseconds horizon_ = internal::kNever;  // the earliest clock among `starved_`
   bool draining_ = false;
+  bool has_private_channels_ = false;
   internal::Instants<uint32_t> events_;
   Arena<LaneId> ready_;
   Arena<LaneId> moving_;         // lanes that have come to a move

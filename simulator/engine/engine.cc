@@ -132,6 +132,11 @@ bool Engine::Core::NextPiece(LaneId id) {
   return false;
 }
 
+void Engine::Core::Foresee(std::span<const SegmentPtr> segments) {
+  AdoptResources();
+  has_private_channels_ = transfers_.FindPrivateChannels(segments);
+}
+
 void Engine::Core::Feed(SegmentPtr segment) {
   AdoptResources();
   for (const StreamId stream : segment->closed) lanes_[stream_lanes_[stream]].may_get_work = false;
@@ -231,6 +236,7 @@ absl::StatusOr<Timing> Simulate(const Schedule& schedule, const Cluster& cluster
                    schedule.resources.ranks, cluster.ranks());
   }
   Engine engine(schedule.resources, cluster, std::move(options));
+  engine.core_->Foresee(schedule.segments);
   for (const SegmentPtr& segment : schedule.segments) engine.Feed(segment);
   return engine.Finish();
 }

@@ -106,6 +106,9 @@ class Engine {
   absl::StatusOr<Timing> Finish();
 
  private:
+  friend absl::StatusOr<Timing> Simulate(const Schedule& schedule, const Cluster& cluster,
+                                         EngineOptions options);
+
   class Core;
   std::unique_ptr<Core> core_;
 };

@@ -54,7 +54,9 @@ uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool 
     const Move& move = lane.segment->moves[lane.next->operand];
     span.link = transfers_.LegOf(move.channel).kind;
     span.first_byte = trace.first_byte;
-    span.alone = std::min(transfers_.TimeAlone(*lane.next, move, lane.mode), end - span.first_byte);
+    span.alone =
+        std::min(transfers_.TimeAlone(transfers_.LegOf(move.channel), *lane.next, move, lane.mode),
+                 end - span.first_byte);
   }
   for (Observer* observer : options_.observers) observer->OnSpan(span);
   return trace.last_span = span.id;
@@ -179,29 +181,30 @@ template <bool kObserved>
   return true;
 }
 
-[[gnu::always_inline]] inline void Engine::Core::BeginMove(LaneId id) {
+[[gnu::always_inline]] inline bool Engine::Core::BeginMove(LaneId id) {
   Lane& lane = lanes_[id];
   const Move& move = lane.segment->moves[lane.next->operand];
   internal::Transfers::Leg& leg = transfers_.LegOf(move.channel);
   if (leg.legs == 0) [[unlikely]] {
     const Channel& channel = resources_.channels[move.channel];
     ReportNoLink(id, channel.from, channel.to, fmt::format("{} data", NameOf(channel.transport)));
-    return;
+    return false;
   }
   leg.bytes += move.bytes;
   const Picoseconds first_byte =
       std::clamp(lane.clock + CostOf(lane) + transfers_.LatencyOf(leg), now_, kEndOfTime);
   if (observed_) traces_[id].first_byte = first_byte;
-  if (leg.links == 0 || move.bytes == 0) {
-    Complete(id,
-             std::min(first_byte + transfers_.TimeAlone(*lane.next, move, lane.mode), kEndOfTime));
-    ready_.push_back(id);
-    return;
+  // For its next turn.
+  __builtin_prefetch(lane.next + 10);
+  if (leg.alone || move.bytes == 0) {
+    __builtin_prefetch(&move + 2);
+    Complete(id, std::min(first_byte + transfers_.TimeAlone(leg, *lane.next, move, lane.mode),
+                          kEndOfTime));
+    return true;
   }
   lane.flows = leg.legs;
   transfers_.Book(first_byte, leg, *lane.next, move, lane.mode, id);
-  // For its next turn.
-  __builtin_prefetch(lane.next + 10);
+  return false;
 }
 
 [[gnu::noinline]] void Engine::Core::BeginMoves() {
@@ -211,7 +214,9 @@ template <bool kObserved>
       __builtin_prefetch(&transfers_.LegOf(lane.segment->moves[lane.next->operand].channel));
     }
   }
-  for (const LaneId id : moving_) BeginMove(id);
+  for (const LaneId id : moving_) {
+    if (BeginMove(id)) ready_.push_back(id);
+  }
   moving_.clear();
 }
 
@@ -338,6 +343,8 @@ template <bool kObserved>
   while (Handshake<kObserved>(id, lane, CostOf(lane))) {
     if (lane.next == lane.end) {
       if (!NextPiece(id)) return;
+    } else if (IsMove(lane.next->kind) && has_private_channels_) {
+      if (!BeginMove(id)) return;
     } else if (IsMove(lane.next->kind)) {
       __builtin_prefetch(&lane.segment->moves[lane.next->operand].channel);
       moving_.push_back(id);

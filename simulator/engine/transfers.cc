@@ -32,9 +32,8 @@ Transfers::Transfers(const Resources& resources, const Fabric& fabric)
 }
 
 inline Transfers::Leg Transfers::AddLeg(const Route& route) {
-  Leg leg{.rate = kInfinity,
-          .first_link = static_cast<uint32_t>(leg_links_.size()),
-          .links = static_cast<uint16_t>(route.size())};
+  Leg leg{.first_link = static_cast<uint32_t>(leg_links_.size()), .alone = route.empty()};
+  leg.links = route.size() & 0x7FFF;  // A graph has at most 8,192 switches.
   double slowest = kInfinity;
   for (const Hop& hop : route) {
     const auto [entry, added] = link_ids_.try_emplace(hop.link.key());
@@ -74,6 +73,37 @@ void Transfers::Resolve() {
   }
   claims_.resize(hops_.size());
   lone_flows_.resize(hops_.size());
+}
+
+bool Transfers::FindPrivateChannels(std::span<const SegmentPtr> segments) {
+  std::vector<uint32_t> crossings(hops_.size());
+  for (const uint32_t link : leg_links_) ++crossings[link];
+  const auto has_own_links = [&](const Leg& leg) {
+    return leg.legs == 1 && leg.links > 0 &&
+           std::ranges::all_of(std::span(&leg_links_[leg.first_link], leg.links),
+                               [&](uint32_t link) { return crossings[link] == 1; });
+  };
+  if (std::ranges::none_of(first_legs_, has_own_links)) return false;
+
+  constexpr StreamId kSeveral = kNoId - 1;
+  std::vector<StreamId> users(first_legs_.size(), kNoId);
+  for (const SegmentPtr& segment : segments) {
+    const auto note = [&](std::span<const Task> tasks, StreamId stream) {
+      for (const Task& task : tasks) {
+        if (task.kind <= Kind::kWait || !IsMove(task.kind)) continue;
+        StreamId& user = users[segment->moves[task.operand].channel];
+        if (user != stream) user = user == kNoId ? stream : kSeveral;
+      }
+    };
+    for (const Run& run : segment->runs) note(segment->TasksOf(run), run.stream);
+    note(segment->requests, kSeveral);
+  }
+  bool any = false;
+  for (ChannelId channel = 0; channel < users.size(); ++channel) {
+    if (users[channel] == kSeveral || !has_own_links(first_legs_[channel])) continue;
+    first_legs_[channel].alone = any = true;
+  }
+  return any;
 }
 
 std::span<const Transfers::Leg> Transfers::OtherLegsOf(ChannelId channel) const {
@@ -137,11 +167,6 @@ void Transfers::StartFlows() {
     }
   }
   network_.Settle();
-}
-
-Picoseconds Transfers::TimeAlone(const Task& task, const Move& move, ExpansionMode mode) {
-  const Leg& leg = LegOf(move.channel);
-  return After(0, static_cast<double>(move.bytes) * leg.share / PeakOf(leg, task, move, mode));
 }
 
 std::vector<LinkKindLoad> Transfers::Loads() const {

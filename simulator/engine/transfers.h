@@ -20,8 +20,9 @@ class Transfers {
     double share = 1;  // of the channel's bytes
     uint64_t bytes = 0;
     uint32_t first_link = 0;
-    uint16_t links = 0;
-    uint8_t legs = 0;  // 0: the cluster has no such route
+    uint16_t links : 15 = 0;
+    uint16_t alone : 1 = 0;  // nothing can meet its flows, so they need no event
+    uint8_t legs = 0;        // 0: the cluster has no such route
     LinkKind kind = LinkKind::kMemory;
   };
 
@@ -29,10 +30,16 @@ class Transfers {
 
   // Finds the routes of the channels that are new since the last call.
   void Resolve();
+  // Marks the channels that have their links to themselves and serve one stream, given all of a
+  // schedule. Says whether there is any that has a link.
+  bool FindPrivateChannels(std::span<const SegmentPtr> segments);
   Leg& LegOf(ChannelId channel) { return first_legs_[channel]; }
   Picoseconds LatencyOf(const Leg& leg) const { return latencies_[static_cast<size_t>(leg.kind)]; }
   // The time of a move's bytes with nothing else on its links.
-  Picoseconds TimeAlone(const Task& task, const Move& move, ExpansionMode mode);
+  Picoseconds TimeAlone(const Leg& leg, const Task& task, const Move& move,
+                        ExpansionMode mode) const {
+    return After(0, BytesOn(leg, move) / PeakOf(leg, task, move, mode));
+  }
 
   // Books one flow on each leg of a move's channel to start at `time`, all with `tag`. All that the
   // start needs is worked out here, while the move is in cache.
@@ -83,8 +90,7 @@ class Transfers {
   [[gnu::always_inline]] void BookLeg(Picoseconds start, const Leg& leg, const Task& task,
                                       const Move& move, ExpansionMode mode, uint32_t tag) {
     const double peak = PeakOf(leg, task, move, mode);
-    // No buffer comes near the sign bit, and the signed conversion is one instruction.
-    const double bytes = static_cast<double>(static_cast<int64_t>(move.bytes)) * leg.share;
+    const double bytes = BytesOn(leg, move);
     const Booking booking{bytes, peak, tag, leg.first_link, leg.links, peak < leg.rate};
     const std::span<const uint32_t> route = RouteOf(booking);
     Claim* const claims = claims_.data();
@@ -105,6 +111,10 @@ class Transfers {
   void Start(const Booking& booking, Picoseconds start);
   void Share(const Booking& booking);
 
+  static double BytesOn(const Leg& leg, const Move& move) {
+    // No buffer comes near the sign bit, and the signed conversion is one instruction.
+    return static_cast<double>(static_cast<int64_t>(move.bytes)) * leg.share;
+  }
   double PeakOf(const Leg& leg, const Task& task, const Move& move, ExpansionMode mode) const {
     double peak = std::min(
         leg.rate, leg.share * caps_[static_cast<size_t>(mode)][static_cast<size_t>(leg.kind)]);

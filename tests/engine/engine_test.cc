@@ -50,9 +50,18 @@ TEST(Engine, GivesThePublishedTimes) {
   EXPECT_EQ(timed, 5);
 }
 
+// Unlike Simulate, the engine here never knows what is still to come.
+Picoseconds TimeInPieces(Schedule whole, uint32_t tasks, std::string_view cluster) {
+  const Schedule schedule = SplitIntoSegments(std::move(whole), tasks);
+  Engine engine(schedule.resources, Must(Cluster::FromPreset(cluster)));
+  for (const SegmentPtr& segment : schedule.segments) engine.Feed(segment);
+  return Must(engine.Finish()).time;
+}
+
 TEST(Engine, GivesTheSameTimeWholeAndInSegments) {
   for (const auto& [spec, op, algorithm] : {std::tuple("a2:2x4", OpType::kAllReduce, "auto"),
                                             {"ideal:5", OpType::kAllReduce, "rhd"},
+                                            {"ideal:7", OpType::kAllReduce, "ring"},
                                             {"950:2x3", OpType::kAllToAll, "mesh"},
                                             {"a3:2x1x4", OpType::kAllGather, "auto"}}) {
     const auto build = [&] {
@@ -62,12 +71,11 @@ TEST(Engine, GivesTheSameTimeWholeAndInSegments) {
     };
     const Picoseconds whole = Time(build(), spec).time;
     for (const uint32_t tasks : {1U, 3U, 17U}) {
-      EXPECT_EQ(Time(SplitIntoSegments(build(), tasks), spec).time, whole)
-          << spec << " in pieces of " << tasks;
+      EXPECT_EQ(TimeInPieces(build(), tasks, spec), whole) << spec << " in pieces of " << tasks;
     }
   }
   const std::string contention = test::FileText("tests/data/schedules/contention_6.jsonl");
-  EXPECT_EQ(Time(SplitIntoSegments(Parse(contention), 1)).time, Time(Parse(contention)).time);
+  EXPECT_EQ(TimeInPieces(Parse(contention), 1, "ideal:6"), Time(Parse(contention)).time);
 }
 
 TEST(Engine, LetsGoOfASegmentOnceItIsDone) {
