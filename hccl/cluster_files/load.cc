@@ -20,6 +20,7 @@ absl::StatusOr<ClusterDescription> Describe(std::string_view text, const Cluster
   Json table;
   if (LooksLikeJson(text)) {
     HCCLSIM_ASSIGN_OR_RETURN(table, parser.Parse(text));
+    HCCLSIM_RETURN_IF_ERROR(RefuseRepeatedKeys(table));
   }
   if (table["rank_list"].present()) return ReadRankTableV2(table, source);
   if (!source.topology.empty()) {

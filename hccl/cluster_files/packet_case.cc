@@ -62,7 +62,9 @@ class CaseReader {
   }
 
   absl::Status AddNodes(const Cells& cells) {
-    if (!SameName(cells[1], "DEVICE")) return absl::OkStatus();
+    if (SameName(cells[1], "SWITCH")) return absl::OkStatus();
+    if (!SameName(cells[1], "DEVICE"))
+      return Invalid("nodeType is {}; use DEVICE or SWITCH", Quoted(cells[1]));
     const std::vector<std::string_view> range = Split(cells[0], ".");
     HCCLSIM_RETURN_IF_ERROR(
         At("the first device", ParseUnsigned(range.front(), ranks_, ranks_).status()));
@@ -115,7 +117,9 @@ class CaseReader {
                              At("destNodeId", ParseUnsigned(cells[1], 0, ranks_ - 1)));
     if (from == to) return Invalid("both nodes are {}; they must differ", from);
     Write write{static_cast<Rank>(from), static_cast<Rank>(to)};
-    HCCLSIM_ASSIGN_OR_RETURN(write.bytes, At("dataSize", ParseUnsigned(cells[2], 0, UINT32_MAX)));
+    HCCLSIM_ASSIGN_OR_RETURN(write.bytes, At("dataSize", ParseBytes(cells[2])));
+    if (write.bytes > UINT32_MAX)
+      return Invalid("dataSize is {}; use less than 4 GiB", Quoted(cells[2]));
     if (!SameName(cells[3], "URMA_WRITE")) {
       return Invalid("opType is {}; use URMA_WRITE", Quoted(cells[3]));
     }
@@ -131,8 +135,25 @@ class CaseReader {
     return absl::OkStatus();
   }
 
+  // A write waits for each write of the phases that it depends on, which can be the square of all.
+  absl::Status CheckDependencies() const {
+    constexpr uint64_t kMostWaits = 400'000'000;
+    uint64_t waits = 0;
+    for (const Write& write : writes_) {
+      for (const uint64_t phase : write.after_phases) {
+        if (!phases_.contains(phase))
+          return Invalid("a write depends on phase {}, which no row has", phase);
+        waits += phases_.at(phase).size();
+      }
+    }
+    if (waits <= kMostWaits) return absl::OkStatus();
+    return Invalid("the dependencies are {} tasks ({}), over the limit of {}; use smaller phases",
+                   waits, BytesText(waits * sizeof(Task)), kMostWaits);
+  }
+
   // Each write has a stream, a queue and an event of its own, which it records when it is complete.
   absl::StatusOr<Schedule> Build() const {
+    HCCLSIM_RETURN_IF_ERROR(CheckDependencies());
     ScheduleWriter writer(ranks_);
     const CommId world = writer.AddWorld();
     std::vector<uint64_t> sent(ranks_);
@@ -166,9 +187,6 @@ class CaseReader {
       const StreamId stream = writer.AddStream(write.from, number, StreamRole::kUser);
       writer.Append(stream, ScheduleWriter::EventTask(Kind::kEventWait, begun[write.from]));
       for (const uint64_t phase : write.after_phases) {
-        if (!phases_.contains(phase)) {
-          return Invalid("a write depends on phase {}, which no row has", phase);
-        }
         for (const EventId event : phases_.at(phase)) {
           writer.Append(stream, ScheduleWriter::EventTask(Kind::kEventWait, event));
         }

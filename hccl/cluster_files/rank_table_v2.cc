@@ -168,6 +168,7 @@ absl::StatusOr<ClusterDescription> ReadRankTableV2(const Json& table, const Clus
     JsonParser parser;
     HCCLSIM_ASSIGN_OR_RETURN(const Json file,
                              At("the topology file", parser.Parse(source.topology)));
+    HCCLSIM_RETURN_IF_ERROR(At("the topology file", RefuseRepeatedKeys(file)));
     HCCLSIM_ASSIGN_OR_RETURN(topology, At("the topology file", ReadTopology(file)));
   }
   std::vector<Server> servers;

@@ -5,7 +5,7 @@
 
 #include "hccl/cluster/description.h"
 #include "hccl/cluster_files/cluster_files.h"
-#include "hccl/text/json.h"
+#include "hccl/text/json_files.h"
 
 namespace hcclsim {
 

@@ -1,5 +1,7 @@
 #include "hccl/formats/collective_json.h"
 
+#include "hccl/formats/claim_size.h"
+
 namespace hcclsim {
 namespace {
 
@@ -66,7 +68,7 @@ absl::StatusOr<Collective> ReadCollective(const Json& object, Rank ranks) {
     collective.counts.resize(size_t{ranks} * ranks);
     collective.counts[1] = collective.count;  // from rank 0 to rank 1
   }
-  HCCLSIM_RETURN_IF_ERROR(Validate(collective, ranks));
+  HCCLSIM_RETURN_IF_ERROR(ValidateClaim(collective, ranks));
   return collective;
 }
 

@@ -190,6 +190,11 @@ class Reader {
   }
 
   absl::StatusOr<Program::Step> ReadStep(pugi::xml_node node, size_t blocks) const {
+    if (const pugi::xml_node inner = node.find_child(
+            [](pugi::xml_node child) { return child.type() == pugi::node_element; }))
+      return Fail(
+          inner,
+          "an element stands inside a <step>; MSCCL XML nests only <algo>, <gpu>, <tb> and <step>");
     std::array<std::string_view, kStepTypes.size()> names;
     std::ranges::transform(kStepTypes, names.begin(), &StepType::name);
     HCCLSIM_ASSIGN_OR_RETURN(const size_t index,

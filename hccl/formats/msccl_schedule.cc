@@ -2,6 +2,7 @@
 // its own notify, so nothing is ordered that MSCCL does not order. Thread block k is stream k + 1.
 #include <map>
 
+#include "hccl/formats/claim_size.h"
 #include "hccl/formats/link_tasks.h"
 #include "hccl/formats/msccl.h"
 
@@ -224,7 +225,7 @@ class Lowering {
 absl::StatusOr<Schedule> ScheduleOfMsccl(const MscclProgram& program, Collective collective,
                                          const Cluster& cluster) {
   collective.op = program.op.value_or(OpType::kAllReduce);
-  HCCLSIM_RETURN_IF_ERROR(Validate(collective, program.ranks()));
+  HCCLSIM_RETURN_IF_ERROR(ValidateClaim(collective, program.ranks()));
   if (program.ranks() > cluster.ranks())
     return Invalid("the program has {} ranks, and the cluster only {}", program.ranks(),
                    cluster.ranks());

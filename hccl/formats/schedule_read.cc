@@ -18,7 +18,7 @@ constexpr auto kDefinitionKeys = std::to_array<std::string_view>(
      "deterministic", "counts", "displs", "recv_displs"});
 
 absl::StatusOr<uint64_t> ReadBufferBytes(const Json& value) {
-  return value.present() ? value.Unsigned(0, kMaxBufferBytes) : 0;
+  return value.present() ? ReadByteSize(value, kMaxBufferBytes) : 0;
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ absl::Status ScheduleReader::ReadDefinition(const Json& line) {
 absl::Status ScheduleReader::DefineBuffer(const Json& line) {
   HCCLSIM_ASSIGN_OR_RETURN(const Rank rank, ReadRank(line["rank"]));
   HCCLSIM_ASSIGN_OR_RETURN(const std::string_view name, line["name"].String());
-  HCCLSIM_ASSIGN_OR_RETURN(const uint64_t bytes, line["bytes"].Unsigned(0, kMaxBufferBytes));
+  HCCLSIM_ASSIGN_OR_RETURN(const uint64_t bytes, ReadByteSize(line["bytes"], kMaxBufferBytes));
   bool user = false;
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["user"], user));
   if (resources().buffers.size() >= kMaxBuffers)
@@ -139,6 +139,10 @@ absl::Status ScheduleReader::DefineClaim(const Json& line) {
   HCCLSIM_ASSIGN_OR_RETURN(const uint64_t ranks, line["ranks"].Unsigned(1, ranks_));
   if (claims_.contains(id)) return line["id"].Refuse("a number that no other claim has");
   HCCLSIM_ASSIGN_OR_RETURN(Collective claim, ReadCollective(line, static_cast<Rank>(ranks)));
+  constexpr uint64_t kMostImpliedCounts = 1 << 24;
+  implied_counts_ += line["counts"].present() ? 0 : claim.counts.size();
+  if (implied_counts_ > kMostImpliedCounts)
+    return line["ranks"].Refuse("2 for a single send; a claim holds a count for each pair");
   claims_[id] = {static_cast<Rank>(ranks), std::make_shared<const Collective>(std::move(claim))};
   return absl::OkStatus();
 }
@@ -159,14 +163,13 @@ absl::StatusOr<Schedule> ScheduleReader::Finish() && {
 
 absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
                                           std::vector<std::string>& warnings) {
-  JsonParser parser;
   std::vector<std::string> ignored;
   std::optional<internal::ScheduleReader> reader;
   std::optional<uint64_t> promised_lines;
   uint64_t lines_read = 0;
-  Lines lines(text);
+  JsonLines lines(text);
   const auto read_header = [&](const Json& header) -> absl::Status {
-    if (header["format"].Text() != "hccl-schedule")
+    if (!SameName(header["format"].Text(), "hccl-schedule"))
       return header["format"].Refuse("\"hccl-schedule\" on the first line");
     HCCLSIM_RETURN_IF_ERROR(header["version"].Unsigned(1, 1).status());
     HCCLSIM_RETURN_IF_ERROR(header.CheckKeys(internal::kHeaderKeys, ignored));
@@ -177,19 +180,19 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
     return reader.emplace(static_cast<Rank>(ranks), ignored).ReadHeader(header);
   };
   const auto read_line = [&]() -> absl::Status {
-    HCCLSIM_ASSIGN_OR_RETURN(const Json line, parser.Parse(lines.text()));
-    if (!line.is_object()) return line.Refuse("one object on each line");
+    HCCLSIM_ASSIGN_OR_RETURN(const Json line, lines.Parse());
     if (!reader) return read_header(line);
     ++lines_read;
     if (line["task"].present()) return reader->ReadTask(line, lines.number());
     if (line["format"].present())
       return Invalid("a second schedule starts here; keep one in a file");
-    return line["define"].present() ? reader->ReadDefinition(line)
-                                    : reader->ReadTask(line, lines.number());
+    if (line["define"].present()) return reader->ReadDefinition(line);
+    HCCLSIM_RETURN_IF_ERROR(
+        line.CheckKeys(std::to_array<std::string_view>({"task", "define"}), ignored));
+    return Invalid("there is neither task nor define; give one");
   };
   uint32_t last_line = 0;
   while (lines.Next()) {
-    if (lines.text().starts_with('#') || lines.text().starts_with("//")) continue;
     last_line = lines.number();
     if (const absl::Status status = read_line(); !status.ok())
       return At(fmt::format("line {}", last_line), status);

@@ -40,6 +40,8 @@ absl::StatusOr<Kind> ReadKind(const Json& value, bool request) {
 
 absl::StatusOr<Picoseconds> ReadDuration(const Json& line) {
   constexpr Picoseconds kHour = 3'600'000'000 * kMicrosecond;
+  if (line["time_us"].present() && line["time_ps"].present())
+    return Invalid("there are both time_us and time_ps; keep one");
   if (!line["time_us"].present()) {
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t time, line["time_ps"].Unsigned(0, kHour));
     return static_cast<Picoseconds>(time);
@@ -66,10 +68,9 @@ absl::StatusOr<Address> ScheduleReader::ReadAddress(const Json& value) const {
   const std::string_view rest = text.substr(colon + 1);
   const size_t plus = rest.rfind('+');
   const absl::StatusOr<uint64_t> offset =
-      plus == std::string_view::npos
-          ? 0
-          : ParseUnsigned(Trimmed(rest.substr(plus + 1)), 0, kMaxBufferBytes - 1);
-  if (!offset.ok()) return value.Refuse(fmt::format("an offset from 0 to {}", kMaxBufferBytes - 1));
+      plus == std::string_view::npos ? 0 : ParseBytes(rest.substr(plus + 1));
+  if (!offset.ok() || *offset >= kMaxBufferBytes)
+    return value.Refuse(fmt::format("an offset from 0 to {}", kMaxBufferBytes - 1));
   std::pair key(static_cast<Rank>(*rank), std::string(rest.substr(0, plus)));
   auto buffer = buffers_.find(key);
   if (buffer == buffers_.end())
@@ -84,7 +85,7 @@ absl::StatusOr<Range> ScheduleReader::ReadOwnRange(const Json& address, const Js
                                                    Rank rank) const {
   Range range;
   HCCLSIM_ASSIGN_OR_RETURN(range.address, ReadAddress(address));
-  HCCLSIM_ASSIGN_OR_RETURN(range.bytes, bytes.Unsigned(0, kMaxBufferBytes));
+  HCCLSIM_ASSIGN_OR_RETURN(range.bytes, ReadByteSize(bytes, kMaxBufferBytes));
   if (resources().BufferAt(range.address).rank != rank)
     return address.Refuse(fmt::format("memory of rank {}", rank));
   return range;
@@ -114,7 +115,7 @@ absl::StatusOr<Task> ScheduleReader::ReadMove(const Json& object, Kind kind, Ran
   Move move;
   HCCLSIM_ASSIGN_OR_RETURN(move.src, ReadAddress(object["src"]));
   HCCLSIM_ASSIGN_OR_RETURN(move.dst, ReadAddress(object["dst"]));
-  HCCLSIM_ASSIGN_OR_RETURN(move.bytes, object["size"].Unsigned(0, kMaxBufferBytes));
+  HCCLSIM_ASSIGN_OR_RETURN(move.bytes, ReadByteSize(object["size"], kMaxBufferBytes));
   const auto is_own = [&](Address address) { return resources().BufferAt(address).rank == rank; };
   const bool local =
       kind == Kind::kLocalCopy || kind == Kind::kLocalReduce || kind == Kind::kLocalAddrCopy;

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "hccl/formats/named_resources.h"
-#include "hccl/text/json.h"
+#include "hccl/text/json_files.h"
 
 namespace hcclsim::internal {
 
@@ -61,6 +61,7 @@ class ScheduleReader {
   ScheduleWriter writer_;
   NamedResources named_{writer_};
   bool explicit_ = false;
+  uint64_t implied_counts_ = 0;  // entries of matrices that claims imply and do not list
   DataType dtype_ = DataType::kFp32;
   ReduceOp reduce_ = ReduceOp::kSum;
   ExpansionMode mode_ = ExpansionMode::kHost;

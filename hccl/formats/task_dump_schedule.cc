@@ -1,4 +1,5 @@
 // Turns the task lines of a dump into a schedule.
+#include "hccl/formats/claim_size.h"
 #include "hccl/formats/link_tasks.h"
 #include "hccl/formats/task_dump.h"
 #include "hccl/text/numbers.h"
@@ -249,7 +250,7 @@ absl::StatusOr<Schedule> ScheduleOfDump(const TaskDump& dump,
   if (dump.tasks == 0)
     return Invalid("line {}: the dump that starts here has no task; is it cut off?",
                    dump.first_line);
-  if (claim) HCCLSIM_RETURN_IF_ERROR(Validate(*claim, dump.ranks));
+  if (claim) HCCLSIM_RETURN_IF_ERROR(ValidateClaim(*claim, dump.ranks));
   return Lowering(dump, claim, cluster).Lower();
 }
 

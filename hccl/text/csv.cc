@@ -14,11 +14,17 @@ namespace {
 char SeparatorOf(std::string_view text) {
   constexpr std::string_view kSeparators = "\t;,";
   std::array<size_t, 3> counts = {};
-  bool quoted = false;
-  for (const char letter : text) {
-    quoted = quoted != (letter == '"') && letter != '\n';
-    const size_t index = kSeparators.find(letter);
-    if (!quoted && index < counts.size()) ++counts[index];
+  // A title or a comment is prose, so the first line counts only if it is the only one.
+  size_t rows = 0;
+  for (Lines lines(text); lines.Next();) {
+    if (lines.text().starts_with('#')) continue;
+    if (++rows == 2) counts = {};
+    bool quoted = false;
+    for (const char letter : lines.text()) {
+      quoted = quoted != (letter == '"');
+      const size_t index = kSeparators.find(letter);
+      if (!quoted && index < counts.size()) ++counts[index];
+    }
   }
   // Decimal commas make commas as common as the semicolons between them, so those count double.
   counts[0] *= 2;
@@ -42,6 +48,24 @@ absl::StatusOr<uint64_t> ParseCount(const std::string& cell) {
   if (digits < std::to_string(count).size())
     return Invalid("{} may be rounded; write all of its digits", Quoted(cell));
   return count;
+}
+
+// A spreadsheet saves its margins and spacer columns too.
+void DropEmptyColumns(std::vector<CsvRow>& table) {
+  std::vector<bool> used;
+  for (const CsvRow& row : table) {
+    used.resize(std::max(used.size(), row.cells.size()));
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      if (!row.cells[column].empty()) used[column] = true;
+    }
+  }
+  for (CsvRow& row : table) {
+    std::vector<std::string> kept;
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      if (used[column]) kept.push_back(std::move(row.cells[column]));
+    }
+    row.cells = std::move(kept);
+  }
 }
 
 // Whether the cells count up by one from 0 or 1, as a header of ranks does.
@@ -144,10 +168,13 @@ absl::StatusOr<std::vector<uint64_t>> ReadCounts(std::string_view text, size_t r
   // Titles and headers have no number after their first cell.
   const auto has_counts = [&](const CsvRow& row) {
     return std::any_of(row.cells.begin() + (row.cells.size() > 1 ? 1 : 0), row.cells.end(),
-                       IsNumber) &&
+                       [](const std::string& cell) {
+                         return IsNumber(cell) && cell.find(' ') == std::string::npos;
+                       }) &&
            (row.cells.size() > 1 || columns == 1 || rows == 1);
   };
   table.erase(table.begin(), std::ranges::find_if(table, has_counts));
+  DropEmptyColumns(table);
   if (rows == 1 && table.size() == columns &&
       std::ranges::all_of(table, [](const CsvRow& row) { return row.cells.size() == 1; })) {
     std::swap(rows, columns);
@@ -164,7 +191,6 @@ absl::StatusOr<std::vector<uint64_t>> ReadCounts(std::string_view text, size_t r
   // A further leading cell on every row is a header column if it is text, or counts the rows.
   std::vector<std::string> leading;
   for (CsvRow& row : table) {
-    while (row.cells.size() > columns && row.cells[0].empty()) row.cells.erase(row.cells.begin());
     if (row.cells.size() == columns + 1) leading.push_back(row.cells[0]);
   }
   const bool labelled = leading.size() == rows && (std::ranges::none_of(leading, IsNumber) ||

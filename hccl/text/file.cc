@@ -1,24 +1,18 @@
 #include "hccl/text/file.h"
 
-#include <fmt/format.h>
 #include <iconv.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
 #include <memory>
 
 namespace hcclsim {
+namespace {
 
-absl::StatusOr<std::string> DecodeText(std::string bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) {
-    const size_t zero = bytes.find('\0');
-    if (zero == std::string::npos) return bytes;
-    return Invalid("byte {} is zero; use UTF-8, or UTF-16 with a byte-order mark", zero);
-  }
+absl::StatusOr<std::string> FromUtf16(std::string bytes) {
   std::string text(bytes.size() * 2, '\0');
   char* in = bytes.data();
   char* out = text.data();
@@ -35,16 +29,50 @@ absl::StatusOr<std::string> DecodeText(std::string bytes) {
   return text;
 }
 
+// A lone CR becomes LF, as the libraries that parse TOML and count lines know no other.
+void MendLineEnds(std::string& text) {
+  for (size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {
+    if (at + 1 == text.size() || text[at + 1] != '\n') text[at] = '\n';
+  }
+}
+
+// Blanks the ``` lines around a block that was copied from a manual.
+void BlankFence(std::string& text) {
+  const std::string_view block = Trimmed(text);
+  if (!block.starts_with("```") || !block.ends_with("\n```")) return;
+  const auto first = static_cast<size_t>(block.data() - text.data());
+  std::fill_n(&text[first + block.size() - 3], 3, ' ');
+  std::fill_n(&text[first], block.find('\n'), ' ');
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> DecodeText(std::string bytes) {
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    HCCLSIM_ASSIGN_OR_RETURN(bytes, FromUtf16(std::move(bytes)));
+  }
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  if (const size_t zero = bytes.find('\0'); zero != std::string::npos)
+    return Invalid("byte {} is zero; use UTF-8, or UTF-16 with a byte-order mark", zero);
+  MendLineEnds(bytes);
+  BlankFence(bytes);
+  return bytes;
+}
+
 absl::StatusOr<std::string> ReadText(const std::string& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(
       path == "-" ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose);
   std::FILE* file = path == "-" ? stdin : opened.get();
   if (file == nullptr) return Invalid("cannot open {}: {}", Quoted(path), std::strerror(errno));
+  const auto too_large = [&] { return Invalid("{} is over the limit of 4 GiB", Quoted(path)); };
+  if (struct stat status{}; fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+                            static_cast<size_t>(status.st_size) > kMaxFileBytes)
+    return too_large();
   std::string bytes;
   std::array<char, 1 << 16> block;
   while (const size_t read = std::fread(block.data(), 1, block.size(), file)) {
     bytes.append(block.data(), read);
-    if (bytes.size() > kMaxFileBytes) return Invalid("{} is over the limit of 4 GiB", Quoted(path));
+    if (bytes.size() > kMaxFileBytes) return too_large();
     // No text starts so, and a device such as /dev/zero would never end.
     if (bytes.front() == '\0') break;
   }
@@ -83,46 +111,6 @@ bool Lines::Next() {
     if (!line_.empty()) return true;
   }
   return false;
-}
-
-void Output::Format(fmt::string_view format, fmt::format_args args) {
-  fmt::memory_buffer text;
-  fmt::vformat_to(fmt::appender(text), format, args);
-  Write({text.data(), text.size()});
-}
-
-void Output::Drain() {
-  if (file_ == nullptr) return;
-  if (!failed() && std::fwrite(buffer_.data(), 1, buffer_.size(), file_) < buffer_.size()) {
-    error_ = errno;
-  }
-  buffer_.clear();
-}
-
-absl::Status Output::Flush() {
-  Drain();
-  if (file_ != nullptr && !failed() && std::fflush(file_) != 0) error_ = errno;
-  return failed() ? Invalid("cannot write {}: {}", name_, std::strerror(error_)) : absl::OkStatus();
-}
-
-absl::Status WriteFile(const std::string& path, const std::function<absl::Status(Output&)>& write) {
-  // A device, pipe or link is written through, as renaming would replace it.
-  struct stat existing{};
-  const bool direct = lstat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode);
-  const std::string draft = direct ? path : fmt::format("{}.{}.part", path, getpid());
-  const auto failure = [&] {
-    return Invalid("cannot write {}: {}", Quoted(path), std::strerror(errno));
-  };
-  std::FILE* file = std::fopen(draft.c_str(), "wb");
-  if (file == nullptr) return failure();
-  Output output(file, Quoted(path));
-  absl::Status status = write(output);
-  status.Update(output.Flush());
-  if (std::fclose(file) != 0) status.Update(failure());
-  if (direct) return status;
-  if (status.ok() && std::rename(draft.c_str(), path.c_str()) != 0) status = failure();
-  if (!status.ok()) std::remove(draft.c_str());
-  return status;
 }
 
 }  // namespace hcclsim

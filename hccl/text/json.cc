@@ -32,6 +32,14 @@ namespace {
 
 element ElementOf(const Json& json) { return JsonAccess::ElementOf(json); }
 
+// Letter case does not matter.
+bool SameKey(std::string_view a, std::string_view b) {
+  const auto lower = [](char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  };
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
+
 // `text` with its comments and trailing commas blanked.
 std::string Strict(std::string_view text) {
   std::string strict(text);
@@ -52,6 +60,7 @@ std::string Strict(std::string_view text) {
       for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
     }
   }
+  if (comma != std::string::npos) strict[comma] = ' ';
   return strict;
 }
 
@@ -156,9 +165,10 @@ bool Json::is_string() const { return present_ && ElementOf(*this).is_string(); 
 
 Json Json::operator[](std::string_view key) const {
   if (!present_) return *this;
-  element child;
-  if (ElementOf(*this).at_key(key).get(child) == simdjson::SUCCESS) {
-    return JsonAccess::Wrap(parser_, child);
+  if (simdjson::dom::object members; ElementOf(*this).get(members) == simdjson::SUCCESS) {
+    for (auto member = members.begin(); member != members.end(); ++member) {
+      if (SameKey(member.key(), key)) return JsonAccess::Wrap(parser_, member.value());
+    }
   }
   Json missing = *this;
   missing.present_ = false;
@@ -228,7 +238,8 @@ absl::Status Json::CheckKeys(std::span<const std::string_view> known,
   std::vector<bool> seen(known.size());
   const simdjson::dom::object object = ElementOf(*this).get_object().value_unsafe();
   for (const auto member : object) {
-    const auto index = static_cast<size_t>(std::ranges::find(known, member.key) - known.begin());
+    const auto names_it = [&](std::string_view key) { return SameKey(key, member.key); };
+    const auto index = static_cast<size_t>(std::ranges::find_if(known, names_it) - known.begin());
     if (index < known.size()) {
       if (seen[index]) return Invalid("key {} appears twice; keep one", Quoted(member.key));
       seen[index] = true;
@@ -265,7 +276,7 @@ std::optional<std::string_view> NearMiss(std::string_view name,
       if (SameName(name, candidate)) return candidate;
       const bool comparable = candidate.size() >= 4 * edits - (edits > 0 ? 1 : 0) &&
                               name.size() <= candidate.size() + edits;
-      if (comparable && EditDistance(Lowered(name), candidate) <= edits) return candidate;
+      if (comparable && EditDistance(Lowered(name), Lowered(candidate)) <= edits) return candidate;
     }
   }
   return std::nullopt;

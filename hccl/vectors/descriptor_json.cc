@@ -138,6 +138,8 @@ absl::StatusOr<std::string> ParseLogLine(std::string_view line) {
 
 absl::StatusOr<std::string> DescribeVector(const Json& line) {
   if (!line["fields"].present() && line["text"].present()) return ParseLogLine(line["text"].Text());
+  if (!line["op"].present() && !line["task"].present())
+    return Invalid("there is neither task nor op; give one with its fields, or only a text");
   return line["op"].present() ? AnswerFor(ReadParams(line)) : AnswerFor(ReadTask(line));
 }
 

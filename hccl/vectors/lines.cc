@@ -2,16 +2,20 @@
 
 #include <absl/strings/str_join.h>
 
+#include "hccl/text/json_files.h"
+
 namespace hcclsim::vectors {
 namespace {
 
-bool IsComment(std::string_view line) { return line.starts_with('#') || line.starts_with("//"); }
-
-absl::StatusOr<std::string> Convert(std::string_view line, Conversion conversion,
-                                    JsonParser& parser) {
-  if (conversion == Conversion::kDescribe && !line.starts_with('{')) return ParseLogLine(line);
-  HCCLSIM_ASSIGN_OR_RETURN(const Json json, parser.Parse(line));
-  if (!json.is_object()) return json.Refuse("an object");
+absl::StatusOr<std::string> Convert(JsonLines& lines, Conversion conversion) {
+  static constexpr auto kKeys =
+      std::to_array<std::string_view>({"chip", "format", "task", "op", "fields", "hex", "text"});
+  if (conversion == Conversion::kDescribe && !lines.text().starts_with('{') &&
+      !lines.text().starts_with("/*"))
+    return ParseLogLine(lines.text());
+  HCCLSIM_ASSIGN_OR_RETURN(const Json json, lines.Parse());
+  std::vector<std::string> notes;  // A line may carry its own, but no misspelling.
+  HCCLSIM_RETURN_IF_ERROR(json.CheckKeys(kKeys, notes));
   if (conversion == Conversion::kDescribe) return DescribeVector(json);
   return conversion == Conversion::kEncode ? EncodeVector(json) : DecodeVector(json);
 }
@@ -19,14 +23,12 @@ absl::StatusOr<std::string> Convert(std::string_view line, Conversion conversion
 }  // namespace
 
 absl::Status ConvertLines(std::string_view text, Conversion conversion, Output& out) {
-  JsonParser parser;
   absl::Status first_refusal;
   uint64_t lines_read = 0;
   uint64_t refusals = 0;
-  for (Lines lines(text); lines.Next();) {
-    if (IsComment(lines.text())) continue;
+  for (JsonLines lines(text); lines.Next() && !out.failed();) {
     ++lines_read;
-    const absl::StatusOr<std::string> members = Convert(lines.text(), conversion, parser);
+    const absl::StatusOr<std::string> members = Convert(lines, conversion);
     if (members.ok()) {
       out.Print("{{{}}}\n", *members);
       continue;
@@ -41,14 +43,13 @@ absl::Status ConvertLines(std::string_view text, Conversion conversion, Output& 
 }
 
 bool LooksLikeVectors(std::string_view text) {
-  Lines lines(text);
-  while (lines.Next() && IsComment(lines.text())) {
-  }
+  JsonLines lines(text);
+  lines.Next();
   // The first line itself may be the broken one, so it is not parsed.
-  const auto holds = [&](std::string_view key) {
-    return lines.text().find(key) != std::string_view::npos;
+  const auto holds = [line = Lowered(lines.text())](std::string_view key) {
+    return line.find(key) != std::string::npos;
   };
-  return lines.text().starts_with('{') && !holds("\"hccl-") &&
+  return lines.text().starts_with('{') && !holds("\"hccl-") && !holds("\"hccl_") &&
          (holds("\"chip\"") || holds("\"fields\"") || holds("\"format\""));
 }
 

@@ -6,6 +6,7 @@
 
 #include "hccl/workload/call_queue.h"
 #include "hccl/workload/matching.h"
+#include "hccl/workload/task_budget.h"
 
 namespace hcclsim {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 using Entry = Workload::Entry;
 
 constexpr uint64_t kMostRankCalls = 100'000'000;
+// From here on, preparing the streams takes longer than trying the largest call first.
+constexpr uint64_t kManyRankCalls = 1'000'000;
 constexpr uint32_t kHostStream = UINT16_MAX;
 // Enough calls to hide the cost of a segment, and few enough to stay in cache.
 constexpr uint64_t kRankCallsInSegment = 256;
@@ -22,12 +25,8 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   Lowering(Workload workload, const Cluster& cluster, WorkloadOptions options)
       : workload_(std::move(workload)),
         options_(std::move(options)),
-        builder_(cluster, options_.build.wqe_mode),
-        mismatches_(internal::FindMismatches(workload_)) {
+        builder_(cluster, options_.build.wqe_mode) {
     for (const Communicator& comm : workload_.comms()) writer_.AddComm(comm);
-    if (!mismatches_.empty()) return;
-    buckets_ = internal::FillBuckets(workload_);
-    PrepareStreams();
   }
 
   const Resources& resources() const override { return writer_.resources(); }
@@ -42,24 +41,16 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     return resources;
   }
 
-  absl::StatusOr<std::vector<Finding>> MakeSegments(
-      const std::function<void(SegmentPtr)>& take) override {
-    if (!mismatches_.empty()) return mismatches_;
-    CallQueue queue(workload_.comms(), *this);
-    absl::Status status;
-    Walk([&](const QueuedCall& call) { queue.Submit(call); },
-         [&] {
-           status = queue.Advance();
-           if (issued_ >= kRankCallsInSegment && open_batches_ == 0) {
-             issued_ = 0;
-             take(writer_.TakeSegment());
-           }
-           return status.ok();
-         });
-    HCCLSIM_RETURN_IF_ERROR(status);
-    take(writer_.TakeSegment());
-    const std::optional<Finding> stuck = queue.Stuck();
-    return stuck ? std::vector{*stuck} : std::vector<Finding>();
+  absl::StatusOr<std::vector<Finding>> MakeSegments(const std::function<void(SegmentPtr)>& take,
+                                                    uint64_t max_tasks) override {
+    const internal::TaskBudget budget(workload_, max_tasks);
+    if (internal::RankCallsInRound(workload_) * workload_.settings().repeat >= kManyRankCalls) {
+      if (std::optional<Workload> largest = internal::LargestCallOf(workload_)) {
+        Lowering trial(*std::move(largest), builder_.cluster(), options_);
+        HCCLSIM_RETURN_IF_ERROR(trial.Lower(budget, [](const SegmentPtr&) {}).status());
+      }
+    }
+    return Lower(budget, take);
   }
 
  private:
@@ -81,6 +72,35 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   // QueuedCall::tag holds the entry's index, and then the event that the work waits for or records.
   const Entry& EntryOf(const QueuedCall& call) const { return workload_.entries()[call.tag[0]]; }
   static EventId EventOf(const QueuedCall& call) { return static_cast<EventId>(call.tag[1]); }
+
+  absl::StatusOr<std::vector<Finding>> Lower(const internal::TaskBudget& budget,
+                                             const std::function<void(SegmentPtr)>& take) {
+    if (std::vector<Finding> mismatches = internal::FindMismatches(workload_); !mismatches.empty())
+      return mismatches;
+    budget_ = budget;
+    buckets_ = internal::FillBuckets(workload_);
+    PrepareStreams();
+    const auto end_segment = [&] {
+      issued_ = 0;
+      SegmentPtr segment = writer_.TakeSegment();
+      HCCLSIM_RETURN_IF_ERROR(budget_.Spend(*segment));
+      take(std::move(segment));
+      return absl::OkStatus();
+    };
+    CallQueue queue(workload_.comms(), *this);
+    absl::Status status;
+    Walk([&](const QueuedCall& call) { queue.Submit(call); },
+         [&] {
+           status = queue.Advance();
+           if (status.ok() && issued_ >= kRankCallsInSegment && open_batches_ == 0)
+             status = end_segment();
+           return status.ok();
+         });
+    HCCLSIM_RETURN_IF_ERROR(status);
+    HCCLSIM_RETURN_IF_ERROR(end_segment());
+    const std::optional<Finding> stuck = queue.Stuck();
+    return stuck ? std::vector{*stuck} : std::vector<Finding>();
+  }
 
   bool HasHost() const {
     return workload_.settings().launch > 0 ||
@@ -250,7 +270,7 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     if (named != nullptr ? !named->Supports(call.collective->op)
                          : IsPointToPoint(call.collective->op))
       options.algorithm = "auto";
-    HCCLSIM_ASSIGN_OR_RETURN(const Choice choice, AppendCollective(builder_, call, options));
+    HCCLSIM_ASSIGN_OR_RETURN(const Choice choice, budget_.Append(builder_, call, options));
     if (std::ranges::find(algorithms_, choice.name) == algorithms_.end())
       algorithms_.push_back(choice.name);
     for (const Invocation::Member& member : call.members) ++calls_begun_[member.thread];
@@ -366,7 +386,7 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   const WorkloadOptions options_;
   ScheduleBuilder builder_;
   ScheduleWriter& writer_ = builder_.writer();
-  const std::vector<Finding> mismatches_;
+  internal::TaskBudget budget_;
   internal::Buckets buckets_;
   absl::flat_hash_map<const RankCall*, const internal::Bucket*> bucket_of_;
   absl::flat_hash_map<std::pair<Rank, uint32_t>, Lane> lanes_;
@@ -386,8 +406,7 @@ absl::StatusOr<std::unique_ptr<WorkloadBuild>> WorkloadBuild::Create(
   if (cluster.ranks() < workload.ranks())
     return Invalid("the workload has {} ranks and the cluster {}; use a larger cluster",
                    workload.ranks(), cluster.ranks());
-  uint64_t rank_calls = 0;
-  for (const Entry& entry : workload.entries()) rank_calls += workload.RanksOf(entry).size();
+  const uint64_t rank_calls = internal::RankCallsInRound(workload);
   const uint64_t repeat = workload.settings().repeat;
   if (repeat == 0 || rank_calls > kMostRankCalls / repeat) {
     return Invalid(
@@ -402,9 +421,11 @@ absl::StatusOr<BuiltWorkload> BuildWorkload(Workload workload, const Cluster& cl
   HCCLSIM_ASSIGN_OR_RETURN(const std::unique_ptr<WorkloadBuild> build,
                            WorkloadBuild::Create(std::move(workload), cluster, options));
   BuiltWorkload built;
-  HCCLSIM_ASSIGN_OR_RETURN(built.findings, build->MakeSegments([&](SegmentPtr segment) {
-    built.schedule.segments.push_back(std::move(segment));
-  }));
+  HCCLSIM_ASSIGN_OR_RETURN(
+      built.findings,
+      build->MakeSegments(
+          [&](SegmentPtr segment) { built.schedule.segments.push_back(std::move(segment)); },
+          options.build.max_tasks));
   built.schedule.resources = build->TakeResources();
   built.notes = build->notes();
   return built;

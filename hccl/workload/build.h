@@ -34,9 +34,9 @@ class WorkloadBuild {
 
   // Call it once. Gives the faults between ranks: mismatches, before any segment, or else a
   // deadlock, after the segments of the calls that can run. Faults of the tasks are the checker's
-  // to find.
+  // to find. A caller that keeps all segments gives the `max_tasks` that it has room for.
   virtual absl::StatusOr<std::vector<Finding>> MakeSegments(
-      const std::function<void(SegmentPtr)>& take) = 0;
+      const std::function<void(SegmentPtr)>& take, uint64_t max_tasks = UINT64_MAX) = 0;
   // Ends the life of resources().
   virtual Resources TakeResources() = 0;
 };

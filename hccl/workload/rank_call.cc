@@ -94,6 +94,10 @@ absl::Status Validate(const RankCall& call, Rank ranks) {
                                call.displs, call.recv_displs, call.in_place},
                     ranks);
   }
+  constexpr Rank kMostMatrixRanks = 8192;
+  if (ranks > kMostMatrixRanks)
+    return Invalid("alltoallv has a count for each pair, so it takes at most {} ranks, not {}",
+                   kMostMatrixRanks, ranks);
   HCCLSIM_RETURN_IF_ERROR(CheckLength("send_counts", call.counts, ranks, /*optional=*/false));
   HCCLSIM_RETURN_IF_ERROR(CheckLength("recv_counts", call.recv_counts, ranks, /*optional=*/false));
   HCCLSIM_RETURN_IF_ERROR(CheckLength("send_displs", call.displs, ranks, /*optional=*/true));

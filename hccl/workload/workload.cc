@@ -53,6 +53,7 @@ absl::StatusOr<CommId> Workload::AddComm(std::string name, std::vector<Rank> mem
 absl::StatusOr<CommId> Workload::FindComm(std::string_view name) const {
   if (const auto found = comm_ids_.find(std::string(name)); found != comm_ids_.end())
     return found->second;
+  if (SameName(name, "world")) return 0;
   std::vector<std::string_view> names;
   names.reserve(comms_.size());
   for (const Communicator& comm : comms_) names.push_back(comm.name);

@@ -2,9 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "hccl/text/file.h"
-#include "hccl/text/json.h"
-#include "hccl/text/numbers.h"
+#include "hccl/text/json_files.h"
 #include "hccl/workload/workload.h"
 
 namespace hcclsim {
@@ -13,13 +11,6 @@ namespace {
 using Keys = std::vector<std::string_view>;
 
 constexpr uint64_t kMostRepeats = 1'000'000;
-
-bool NextLine(Lines& lines) {
-  while (lines.Next()) {
-    if (!lines.text().starts_with('#') && !lines.text().starts_with("//")) return true;
-  }
-  return false;
-}
 
 absl::StatusOr<Picoseconds> ReadMicroseconds(const Json& value) {
   constexpr double kHour = 3.6e9;
@@ -64,13 +55,20 @@ absl::Status ReadOptional(const Json& value, Value& target) {
   return absl::OkStatus();
 }
 
+// A value that goes by two names.
+absl::StatusOr<Json> Either(const Json& one, const Json& other) {
+  if (one.present() && other.present())
+    return Invalid("{} and {} mean the same here; keep one", one.Path(), other.Path());
+  return one.present() ? one : other;
+}
+
 class WorkloadReader {
  public:
   absl::StatusOr<Workload> ReadHeader(const Json& header) {
     HCCLSIM_RETURN_IF_ERROR(header.CheckKeys(
         Keys{"format", "version", "ranks", "comms", "name", "launch_us", "bucket_bytes", "repeat"},
         ignored_));
-    if (header["format"].Text() != "hccl-workload")
+    if (!SameName(header["format"].Text(), "hccl-workload"))
       return header["format"].Refuse("\"hccl-workload\"");
     HCCLSIM_RETURN_IF_ERROR(header["version"].Unsigned(1, 1).status());
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t ranks, header["ranks"].Unsigned(1, kMaxRanks));
@@ -81,7 +79,7 @@ class WorkloadReader {
         settings.launch, header["launch_us"].present() ? ReadMicroseconds(header["launch_us"]) : 0);
     HCCLSIM_ASSIGN_OR_RETURN(settings.bucket_bytes,
                              header["bucket_bytes"].present()
-                                 ? At("bucket_bytes", ParseBytes(header["bucket_bytes"].Text()))
+                                 ? ReadByteSize(header["bucket_bytes"], kMaxBufferBytes)
                                  : 0);
     HCCLSIM_ASSIGN_OR_RETURN(settings.repeat, header["repeat"].present()
                                                   ? header["repeat"].Unsigned(1, kMostRepeats)
@@ -176,10 +174,10 @@ class WorkloadReader {
     } else {
       // The names of HCCL's own arguments work too.
       const bool gathers = op == OpType::kAllGatherV;
-      const Json counts =
-          line["counts"].present() ? line["counts"] : line[gathers ? "recv_counts" : "send_counts"];
-      const Json displs =
-          line["displs"].present() ? line["displs"] : line[gathers ? "recv_displs" : "send_displs"];
+      HCCLSIM_ASSIGN_OR_RETURN(
+          const Json counts, Either(line["counts"], line[gathers ? "recv_counts" : "send_counts"]));
+      HCCLSIM_ASSIGN_OR_RETURN(
+          const Json displs, Either(line["displs"], line[gathers ? "recv_displs" : "send_displs"]));
       if (!counts.present())
         return line[op == OpType::kAllToAllV ? "send_counts" : "counts"].Refuse(
             "a list of element counts");
@@ -200,23 +198,23 @@ class WorkloadReader {
 }  // namespace
 
 bool IsWorkloadFile(std::string_view text) {
-  Lines lines(text);
-  return NextLine(lines) && lines.text().starts_with('{') &&
-         lines.text().find("\"hccl-workload\"") != std::string_view::npos;
+  JsonLines lines(text);
+  if (!lines.Next() || !lines.text().starts_with('{')) return false;
+  const absl::StatusOr<Json> header = lines.Parse();
+  return header.ok() && SameName((*header)["format"].Text(), "hccl-workload");
 }
 
 absl::StatusOr<Workload> ReadWorkloadFile(std::string_view text,
                                           std::vector<std::string>& warnings) {
-  JsonParser parser;
   WorkloadReader reader;
   std::optional<Workload> workload;
-  const auto read = [&](const Lines& lines) -> absl::Status {
-    HCCLSIM_ASSIGN_OR_RETURN(const Json line, parser.Parse(lines.text()));
+  const auto read = [&](JsonLines& lines) -> absl::Status {
+    HCCLSIM_ASSIGN_OR_RETURN(const Json line, lines.Parse());
     if (workload) return reader.ReadEntry(line, lines.number(), *workload);
     HCCLSIM_ASSIGN_OR_RETURN(workload, reader.ReadHeader(line));
     return absl::OkStatus();
   };
-  for (Lines lines(text); NextLine(lines);) {
+  for (JsonLines lines(text); lines.Next();) {
     if (const absl::Status status = read(lines); !status.ok())
       return At(fmt::format("line {}", lines.number()), status);
   }

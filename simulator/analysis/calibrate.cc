@@ -165,7 +165,7 @@ class Fit {
   absl::StatusOr<VectorXd> Residuals(const VectorXd& change, const VectorXd& weights) const {
     const ClusterDescription description = DescriptionAt(change);
     VectorXd residuals = VectorXd::Zero(weights.size());
-    std::vector<absl::Status> failures(rows_.size());
+
     const auto evaluate = [&](Index index) -> absl::Status {
       const Measurement& measured = *RowAt(index).measured;
       if (weights[index] == 0) return absl::OkStatus();
@@ -175,10 +175,9 @@ class Fit {
       residuals[index] = std::log(std::max(time_us, 1e-6) / measured.time_us);
       return absl::OkStatus();
     };
-    ParallelFor(rows_.size(), [&](size_t turn) {
-      failures[turn] = evaluate(static_cast<Index>(rows_.size() - 1 - turn));
-    });
-    for (const absl::Status& status : failures) HCCLSIM_RETURN_IF_ERROR(status);
+    HCCLSIM_RETURN_IF_ERROR(ParallelFor(rows_.size(), [&](size_t turn) {
+      return evaluate(static_cast<Index>(rows_.size() - 1 - turn));
+    }));
     return residuals;
   }
 

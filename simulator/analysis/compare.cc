@@ -60,18 +60,16 @@ absl::StatusOr<std::vector<double>> Predict(std::span<const Measurement> rows,
                                             const ClusterDescription* model,
                                             const BuildOptions& options, const Progress& progress) {
   std::vector<double> times(rows.size());
-  std::vector<absl::Status> failures(rows.size());
+
   const auto predict = [&](size_t index) -> absl::Status {
     HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, ClusterFor(rows[index], model));
     HCCLSIM_ASSIGN_OR_RETURN(const Schedule schedule, ScheduleFor(rows[index], cluster, options));
     HCCLSIM_ASSIGN_OR_RETURN(times[index], PredictedMicroseconds(rows[index], schedule, cluster));
     return absl::OkStatus();
   };
-  ParallelFor(
-      rows.size(),
-      [&](size_t index) { failures[index] = At(Quoted(rows[index].series), predict(index)); },
-      progress);
-  for (const absl::Status& status : failures) HCCLSIM_RETURN_IF_ERROR(status);
+  HCCLSIM_RETURN_IF_ERROR(ParallelFor(
+      rows.size(), [&](size_t index) { return At(Quoted(rows[index].series), predict(index)); },
+      progress));
   return times;
 }
 

@@ -7,13 +7,18 @@
 
 #include "hccl/text/csv.h"
 #include "hccl/text/file.h"
+#include "hccl/text/json_files.h"
 #include "hccl/text/numbers.h"
 
 namespace hcclsim {
 namespace {
 
 absl::StatusOr<double> ParseTime(std::string_view text) {
-  absl::StatusOr<double> time = ParseReal(text);
+  // A decimal comma, unless it could also stand before thousands.
+  std::string digits(text);
+  if (const size_t comma = text.find(','); comma < text.size() && text.size() - comma != 4)
+    digits[comma] = '.';
+  absl::StatusOr<double> time = ParseReal(digits);
   if (time.ok() && *time >= 1e-3 && *time < 1e12) return time;
   return Invalid("the time {} is not a number of microseconds above 0, such as 12.5", Quoted(text));
 }
@@ -51,8 +56,9 @@ absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv) {
   HCCLSIM_ASSIGN_OR_RETURN(
       row.dtype,
       At("dtype", ParseEnum<DataType>(SameName(cells[5], "unknown") ? "fp32" : cells[5])));
-  HCCLSIM_ASSIGN_OR_RETURN(row.listed_bytes,
-                           At("bytes", ParseUnsigned(cells[6], 0, kMaxBufferBytes)));
+  HCCLSIM_ASSIGN_OR_RETURN(row.listed_bytes, At("bytes", ParseBytes(cells[6])));
+  if (row.listed_bytes > kMaxBufferBytes)
+    return Invalid("bytes is {}; the most is 2 TiB", Quoted(cells[6]));
   HCCLSIM_ASSIGN_OR_RETURN(const size_t meaning,
                            At("bytes_meaning", ParseChoice(cells[7], kMeanings)));
   const bool gathers = row.op == OpType::kAllGather || row.op == OpType::kAllGatherV;
@@ -87,6 +93,11 @@ absl::StatusOr<Measurement> ReadLogRow(Measurement row,
   return row;
 }
 
+bool IsLogHeader(std::string_view line) {
+  const std::string header = Lowered(line);
+  return header.starts_with("data_size") && header.find('|') != std::string::npos;
+}
+
 absl::StatusOr<Measurements> ReadLog(std::string_view text, const std::string& name,
                                      const MeasurementContext& context) {
   if (!context.op) {
@@ -99,7 +110,7 @@ absl::StatusOr<Measurements> ReadLog(std::string_view text, const std::string& n
   bool in_table = false;
   for (Lines lines(text); lines.Next();) {
     const std::vector<std::string_view> cells = Split(lines.text(), "|");
-    in_table = in_table || cells[0].starts_with("data_size");
+    in_table = in_table || IsLogHeader(lines.text());
     const bool starts_with_size =
         !cells[0].empty() && cells[0].find_first_not_of("0123456789") == std::string_view::npos;
     if (in_table && starts_with_size) Keep(ReadLogRow(base, cells), lines.number(), read);
@@ -109,11 +120,11 @@ absl::StatusOr<Measurements> ReadLog(std::string_view text, const std::string& n
 
 absl::StatusOr<Measurements> ReadAny(std::string_view text, const std::string& name,
                                      const MeasurementContext& context) {
-  if (text.find("aveg_time") != std::string_view::npos ||
-      text.find("avg_time") != std::string_view::npos) {
-    return ReadLog(text, name, context);
+  for (Lines lines(text); lines.Next();) {
+    if (IsLogHeader(lines.text())) return ReadLog(text, name, context);
   }
-  if (Trimmed(text).find_first_of("[{/") == 0) return ReadProfileJson(text, name, context);
+  if (JsonLines lines(text); lines.Next() && lines.text().find_first_of("[{") == 0)
+    return ReadProfileJson(text, name, context);
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<CsvRow> rows,
                            At("this is no hccl_test log or profile, and as a measurement CSV",
                               ReadCsvColumns(text, kColumns)));

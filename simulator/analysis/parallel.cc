@@ -9,15 +9,18 @@
 
 namespace hcclsim {
 
-void ParallelFor(size_t count, const std::function<void(size_t)>& job, const Progress& progress) {
+absl::Status ParallelFor(size_t count, const std::function<absl::Status(size_t)>& job,
+                         const Progress& progress) {
   std::atomic<size_t> next = 0;
   std::mutex mutex;
   size_t done = 0;
   std::exception_ptr failure;
+  std::vector<absl::Status> results(count);
   const auto work = [&] {
     try {
       for (size_t index = next++; index < count; index = next++) {
-        job(index);
+        results[index] = job(index);
+        if (!results[index].ok()) next = count;
         const std::lock_guard lock(mutex);
         if (progress) progress(++done, count);
       }
@@ -35,6 +38,8 @@ void ParallelFor(size_t count, const std::function<void(size_t)>& job, const Pro
     work();
   }
   if (failure) std::rethrow_exception(failure);
+  for (const absl::Status& result : results) HCCLSIM_RETURN_IF_ERROR(result);
+  return absl::OkStatus();
 }
 
 }  // namespace hcclsim

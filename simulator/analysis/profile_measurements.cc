@@ -63,7 +63,7 @@ absl::StatusOr<Measurements> MeasurementsOf(const std::vector<ProfiledCall>& cal
   HCCLSIM_ASSIGN_OR_RETURN(const Measurement base, RowOf(context, name));
   Measurements read;
   for (const ProfiledCall& call : calls) {
-    if (!call.name.starts_with("hcom_")) continue;
+    if (!Lowered(call.name).starts_with("hcom_")) continue;
     absl::StatusOr<Measurement> row = MeasurementOf(call, base);
     if (!row.ok()) {
       read.skipped.push_back(fmt::format("{}: {}", Quoted(call.name), MessageOf(row.status())));
@@ -103,7 +103,7 @@ absl::StatusOr<Measurements> ReadProfileJson(std::string_view text, const std::s
   if (!events.present()) CollectEntries(root, calls);
   for (const Json& event : events.Items().value_or(std::vector<Json>())) {
     const Json args = event["args"];
-    if (event["ph"].Text() != "X" || !args["count"].present()) continue;
+    if (!SameName(event["ph"].Text(), "X") || !args["count"].present()) continue;
     calls.push_back({event["name"].Text(), event["dur"].Real().value_or(0),
                      args["count"].Unsigned().value_or(0), args["data_type"].Text(),
                      args["rank_size"].Unsigned().value_or(0)});

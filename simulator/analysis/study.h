@@ -86,7 +86,7 @@ std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
 
 // A study as JSON, which is also how shards are stored; and whole studies from all of their shards.
 std::string StudyJson(const Study& study);
-absl::StatusOr<Study> ReadStudy(std::string_view text);
+absl::StatusOr<Study> ReadStudy(std::string_view text, std::vector<std::string>& warnings);
 absl::StatusOr<Study> MergeShards(std::vector<Study> shards);
 
 }  // namespace hcclsim

@@ -1,7 +1,7 @@
 // A study as JSON, and shards put together again.
 #include <algorithm>
 
-#include "hccl/text/json.h"
+#include "hccl/text/json_files.h"
 #include "simulator/analysis/study.h"
 
 namespace hcclsim {
@@ -30,13 +30,23 @@ absl::StatusOr<Point> ReadPoint(const Json& json, std::vector<std::string>& igno
   Point point;
   std::vector<std::string_view> keys = {"bus_bandwidth"};
   for (const auto& [key, field] : kWholeFields) {
-    HCCLSIM_ASSIGN_OR_RETURN(point.*field, json[keys.emplace_back(key)].Unsigned());
+    const Json value = json[keys.emplace_back(key)];
+    HCCLSIM_ASSIGN_OR_RETURN(point.*field,
+                             key == "order" ? value.Unsigned() : ReadByteSize(value, UINT64_MAX));
   }
   for (const auto& [key, field] : kRealFields) {
     HCCLSIM_ASSIGN_OR_RETURN(point.*field, json[keys.emplace_back(key)].Real());
   }
   for (const auto& [key, field] : kTextFields) point.*field = json[keys.emplace_back(key)].Text();
   HCCLSIM_RETURN_IF_ERROR(json.CheckKeys(keys, ignored));
+  if (point.series.empty()) return json["series"].Refuse("the name of an algorithm");
+  if (!point.verdict.empty()) {
+    static constexpr auto kVerdicts =
+        std::to_array<std::string_view>({"success", "failed", "NULL"});
+    HCCLSIM_ASSIGN_OR_RETURN(const size_t verdict,
+                             At(json["check"].Path(), ParseChoice(point.verdict, kVerdicts)));
+    point.verdict = kVerdicts[verdict];
+  }
   // It goes into a shell file, in quotes.
   if (point.hccl_algo.find_first_of("'\n") != std::string::npos) {
     return json["hccl_algo"].Refuse("an HCCL_ALGO string");
@@ -71,18 +81,21 @@ std::string StudyJson(const Study& study) {
   return json + "\n]}\n";
 }
 
-absl::StatusOr<Study> ReadStudy(std::string_view text) {
+absl::StatusOr<Study> ReadStudy(std::string_view text, std::vector<std::string>& warnings) {
+  static constexpr auto kKeys = std::to_array<std::string_view>(
+      {"format", "version", "command", "op", "dtype", "chip", "ranks", "servers", "fingerprint",
+       "shard", "shards", "points"});
   JsonParser parser;
   HCCLSIM_ASSIGN_OR_RETURN(const Json json, parser.Parse(text));
-  if (json["format"].Text() != kFormat) {
+  if (!SameName(json["format"].Text(), kFormat)) {
     return json["format"].Refuse("the output of `sweep --json` or `tune --json`");
   }
   HCCLSIM_RETURN_IF_ERROR(json["version"].Unsigned(1, kVersion).status());
-  if (json["command"].Text() != "tune" && json["command"].Text() != "sweep") {
-    return json["command"].Refuse("sweep or tune");
-  }
-  Study study{.is_search = json["command"].Text() == "tune",
-              .fingerprint = json["fingerprint"].Text()};
+  std::vector<std::string> ignored;
+  HCCLSIM_RETURN_IF_ERROR(json.CheckKeys(kKeys, ignored));
+  const std::string command = Lowered(json["command"].Text());
+  if (command != "tune" && command != "sweep") return json["command"].Refuse("sweep or tune");
+  Study study{.is_search = command == "tune", .fingerprint = json["fingerprint"].Text()};
   HCCLSIM_ASSIGN_OR_RETURN(study.op, json["op"].As<OpType>());
   HCCLSIM_ASSIGN_OR_RETURN(study.dtype, json["dtype"].As<DataType>());
   HCCLSIM_ASSIGN_OR_RETURN(study.chip, json["chip"].As<Chip>());
@@ -96,10 +109,11 @@ absl::StatusOr<Study> ReadStudy(std::string_view text) {
     *target = static_cast<uint32_t>(number);
   }
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> points, json["points"].Items());
-  std::vector<std::string> ignored;
   for (const Json& point : points) {
     HCCLSIM_ASSIGN_OR_RETURN(study.points.emplace_back(), ReadPoint(point, ignored));
   }
+  for (const std::string& key : ignored)
+    warnings.push_back(fmt::format("ignored the unknown key {}", Quoted(key)));
   return study;
 }
 

@@ -94,22 +94,22 @@ absl::StatusOr<Study> RunStudy(const StudyPlan& plan, bool is_search, size_t lan
     calls.emplace_back(order, std::move(call));
   }
   std::vector<absl::StatusOr<std::vector<Point>>> results(calls.size() * lanes);
-  ParallelFor(
+  HCCLSIM_RETURN_IF_ERROR(ParallelFor(
       results.size(),
       [&](size_t turn) {
         const size_t job =
             results.size() - 1 - turn;  // The largest first, so that the cores end together.
         const auto& [order, call] = calls[job / lanes];
         results[job] = points_at(call, plan.sizes[order], job % lanes);
+        return results[job].status();
       },
-      progress);
+      progress));
 
   Study study{is_search, plan.collective.op,     plan.collective.dtype, plan.cluster.chip(),
               ranks,     plan.cluster.servers(), FingerprintOf(plan),   plan.shard,
               {}};
   double bound_us = 0;
   for (size_t job = 0; job < results.size(); ++job) {
-    HCCLSIM_RETURN_IF_ERROR(results[job].status());
     const auto& [order, call] = calls[job / lanes];
     if (job % lanes == 0) bound_us = LowerBound(call, plan.cluster, ranks).total_us();
     for (Point& point : *results[job]) {

@@ -2,6 +2,7 @@
 
 #include "hccl/formats/msccl.h"
 #include "hccl/formats/task_dump.h"
+#include "hccl/text/json_files.h"
 #include "hccl/text/numbers.h"
 
 namespace hcclsim::cli {
@@ -85,11 +86,11 @@ Flag DumpFlag() {
 absl::StatusOr<std::optional<Imported>> ImportJob(const Arguments& arguments,
                                                   const std::string& path, std::string_view text,
                                                   const ClusterForRanks& cluster_for) {
-  Lines lines(text);
-  while (lines.Next() && (lines.text().starts_with('#') || lines.text().starts_with("//"))) {
-  }
-  const bool json =
-      lines.text().starts_with('{') || lines.text().starts_with("/*") || Trimmed(text).empty();
+  JsonLines lines(text);
+  // A list is no schedule, but the reader of schedules says why.
+  const bool json = !lines.Next() || lines.text().starts_with('{') ||
+                    lines.text().starts_with("/*") || lines.text().starts_with("[{") ||
+                    lines.text() == "[";
   if (!json || lines.text().find("\"format\"") == std::string_view::npos) {
     if (const std::vector<TaskDump> dumps = FindTaskDumps(text); !dumps.empty())
       return ImportDump(arguments, path, dumps, cluster_for);

@@ -92,7 +92,9 @@ absl::StatusOr<Study> Merge(const Arguments& arguments, bool is_search) {
   std::vector<Study> shards;
   for (const std::string& path : arguments.All("shards")) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
-    HCCLSIM_ASSIGN_OR_RETURN(shards.emplace_back(), At(path, ReadStudy(text)));
+    std::vector<std::string> warnings;
+    HCCLSIM_ASSIGN_OR_RETURN(shards.emplace_back(), At(path, ReadStudy(text, warnings)));
+    for (const std::string& warning : warnings) Warn(fmt::format("{}: {}", path, warning));
     if (shards.back().is_search != is_search) {
       return Invalid("{} is a shard of {}; merge it with that command", Quoted(path),
                      is_search ? "sweep" : "tune");

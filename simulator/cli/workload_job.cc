@@ -7,8 +7,10 @@
 namespace hcclsim::cli {
 namespace {
 
-absl::Status MakeSegments(Job& job, const std::function<void(SegmentPtr)>& take) {
-  HCCLSIM_ASSIGN_OR_RETURN(job.call_findings, At(job.file, job.workload->MakeSegments(take)));
+absl::Status MakeSegments(Job& job, uint64_t max_tasks,
+                          const std::function<void(SegmentPtr)>& take) {
+  HCCLSIM_ASSIGN_OR_RETURN(job.call_findings,
+                           At(job.file, job.workload->MakeSegments(take, max_tasks)));
   job.algorithm = job.workload->algorithms();
   return absl::OkStatus();
 }
@@ -44,14 +46,9 @@ absl::StatusOr<Job> OpenWorkload(const Arguments& arguments, const std::string& 
 void TakeResources(Job& job) { job.schedule.resources = job.workload->TakeResources(); }
 
 absl::Status BuildWhole(Job& job) {
-  uint64_t tasks = 0;
-  HCCLSIM_RETURN_IF_ERROR(MakeSegments(job, [&](SegmentPtr segment) {
-    tasks += segment->tasks.size();
-    if (tasks <= kMaxTasks) job.schedule.segments.push_back(std::move(segment));
+  HCCLSIM_RETURN_IF_ERROR(MakeSegments(job, kMaxTasks, [&](SegmentPtr segment) {
+    job.schedule.segments.push_back(std::move(segment));
   }));
-  if (tasks > kMaxTasks)
-    return Invalid("{}: {} tasks are over the limit of {} in memory; a plain `run` has no limit",
-                   job.file, tasks, kMaxTasks);
   TakeResources(job);
   return absl::OkStatus();
 }
@@ -61,12 +58,13 @@ absl::Status RunInSegments(Job& job, const EngineOptions& options, bool determin
   const Resources& resources = job.workload->resources();
   WindowedChecker checker(resources, job.cluster, {.deterministic = deterministic});
   Engine engine(resources, job.cluster, options);
-  HCCLSIM_RETURN_IF_ERROR(MakeSegments(job, [&](const SegmentPtr& segment) {
-    result.counts.Add(resources, *segment);
-    if (result.checked) checker.Feed(segment);
-    engine.Feed(segment);
-    if (keep_segments) job.schedule.segments.push_back(segment);
-  }));
+  HCCLSIM_RETURN_IF_ERROR(
+      MakeSegments(job, keep_segments ? kMaxTasks : UINT64_MAX, [&](const SegmentPtr& segment) {
+        result.counts.Add(resources, *segment);
+        if (result.checked) checker.Feed(segment);
+        engine.Feed(segment);
+        if (keep_segments) job.schedule.segments.push_back(segment);
+      }));
   result.findings = WithCallFindings(job, checker.Finish());
   if (checker.windows() > 1)
     Warn(

@@ -71,7 +71,9 @@ TEST(Shards, MergeOnlyWhenAllAreThereAndAlike) {
   std::vector<Study> shards;
   for (const uint32_t index : {3U, 1U, 2U}) {
     plan.shard = {index, 3};
-    shards.push_back(Must(ReadStudy(StudyJson(Must(Sweep(plan))))));
+    std::vector<std::string> warnings;
+    shards.push_back(Must(ReadStudy(StudyJson(Must(Sweep(plan))), warnings)));
+    EXPECT_THAT(warnings, testing::IsEmpty());
   }
   EXPECT_EQ(StudyJson(Must(MergeShards(shards))), whole);
   EXPECT_THAT(test::ErrorOf(MergeShards({shards[0], shards[1]})),

@@ -1,5 +1,5 @@
 // Whatever reads as a schedule can be checked, and keeps its verdict through export.
-// Seeds: tests/data/schedules/*.jsonl
+// Seeds: tests/data/schedules/*.jsonl tests/data/inputs/schedule.jsonl
 #include <cstdlib>
 
 #include "hccl/formats/schedule_file.h"

@@ -1,32 +1,47 @@
-// Count matrices, measurements, shards, HCCL_ALGO strings, quantities and text encodings.
+// Count matrices, measurements in every text form, and the shards of a study, which must also merge
+// and print.
+// Seeds: tests/data/inputs/*.csv tests/data/inputs/*.log tests/data/inputs/study.json
+// Seeds: tests/data/inputs/communication.json tests/data/inputs/trace.json
 // Seeds: ../shared/data/measured/raw/hccl_test/*.log
-// ../shared/data/measured/raw/profiler/*8_rank0/communication.json Seed lines:
-// bench/accuracy/collectives.csv
-#include <cstdint>
-#include <string>
+#include <cstdlib>
 
-#include "hccl/collectives/selection.h"
 #include "hccl/text/csv.h"
-#include "hccl/text/file.h"
-#include "hccl/text/numbers.h"
 #include "simulator/analysis/measurements.h"
-#include "simulator/analysis/study.h"
+#include "simulator/analysis/settings.h"
+#include "simulator/cli/study_output.h"
+#include "simulator/report/report.h"
+
+namespace hcclsim {
+namespace {
+
+void TryStudy(std::string_view text) {
+  std::vector<std::string> warnings;
+  const absl::StatusOr<Study> shard = ReadStudy(text, warnings);
+  const absl::StatusOr<Study> study = shard.ok() ? MergeShards({*shard}) : shard;
+  if (!study.ok()) return;
+  if (!ReadStudy(StudyJson(*study), warnings).ok()) std::abort();
+  Output out;
+  cli::PrintStudyCsv(*study, out);
+  (study->is_search ? cli::PrintSearch : cli::PrintSweep)(*study, out);
+  report::StudyPage(*study);
+  if (!study->is_search) return;
+  SettingsScript(*study);
+  TunerJson(*study).IgnoreError();
+}
+
+}  // namespace
+}  // namespace hcclsim
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace hcclsim;
-  const std::string text(reinterpret_cast<const char*>(data), size);
-  const MeasurementContext context{Cluster::Ideal(8), OpType::kAllReduce};
-  const std::string header =
-      "series,chip,servers,ranks,op,dtype,bytes,bytes_meaning,time_us,tool,mode,source\n";
-  for (const std::string& measurements : {text, header + text}) {
-    ReadMeasurements(measurements, "fuzz", context).IgnoreError();
+  static const MeasurementContext kContext{Cluster::Ideal(8), OpType::kAllReduce};
+  const absl::StatusOr<std::string> text = DecodeText({reinterpret_cast<const char*>(data), size});
+  if (!text.ok()) return 0;
+  ReadMeasurements(*text, "fuzz", kContext).IgnoreError();
+  for (const size_t rows : {size_t{1}, size_t{3}}) {
+    const absl::StatusOr<std::vector<uint64_t>> counts = ReadCounts(*text, rows, 3);
+    if (counts.ok() && counts->size() != rows * 3) std::abort();
   }
-  for (const size_t rows : {size_t{1}, size_t{3}}) ReadCounts(text, rows, 3).IgnoreError();
-  ReadStudy(text).IgnoreError();
-  ParseHcclAlgo(text, OpType::kAllReduce).IgnoreError();
-  ParseBytes(text).IgnoreError();
-  ParseRate(text).IgnoreError();
-  ParseMicroseconds(text).IgnoreError();
-  DecodeText(text).IgnoreError();
+  TryStudy(*text);
   return 0;
 }

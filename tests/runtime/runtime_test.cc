@@ -144,6 +144,39 @@ TEST(Operators, AProgramsOwnLibraryReplacesThem) {
               Ends(0, AllOf(HasSubstr("mine"), HasSubstr("queued 0 tasks"))));
 }
 
+TEST(Primitives, EachKindMovesTheRightBytesAloneAndInABatch) {
+  for (const char* cluster : {"a2:1x2", "950:1x2", "950:2x1"}) {
+    for (const char* scenario : {"primitives 2", "batch 2"}) {
+      EXPECT_THAT(Scenario(fmt::format("--cluster {}", cluster), scenario),
+                  Ends(0, HasSubstr("done")))
+          << cluster << " " << scenario;
+    }
+  }
+}
+
+TEST(Communicators, ComeFromInitAllOrARankTable) {
+  EXPECT_THAT(Scenario("", "init_all 3"), Ends(0, HasSubstr("3 ranks queued")));
+  EXPECT_THAT(Scenario("--hang-timeout 1 --cluster a2:1x2", "init_all 3"),
+              Ends(1, HasSubstr("BAD")));
+  EXPECT_THAT(Scenario("", "rank_table 2"), Ends(1, HasSubstr("cannot open")));
+  test::TempFile("table.json",
+                 "\xEF\xBB\xBF"
+                 R"({"version":"1.0","server_list":[{"server_id":"a","device":[
+      {"device_id":"0","rank_id":"0"}, // from a manual
+      {"device_id":"1","rank_id":"1"},]}]})");
+  EXPECT_THAT(Scenario("--cluster table.json", "rank_table 2 processes"),
+              Ends(0, HasSubstr("2 ranks queued")));
+}
+
+TEST(Examples, TheKernelFileMayBeSavedOnWindowsWithComments) {
+  BuildRing("saved", "");
+  EXPECT_THAT(Shell("cd saved; rm *.json; (echo '// note'; sed '1s/{/{\"remark\":1,/; "
+                    "s/opInfo/OPINFO/; s/$/\\r/' "
+                    "$SOURCES/examples/cann/*.json) | iconv -t UTF-16 >ring_allgather_kernel.json; "
+                    "hcclsim exec --cluster 950:1x4 -- ../ring_allgather"),
+              Ends(0, HasSubstr(": right")));
+}
+
 TEST(Libraries, ExportOnlyCAndHavePkgConfigFiles) {
   EXPECT_THAT(Shell("nm -D --defined-only $(hcclsim flags --prefix)/lib64/*.so | grep ' . '"),
               Ends(0, AllOf(HasSubstr(" T aclInit"), Not(HasSubstr("_Z")))));

@@ -3,6 +3,7 @@
 #include <acl/acl_prof.h>
 #include <hccl/hccl.h>
 #include <hccl/hccl_rank_graph.h>
+#include <hccl/hcomm_primitives.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 
 #include <functional>
 #include <map>
+#include <numeric>
 #include <string>
 #include <thread>
 #include <vector>
@@ -189,6 +191,78 @@ void Queries(const Rank& r) {
          aclprofInit("x", 1) != 0);
 }
 
+// Two ranks use each kind of transfer once on the other's staging buffer, one by one or as a batch.
+// Every slot starts with the rank's own data; 1 to 3 get the peer's, and 4 to 7 the sum.
+void Primitives(const Rank& r, bool batched) {
+  constexpr size_t kBytes = 4 * kCount;
+  constexpr size_t kSlots = 8;
+  constexpr HcommDataType kType = HCOMM_DATA_TYPE_INT32;
+  constexpr HcommReduceOp kAdd = HCOMM_REDUCE_SUM;
+  const uint32_t peer = 1 - r.me;
+  HcclChannelDesc wanted;
+  OK(HcclChannelDescInit(&wanted, 1));
+  CommLink* links = nullptr;
+  uint32_t link_count = 0;
+  uint32_t* layers = nullptr;
+  uint32_t layer_count = 0;
+  OK(HcclRankGraphGetLayers(r.comm, &layers, &layer_count));
+  OK(HcclRankGraphGetLinks(r.comm, layer_count - 1, r.me, peer, &links, &link_count));
+  wanted.remoteRank = peer;
+  wanted.channelProtocol = links->linkAttr.linkProtocol;
+  wanted.notifyNum = 4;
+  ThreadHandle thread = 0;
+  ChannelHandle channel = 0;
+  void* buffers[2] = {};
+  uint64_t bytes = 0;
+  OK(HcclThreadAcquireWithStream(r.comm, COMM_ENGINE_CPU_TS, r.stream, 1, &thread));
+  OK(HcclChannelAcquire(r.comm, COMM_ENGINE_CPU_TS, &wanted, 1, &channel));
+  OK(HcclGetHcclBuffer(r.comm, &buffers[0], &bytes));
+  OK(HcclChannelGetHcclBuffer(r.comm, channel, &buffers[1], &bytes));
+  const auto mine = [&](size_t slot) { return static_cast<char*>(buffers[0]) + slot * kBytes; };
+  const auto theirs = [&](size_t slot) { return static_cast<char*>(buffers[1]) + slot * kBytes; };
+  for (size_t slot = 0; slot < kSlots; ++slot)
+    OK(HcommLocalCopyOnThread(thread, mine(slot), r.send, kBytes));
+  OK(HcommChannelNotifyRecordOnThread(thread, channel, 0));
+  OK(HcommChannelNotifyWaitOnThread(thread, channel, 0, 0));
+  if (batched) {
+    HcommBatchTransferDesc batch[7] = {};
+    batch[0].transType = HCOMM_TRANSFER_TYPE_WRITE;
+    batch[0].transferInfo.write = {kBytes, theirs(1), mine(0)};
+    batch[1].transType = HCOMM_TRANSFER_TYPE_READ;
+    batch[1].transferInfo.read = {kBytes, mine(2), theirs(0)};
+    batch[2].transType = HCOMM_TRANSFER_TYPE_WRITE_WITH_NOTIFY;
+    batch[2].transferInfo.writeWithNotify = {kBytes, theirs(3), mine(0), 1};
+    batch[3].transType = HCOMM_TRANSFER_TYPE_WRITE_REDUCE;
+    batch[3].transferInfo.reduce = {kCount, theirs(4), mine(0), kAdd, kType};
+    batch[4].transType = HCOMM_TRANSFER_TYPE_READ_REDUCE;
+    batch[4].transferInfo.reduce = {kCount, mine(5), theirs(0), kAdd, kType};
+    batch[5].transType = HCOMM_TRANSFER_TYPE_WRITE_REDUCE_WITH_NOTIFY;
+    batch[5].transferInfo.writeReduceWithNotify = {kCount, theirs(6), mine(0), kAdd, kType, 2};
+    batch[6].transType = HCOMM_TRANSFER_TYPE_NOTIFY_RECORD;
+    batch[6].transferInfo.notifyRecord.notifyIdx = 3;
+    OK(HcommBatchTransferOnThread(thread, channel, batch, 7));
+  } else {
+    OK(HcommWriteOnThread(thread, channel, theirs(1), mine(0), kBytes));
+    OK(HcommReadOnThread(thread, channel, mine(2), theirs(0), kBytes));
+    OK(HcommWriteWithNotifyOnThread(thread, channel, theirs(3), mine(0), kBytes, 1));
+    OK(HcommWriteReduceOnThread(thread, channel, theirs(4), mine(0), kCount, kType, kAdd));
+    OK(HcommReadReduceOnThread(thread, channel, mine(5), theirs(0), kCount, kType, kAdd));
+    OK(HcommWriteReduceWithNotifyOnThread(thread, channel, theirs(6), mine(0), kCount, kType, kAdd,
+                                          2));
+    OK(HcommChannelNotifyRecordOnThread(thread, channel, 3));
+  }
+  for (uint32_t notify = 1; notify < 4; ++notify)
+    OK(HcommChannelNotifyWaitOnThread(thread, channel, notify, 0));
+  OK(HcommChannelFenceOnThread(thread, channel));
+  OK(HcommLocalReduceOnThread(thread, mine(7), mine(1), kCount, kType, kAdd));
+  OK(HcommLocalCopyOnThread(thread, r.recv, mine(0), kSlots * kBytes));
+  r.Yields(__LINE__, HCCL_SUCCESS, kSlots * kCount, [&](size_t i) {
+    return i < kCount       ? Element(r.me, i)
+           : i < 4 * kCount ? Element(peer, i % kCount)
+                            : r.Sum(i % kCount);
+  });
+}
+
 void SyncFails(const Rank& r) {
   std::printf("rank %u: synchronize %s\n", r.me,
               aclrtSynchronizeStream(r.stream) == ACL_SUCCESS ? "passed" : "failed");
@@ -207,6 +281,10 @@ const std::map<std::string, std::function<void(const Rank&)>> kScenarios = {
     {"operators", [](const Rank& r) { EvenOperators(r), UnevenOperators(r), PointToPoint(r); }},
     {"held_stream", HeldStream},
     {"queries", Queries},
+    {"primitives", [](const Rank& r) { Primitives(r, /*batched=*/false); }},
+    {"batch", [](const Rank& r) { Primitives(r, /*batched=*/true); }},
+    {"init_all", EvenOperators},
+    {"rank_table", EvenOperators},
     {"float_sum",
      [](const Rank& r) {
        OK(HcclAllReduce(r.send, r.recv, kRoom, HCCL_DATA_TYPE_FP32, kSum, r.comm, r.stream) +
@@ -229,7 +307,11 @@ const std::map<std::string, std::function<void(const Rank&)>> kScenarios = {
 
 void RunRank(const std::string& name, const HcclRootInfo& info, Rank r) {
   OK(aclrtSetDevice(static_cast<int32_t>(r.me)));
-  OK(HcclCommInitRootInfo(r.ranks, &info, r.me, &r.comm));
+  if (name == "rank_table") OK(HcclCommInitClusterInfo("table.json", r.me, &r.comm));
+  if (r.comm == nullptr) OK(HcclCommInitRootInfo(r.ranks, &info, r.me, &r.comm));
+  uint32_t number = 0;
+  EXPECT(HcclGetRankId(r.comm, &number) == 0 && number == r.me);
+  EXPECT(HcclGetRankSize(r.comm, &number) == 0 && number == r.ranks);
   OK(aclrtCreateStream(&r.stream));
   for (int** buffer : {&r.send, &r.recv})
     OK(aclrtMalloc(reinterpret_cast<void**>(buffer), 4 * kRoom, ACL_MEM_MALLOC_HUGE_FIRST));
@@ -245,10 +327,16 @@ int main(int argc, char** argv) {
   const uint32_t ranks = argc > 2 ? static_cast<uint32_t>(std::stoul(argv[2])) : 4;
   HcclRootInfo info;
   OK(aclInit(nullptr) + HcclGetRootInfo(&info));
+  std::vector<HcclComm> comms(ranks);
+  if (std::string(argv[1]) == "init_all") {
+    std::vector<int32_t> devices(ranks);
+    std::iota(devices.begin(), devices.end(), 0);
+    OK(HcclCommInitAll(ranks, devices.data(), comms.data()));
+  }
   std::vector<std::thread> threads;
   for (uint32_t rank = 0; rank < ranks; ++rank) {
     if (argc <= 3) {
-      threads.emplace_back(RunRank, argv[1], info, Rank{rank, ranks});
+      threads.emplace_back(RunRank, argv[1], info, Rank{rank, ranks, comms[rank]});
     } else if (fork() == 0) {
       RunRank(argv[1], info, {rank, ranks});
       return 0;

@@ -3,7 +3,7 @@
 
 #include "hccl/cluster_files/cluster_files.h"
 #include "hccl/text/file.h"
-#include "hccl/text/json.h"
+#include "simulator/runtime/server/kernel_file.h"
 
 namespace hcclsim::runtime {
 namespace {
@@ -29,18 +29,7 @@ bool NeedsLiveRun(Verb verb) {
 
 absl::StatusOr<Message> ReadKernelFile(const std::string& path) {
   HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
-  JsonParser parser;
-  HCCLSIM_ASSIGN_OR_RETURN(const Json root, At(path, parser.Parse(text)));
-  HCCLSIM_ASSIGN_OR_RETURN(const auto kernels, At(path, root.Members()));
-  Message reply;
-  for (const auto& [name, kernel] : kernels) {
-    HCCLSIM_ASSIGN_OR_RETURN(const std::string_view library,
-                             At(path, kernel["opInfo"]["kernelSo"].String()));
-    HCCLSIM_ASSIGN_OR_RETURN(const std::string_view function,
-                             At(path, kernel["opInfo"]["functionName"].String()));
-    reply.PutText(std::string(name)).PutText(std::string(library)).PutText(std::string(function));
-  }
-  return reply;
+  return At(path, ReadKernels(text));
 }
 
 }  // namespace

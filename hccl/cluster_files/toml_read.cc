@@ -1,4 +1,4 @@
-// The cluster file, in both directions.
+// Reads the cluster file.
 #define TOML_HEADER_ONLY 0
 #define TOML_SHARED_LIB 1
 #include <fmt/format.h>
@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "hccl/cluster_files/readers.h"
+#include "hccl/cluster_files/toml_keys.h"
 #include "hccl/text/file.h"
 #include "hccl/text/numbers.h"
 #include "tasks/address.h"
@@ -15,26 +17,18 @@
 namespace hcclsim {
 namespace {
 
-constexpr int kVersion = 1;
-constexpr std::string_view kFormat = "hccl-cluster";
-
-constexpr auto kLimits = std::to_array<std::pair<std::string_view, uint64_t Limits::*>>(
-    {{"streams", &Limits::streams},
-     {"notifies", &Limits::notifies},
-     {"sdma_bytes", &Limits::sdma_bytes},
-     {"rdma_bytes", &Limits::rdma_bytes},
-     {"ub_bytes", &Limits::ub_bytes},
-     {"reduce_alignment", &Limits::reduce_alignment}});
-
 // A value, or a missing one, with its path for messages.
 struct Field {
   const toml::node* node = nullptr;
   std::string path;
 
   Field operator[](std::string_view key) const {
-    const toml::table* table = node != nullptr ? node->as_table() : nullptr;
-    return {table != nullptr ? table->get(key) : nullptr,
-            path.empty() ? std::string(key) : fmt::format("{}.{}", path, key)};
+    Field child{nullptr, path.empty() ? std::string(key) : fmt::format("{}.{}", path, key)};
+    if (!present() || !node->is_table()) return child;
+    for (const auto& [name, value] : *node->as_table()) {
+      if (Lowered(name.str()) == key) child.node = &value;
+    }
+    return child;
   }
   bool present() const { return node != nullptr; }
   std::string Place() const {
@@ -79,8 +73,13 @@ struct Field {
   absl::Status CheckKeys(const std::vector<std::string_view>& known) const {
     if (!present()) return absl::OkStatus();
     if (!node->is_table()) return Invalid("{} is {}; use a table", Place(), Quoted(Text()));
+    std::set<std::string> seen;
     for (const auto& [key, value] : *node->as_table()) {
-      if (std::ranges::find(known, key.str()) != known.end()) continue;
+      const auto [name, added] = seen.insert(Lowered(key.str()));
+      if (!added)
+        return Invalid("line {}: the key {} appears twice; keep one", value.source().begin.line,
+                       Quoted((*this)[*name].path));
+      if (std::ranges::find(known, *name) != known.end()) continue;
       const std::optional<std::string_view> meant = NearMiss(key.str(), known);
       return Invalid("line {}: unknown key {}; {}", value.source().begin.line,
                      Quoted((*this)[key.str()].path),
@@ -96,6 +95,22 @@ absl::StatusOr<double> NumberOrRate(std::string_view text) {
   return number.ok() ? number : ParseRate(text);
 }
 
+absl::StatusOr<double> NumberOrTime(std::string_view text) {
+  const absl::StatusOr<double> number = ParseReal(text);
+  return number.ok() ? number : ParseMicroseconds(text);
+}
+
+absl::StatusOr<double> NumberOrSize(std::string_view text) {
+  const absl::StatusOr<uint64_t> bytes = ParseBytes(text);
+  return bytes.ok() ? static_cast<double>(*bytes) : ParseReal(text);
+}
+
+absl::StatusOr<uint64_t> ParseMostBytes(std::string_view text) {
+  HCCLSIM_ASSIGN_OR_RETURN(const uint64_t bytes, ParseBytes(text));
+  if (bytes < 128) return Invalid("{} is too little; use 128 bytes or more", Quoted(text));
+  return bytes;
+}
+
 absl::Status ReadFigures(const Field& root, ClusterDescription& description,
                          std::vector<std::string_view> top_keys) {
   const std::vector<Figure> figures = FiguresOf(description);
@@ -106,16 +121,20 @@ absl::Status ReadFigures(const Field& root, ClusterDescription& description,
     const Field field = root[parts[0]][parts[1]];
     if (!field.present()) continue;
     const double preset = *figure.value;
-    HCCLSIM_RETURN_IF_ERROR(
-        field.Read(*figure.value, figure.name.ends_with("rate") ? NumberOrRate : ParseReal));
+    HCCLSIM_RETURN_IF_ERROR(field.Read(*figure.value, figure.name.ends_with("rate")  ? NumberOrRate
+                                                      : figure.name.ends_with("_us") ? NumberOrTime
+                                                      : figure.name.ends_with("alignment")
+                                                          ? NumberOrSize
+                                                          : ParseReal));
     if (*figure.value != preset) description.basis[figure.name] = "given";
   }
-  for (const auto& [key, limit] : kLimits) {
+  for (const auto& [key, limit] : kLimitKeys) {
     keys["limits"].push_back(key);
     const Field field = root["limits"][key];
     if (field.present()) {
-      HCCLSIM_RETURN_IF_ERROR(field.ReadWhole(description.limits.*limit,
-                                              key.ends_with("bytes") ? 128 : 1, Limits::kNone));
+      uint64_t& value = description.limits.*limit;
+      HCCLSIM_RETURN_IF_ERROR(key.ends_with("bytes") ? field.Read(value, ParseMostBytes)
+                                                     : field.ReadWhole(value, 1, Limits::kNone));
     }
   }
   for (const auto& [section, known] : keys) {
@@ -189,19 +208,19 @@ absl::Status ReadLateRank(const Field& entry, ClusterDescription& description) {
   HCCLSIM_RETURN_IF_ERROR(entry.CheckKeys({"rank", "delay_us"}));
   LateRank& late = description.late_ranks.emplace_back();
   HCCLSIM_RETURN_IF_ERROR(entry["rank"].ReadWhole(late.rank, 0, kMaxRanks));
-  return entry["delay_us"].Read(late.delay_us, ParseReal);
+  return entry["delay_us"].Read(late.delay_us, NumberOrTime);
 }
 
 absl::StatusOr<ClusterDescription> ReadTable(const Field& root) {
-  if (root["format"].Text() != kFormat) {
+  if (!SameName(root["format"].Text(), kClusterFormat)) {
     return Invalid(
         "format is {}; a cluster file starts with format = \"{}\", as `hcclsim cluster a2:2x8` "
         "prints",
-        Quoted(root["format"].Text()), kFormat);
+        Quoted(root["format"].Text()), kClusterFormat);
   }
   int version = 0;
   Chip chip = Chip::kIdeal;
-  HCCLSIM_RETURN_IF_ERROR(root["version"].ReadWhole(version, 1, kVersion));
+  HCCLSIM_RETURN_IF_ERROR(root["version"].ReadWhole(version, 1, kClusterVersion));
   HCCLSIM_RETURN_IF_ERROR(root["chip"].Read(chip, ParseEnum<Chip>));
   ClusterDescription description = ChipDefaults(chip);
   HCCLSIM_RETURN_IF_ERROR(ReadFigures(
@@ -223,107 +242,47 @@ absl::StatusOr<ClusterDescription> ReadTable(const Field& root) {
   return description;
 }
 
-// JSON's escapes are TOML's too, except that TOML also bars DEL.
-std::string TomlString(std::string_view text) {
-  std::string quoted;
-  for (const char letter : JsonString(text)) {
-    quoted += letter == '\x7f' ? "\\u007f" : std::string(1, letter);
+// The end of the string whose opening quote is at `at`.
+size_t EndOfString(std::string_view text, size_t at) {
+  const char quote = text[at];
+  const std::string close(text.substr(at).starts_with(std::string(3, quote)) ? 3 : 1, quote);
+  for (at += close.size(); at < text.size() && !text.substr(at).starts_with(close); ++at) {
+    if (quote == '"' && text[at] == '\\') ++at;
   }
-  return quoted;
+  // Up to two quotes before the closing three belong to the text.
+  return close.size() == 3 ? text.find_first_not_of(quote, at) : at + 1;
 }
 
-void WriteServers(const std::vector<Server>& servers, Output& out) {
-  const auto alike = [](const Server& a, const Server& b) {
-    return a.pod == b.pod && a.devices == b.devices && a.name == b.name;
-  };
-  for (auto first = servers.begin(); first != servers.end();) {
-    const auto end = std::find_if_not(first, servers.end(),
-                                      [&](const Server& server) { return alike(server, *first); });
-    const auto size = static_cast<uint32_t>(first->devices.size());
-    const bool from_zero = first->devices == ServerOfSize(size).devices;
-    out.Print(
-        "\n[[servers]]\ncount = {}\ndevices = {}\n", end - first,
-        from_zero ? std::to_string(size) : fmt::format("[{}]", fmt::join(first->devices, ", ")));
-    if (servers.back().pod > 0) out.Print("pod = {}\n", first->pod);
-    if (!first->name.empty()) out.Print("name = {}\n", TomlString(first->name));
-    first = end;
+// The TOML library recurses once for each part of a dotted key, and sets no limit on them.
+absl::Status CheckNesting(std::string_view text) {
+  constexpr int kMostLevels = 64;
+  int brackets = 0;
+  int dots = 0;
+  for (size_t at = 0; at < text.size();) {
+    const char letter = text[at];
+    dots = letter == '.' ? dots + 1 : letter == '=' || letter == ',' || letter == '\n' ? 0 : dots;
+    brackets += letter == '[' || letter == '{' ? 1 : letter == ']' || letter == '}' ? -1 : 0;
+    if (std::max(dots, brackets) > kMostLevels) {
+      return Invalid("line {}: values nest more than {} deep",
+                     1 + std::ranges::count(text.substr(0, at), '\n'), kMostLevels);
+    }
+    at = letter == '#'                     ? text.find('\n', at)
+         : letter == '"' || letter == '\'' ? EndOfString(text, at)
+                                           : at + 1;
   }
-}
-
-void WriteFigures(ClusterDescription description, Output& out) {
-  ClusterDescription preset = ChipDefaults(description.chip);
-  const std::vector<Figure> presets = FiguresOf(preset);
-  const std::vector<Figure> figures = FiguresOf(description);
-  std::string section;
-  for (size_t index = 0; index < figures.size(); ++index) {
-    const Figure& figure = figures[index];
-    const auto basis = description.basis.find(figure.name);
-    if (basis == description.basis.end() && *figure.value == *presets[index].value) continue;
-    const std::vector<std::string_view> parts = Split(figure.name, ".");
-    if (parts[0] != section) out.Print("\n[{}]\n", section = parts[0]);
-    out.Print("{:<30} # {}\n", fmt::format("{} = {}", parts[1], *figure.value),
-              basis == description.basis.end() ? "given" : basis->second);
-  }
-  for (const auto& [key, limit] : kLimits) {
-    const uint64_t value = description.limits.*limit;
-    if (value == Limits().*limit && value == preset.limits.*limit) continue;
-    if (section != "limits") out.Print("\n[{}]\n", section = "limits");
-    const bool assumed =
-        description.chip == Chip::k300I && !key.ends_with("bytes") && key != "reduce_alignment";
-    const std::string number =
-        value > INT64_MAX ? fmt::format("\"{}\"", value) : std::to_string(value);
-    out.Print("{:<30} # {}\n", fmt::format("{} = {}", key, number),
-              value != preset.limits.*limit ? "given"
-              : assumed                     ? "assumed"
-                                            : "documented");
-  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::StatusOr<ClusterDescription> ReadClusterToml(std::string_view text) {
+  HCCLSIM_RETURN_IF_ERROR(CheckNesting(text));
   try {
     const toml::table table = toml::parse(text);
     return ReadTable({&table, ""});
   } catch (const toml::parse_error& error) {
     return Invalid("line {}: not valid TOML: {}", error.source().begin.line, error.description());
   }
-}
-
-std::string ClusterFileText(const Cluster& cluster) {
-  const ClusterDescription& description = cluster.description();
-  Output out;
-  out.Print(
-      "# {} ranks. Rates are GB/s in one direction, and 0 means no limit. A figure that is left "
-      "out\n"
-      "# keeps the chip's default. Each says where it comes from; \"fitted\" is to measurements.\n"
-      "format = \"{}\"\nversion = {}\nchip = \"{}\"\n",
-      cluster.ranks(), kFormat, kVersion, NameOf(cluster.chip()));
-  if (!description.graph.empty()) {
-    out.Write("link = [\n");
-    for (const GraphLink& link : description.graph) {
-      out.Print("  {{ a = {}, b = {}, kind = \"{}\", rate = {} }},\n", TomlString(link.a),
-                TomlString(link.b), NameOf(link.kind), link.rate);
-    }
-    out.Write("]\n");
-  }
-  if (!description.routes.empty()) {
-    out.Write("routes = [\n");
-    for (std::vector<std::string> route : description.routes) {
-      std::ranges::transform(route, route.begin(), TomlString);
-      out.Print("  [{}],\n", fmt::join(route, ", "));
-    }
-    out.Write("]\n");
-  }
-  WriteServers(description.servers, out);
-  WriteFigures(description, out);
-  for (const LinkFault& fault : description.link_faults) {
-    out.Print("\n[[link_fault]]\na = {}\nb = {}\nfactor = {}\n", fault.a, fault.b, fault.factor);
-  }
-  for (const LateRank& late : description.late_ranks) {
-    out.Print("\n[[late_rank]]\nrank = {}\ndelay_us = {}\n", late.rank, late.delay_us);
-  }
-  return out.text();
 }
 
 }  // namespace hcclsim
