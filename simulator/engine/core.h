@@ -121,33 +121,37 @@ class Engine::Core {
   bool NextPiece(LaneId id);
   void RunUntilHorizon();
 
-  // execute.cc: what each task does. Those that return a bool say whether the lane goes on.
+  // Defined below, for both of the next two files.
+  // Ends the lane's current task at `end`, and gives its span's id.
+  uint64_t Complete(LaneId id, Picoseconds end, uint64_t signal = kNoSpan, bool blocked = false);
+  static void Block(LaneId id, Lane& lane, LaneId& waiter);
+  void WakeAll(LaneId& waiter);
+  bool Set(Flag& notify, Picoseconds time);
+
+  // run_lanes.cc: the hot loop. Here and below, a task's function says whether the lane goes on.
   void RunReadyLanes();
+  void PrefetchFor(std::span<const LaneId> group) const;
   void PrefetchOperands(const Lane& lane) const;
   template <bool kObserved>
   void Run(LaneId id);
   template <bool kObserved>
   bool Handshake(LaneId id, Lane& lane, Picoseconds cost);
-  bool Execute(LaneId id, Picoseconds cost);
   bool BeginMove(LaneId id);
   void BeginMoves();
+  void EndFlows();
   Picoseconds CostOf(const Lane& lane) const {
     return task_costs_[lane.is_queue ? 1 : 0][static_cast<size_t>(lane.mode)];
   }
-  void EndFlows();
-  static void Block(LaneId id, Lane& lane, LaneId& waiter);
-  void WakeAll(LaneId& waiter);
+
+  // execute.cc: the rarer tasks.
+  bool Execute(LaneId id, Picoseconds cost);
   bool Ring(LaneId id, Picoseconds cost);
   bool Post(LaneId id, Picoseconds cost);
   bool WaitForCount(LaneId id, Picoseconds cost);
   bool Step(LaneId id);
-  bool Set(Flag& notify, Picoseconds time);
   void SendSignal(Picoseconds arrival, Signal signal);
   void Deliver(uint32_t signal);
   std::optional<LinkKind> SignalLink(LaneId id, NotifyId notify);
-
-  // Ends the lane's current task at `end`, and gives its span's id.
-  uint64_t Complete(LaneId id, Picoseconds end, uint64_t signal = kNoSpan, bool blocked = false);
   uint64_t Report(LaneId id, Picoseconds end, uint64_t signal, bool blocked);
 
   // stall.cc: why a schedule did not finish.
@@ -203,5 +207,39 @@ class Engine::Core {
   Arena<uint64_t> notify_spans_;
   Arena<uint64_t> event_spans_;
 };
+
+inline uint64_t Engine::Core::Complete(LaneId id, Picoseconds end, uint64_t signal, bool blocked) {
+  const uint64_t span = observed_ ? Report(id, end, signal, blocked) : kNoSpan;
+  lanes_[id].clock = end;
+  ++lanes_[id].next;
+  return span;
+}
+
+[[gnu::always_inline]] inline void Engine::Core::Block(LaneId id, Lane& lane, LaneId& waiter) {
+  if (waiter != kNoId) [[unlikely]] {
+    lane.next_waiter = waiter;
+    id |= kMoreWaiters;
+  }
+  waiter = id;
+}
+
+[[gnu::always_inline]] inline void Engine::Core::WakeAll(LaneId& waiter) {
+  for (LaneId next = std::exchange(waiter, kNoId); next != kNoId;) {
+    const LaneId id = next & ~kMoreWaiters;
+    __builtin_prefetch(&lanes_[id]);
+    ready_.push_back(id);
+    if (id == next) return;
+    next = lanes_[id].next_waiter;
+  }
+}
+
+[[gnu::always_inline]] inline bool Engine::Core::Set(Flag& notify, Picoseconds time) {
+  // A waiter that ran ahead has already taken, at a later time, the signal that this one joins.
+  if (time < notify.time) return false;
+  notify.time = time;
+  WakeAll(notify.waiter);
+  notify.waiter = Flag::kSet;
+  return true;
+}
 
 }  // namespace hcclsim

@@ -1,16 +1,12 @@
-// What each kind of task does to its lane.
+// What the rarer tasks do to their lane: doorbells, count notifies and steps.
 #include "simulator/engine/core.h"
 #include "tasks/encoding/dwqe.h"
 
 namespace hcclsim {
 
-using internal::After;
 using internal::kEndOfTime;
 
 namespace {
-
-using internal::kBatchInCache;
-using internal::kLookAhead;
 
 // What the jetty makes of a direct send: the requests that the bytes of its DWQE stand for. Null if
 // a file gives the task more than one WQE can hold; its requests then run as they are listed.
@@ -30,13 +26,6 @@ SegmentPtr DecodedRequests(const Segment& segment, const Doorbell& doorbell) {
 }
 
 }  // namespace
-
-uint64_t Engine::Core::Complete(LaneId id, Picoseconds end, uint64_t signal, bool blocked) {
-  const uint64_t span = observed_ ? Report(id, end, signal, blocked) : kNoSpan;
-  lanes_[id].clock = end;
-  ++lanes_[id].next;
-  return span;
-}
 
 uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool blocked) {
   const Lane& lane = lanes_[id];
@@ -60,34 +49,6 @@ uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool 
   }
   for (Observer* observer : options_.observers) observer->OnSpan(span);
   return trace.last_span = span.id;
-}
-
-[[gnu::always_inline]] inline void Engine::Core::Block(LaneId id, Lane& lane, LaneId& waiter) {
-  if (waiter != kNoId) [[unlikely]] {
-    lane.next_waiter = waiter;
-    id |= kMoreWaiters;
-  }
-  waiter = id;
-}
-
-[[gnu::always_inline]] inline void Engine::Core::WakeAll(LaneId& waiter) {
-  for (LaneId next = std::exchange(waiter, kNoId); next != kNoId;) {
-    const LaneId id = next & ~kMoreWaiters;
-    __builtin_prefetch(&lanes_[id]);
-    ready_.push_back(id);
-    if (id == next) return;
-    next = lanes_[id].next_waiter;
-  }
-}
-
-[[gnu::always_inline]] inline bool Engine::Core::Set(Flag& notify, Picoseconds time) {
-  // A waiter that ran ahead has already taken, at a later time, the signal that this one joins.
-  if (time < notify.time) return false;
-
-  notify.time = time;
-  WakeAll(notify.waiter);
-  notify.waiter = Flag::kSet;
-  return true;
 }
 
 void Engine::Core::SendSignal(Picoseconds arrival, Signal signal) {
@@ -126,115 +87,6 @@ std::optional<LinkKind> Engine::Core::SignalLink(LaneId id, NotifyId notify) {
   const std::optional<LinkKind> link = cluster_.fabric().KindBetween(lane.rank, owner, transport);
   if (!link) ReportNoLink(id, lane.rank, owner, "a signal");
   return link;
-}
-
-// Runs the records and waits that come next. Four tasks in five are these, so the lane's place and
-// clock stay in registers.
-template <bool kObserved>
-[[gnu::always_inline]] inline bool Engine::Core::Handshake(LaneId id, Lane& lane,
-                                                           Picoseconds cost) {
-  const Task* next = lane.next;
-  const Task* const end = lane.end;
-  Flag* const notifies = notifies_.data();
-  Picoseconds clock = lane.clock;
-  const auto save = [&] {
-    lane.next = next;
-    lane.clock = clock;
-  };
-  for (; next != end; ++next) {
-    const Kind kind = next->kind;
-    if (kind > Kind::kWait && kind != Kind::kNotify) break;
-    if (kObserved) save();
-    Flag& notify = notifies[next->operand];
-    if (kind == Kind::kWait) {
-      if (!notify.set()) {
-        save();
-        Block(id, lane, notify.waiter);
-        return false;
-      }
-      const bool blocked = notify.time > clock;
-      notify.waiter = kNoId;
-      notify.time = std::max(notify.time, clock);
-      clock = notify.time + cost;
-      if (kObserved) Report(id, clock, notify_spans_[next->operand], blocked);
-      continue;
-    }
-    if (kind != Kind::kLocalRecord && (notify.sender & ~kLinkKindMask) != lane.sender)
-        [[unlikely]] {
-      save();
-      const std::optional<LinkKind> link = SignalLink(id, next->operand);
-      if (!link) return false;
-      notify.sender = lane.sender + static_cast<uint32_t>(*link);
-    }
-    clock += cost;
-    const Picoseconds arrival =
-        clock + (kind == Kind::kLocalRecord ? 0 : signal_latencies_[notify.sender & kLinkKindMask]);
-    const uint64_t span = kObserved ? Report(id, clock, kNoSpan, false) : kNoSpan;
-    if (notify.set()) [[unlikely]] {
-      // Whether the two signals merge depends on when the wait comes.
-      SendSignal(arrival, {Kind::kRemoteRecord, {next->operand, 1}, span});
-    } else if (Set(notify, arrival) && kObserved) {
-      notify_spans_[next->operand] = span;
-    }
-  }
-  save();
-  return true;
-}
-
-[[gnu::always_inline]] inline bool Engine::Core::BeginMove(LaneId id) {
-  Lane& lane = lanes_[id];
-  const Move& move = lane.segment->moves[lane.next->operand];
-  internal::Transfers::Leg& leg = transfers_.LegOf(move.channel);
-  if (leg.legs == 0) [[unlikely]] {
-    const Channel& channel = resources_.channels[move.channel];
-    ReportNoLink(id, channel.from, channel.to, fmt::format("{} data", NameOf(channel.transport)));
-    return false;
-  }
-  leg.bytes += move.bytes;
-  const Picoseconds first_byte =
-      std::clamp(lane.clock + CostOf(lane) + transfers_.LatencyOf(leg), now_, kEndOfTime);
-  if (observed_) traces_[id].first_byte = first_byte;
-  // For its next turn.
-  __builtin_prefetch(lane.next + 10);
-  if (leg.alone || move.bytes == 0) {
-    __builtin_prefetch(&move + 2);
-    Complete(id, std::min(first_byte + transfers_.TimeAlone(leg, *lane.next, move, lane.mode),
-                          kEndOfTime));
-    return true;
-  }
-  lane.flows = leg.legs;
-  transfers_.Book(first_byte, leg, *lane.next, move, lane.mode, id);
-  return false;
-}
-
-[[gnu::noinline]] void Engine::Core::BeginMoves() {
-  if (lanes_.size() > kBatchInCache) {
-    for (const LaneId id : moving_) {
-      const Lane& lane = lanes_[id];
-      __builtin_prefetch(&transfers_.LegOf(lane.segment->moves[lane.next->operand].channel));
-    }
-  }
-  for (const LaneId id : moving_) {
-    if (BeginMove(id)) ready_.push_back(id);
-  }
-  moving_.clear();
-}
-
-void Engine::Core::EndFlows() {
-  Lane* const lanes = lanes_.data();
-  const std::span<LaneId> ended = ended_;
-  size_t done = 0;
-  for (size_t index = 0; index < ended.size(); ++index) {
-    if (index + kLookAhead < ended.size()) __builtin_prefetch(&lanes[ended[index + kLookAhead]]);
-    const LaneId id = ended[index];
-    Lane& lane = lanes[id];
-    if (--lane.flows > 0) continue;
-    if (observed_) Report(id, now_, kNoSpan, false);
-    lane.clock = now_;
-    ++lane.next;
-    ended[done++] = id;
-  }
-  ready_.append(ended.first(done));
 }
 
 bool Engine::Core::Ring(LaneId id, Picoseconds cost) {
@@ -321,7 +173,6 @@ bool Engine::Core::Step(LaneId id) {
   const uint64_t span = Complete(id, std::min(end, kEndOfTime), signal, end > lane.clock);
   if (task.kind == Kind::kEventRecord) {
     Flag& event = event_flags_[task.operand];
-
     event.time = lane.clock;
     if (observed_) event_spans_[task.operand] = span;
     if (!event.set()) WakeAll(event.waiter);
@@ -330,71 +181,11 @@ bool Engine::Core::Step(LaneId id) {
   return true;
 }
 
-[[gnu::noinline]] bool Engine::Core::Execute(LaneId id, Picoseconds cost) {
+bool Engine::Core::Execute(LaneId id, Picoseconds cost) {
   const Kind kind = lanes_[id].next->kind;
   if (IsDoorbell(kind)) return Ring(id, cost);
   if (kind == Kind::kPostBits || kind == Kind::kPostValue) return Post(id, cost);
   return IsCountTask(kind) ? WaitForCount(id, cost) : Step(id);
-}
-
-template <bool kObserved>
-[[gnu::always_inline]] inline void Engine::Core::Run(LaneId id) {
-  Lane& lane = lanes_[id];
-  while (Handshake<kObserved>(id, lane, CostOf(lane))) {
-    if (lane.next == lane.end) {
-      if (!NextPiece(id)) return;
-    } else if (IsMove(lane.next->kind) && has_private_channels_) {
-      if (!BeginMove(id)) return;
-    } else if (IsMove(lane.next->kind)) {
-      __builtin_prefetch(&lane.segment->moves[lane.next->operand].channel);
-      moving_.push_back(id);
-      return;
-    } else if (!Execute(id, CostOf(lane))) {
-      return;
-    }
-  }
-}
-
-// GCC drops a call to a function that only prefetches, unless it is inlined first.
-[[gnu::always_inline]] inline void Engine::Core::PrefetchOperands(const Lane& lane) const {
-  const auto left = static_cast<size_t>(lane.end - lane.next);
-  if (left <= 4) __builtin_prefetch(&pieces_[lane.piece].next);
-  for (const Task& task : std::span(lane.next, std::min<size_t>(4, left))) {
-    if (task.kind <= Kind::kWait || task.kind == Kind::kNotify) {
-      __builtin_prefetch(&notifies_[task.operand]);
-    }
-    if (IsDoorbell(task.kind)) __builtin_prefetch(&lane.segment->doorbells[task.operand]);
-  }
-}
-
-// Thousands of lanes take turns, which is more than the hardware's prefetcher follows. So they run
-// in groups, whose state is fetched all at once, and the lanes that a group wakes run next, while
-// what they share with it is still in cache. Their moves begin together for the same reason.
-void Engine::Core::RunReadyLanes() {
-  constexpr size_t kGroup = 32;
-  // Ranks often lie a power of two apart, and then all of their moves fall in one set of the cache.
-  constexpr size_t kMovesAtOnce = 8;
-  const bool large = lanes_.size() > kBatchInCache;
-  std::array<LaneId, kGroup> storage;
-  while (!ready_.empty()) {
-    const std::span<LaneId> group(storage.data(), std::min(kGroup, ready_.size()));
-    std::copy(ready_.end() - group.size(), ready_.end(), group.begin());
-    ready_.resize(ready_.size() - group.size());
-    if (large) {
-      const size_t waiting = std::min(kGroup, ready_.size());
-      for (const LaneId id : std::span(ready_).last(waiting)) __builtin_prefetch(&lanes_[id]);
-      for (const LaneId id : group) {
-        __builtin_prefetch(lanes_[id].next);
-        __builtin_prefetch(lanes_[id].next + 3);
-      }
-      for (const LaneId id : group) PrefetchOperands(lanes_[id]);
-    }
-    for (const LaneId id : group) {
-      observed_ ? Run<true>(id) : Run<false>(id);
-      if (moving_.size() == kMovesAtOnce) BeginMoves();
-    }
-    if (ready_.empty()) BeginMoves();
-  }
 }
 
 }  // namespace hcclsim

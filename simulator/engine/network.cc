@@ -34,16 +34,17 @@ inline uint32_t Network::NewFlow(size_t hops) {
 }
 
 [[gnu::always_inline]] inline void Network::RemoveGuest(uint32_t id, double rate) {
-  const Crossing crossing = crossings_[id];
-  Link& link = links_[crossing.link];
+  const uint32_t link_id = crossings_[id].link;
+  const uint32_t position = crossings_[id].guest_position;
+  Link& link = links_[link_id];
   const Guest last = link.guests.back();
-  link.guests[crossing.guest_position] = last;
-  crossings_[last.crossing].guest_position = crossing.guest_position;
+  link.guests[position] = last;
+  crossings_[last.crossing].guest_position = position;
   link.guests.pop_back();
-  AddLoad(crossing.link, -rate, 0);
+  AddLoad(link_id, -rate, 0);
   if (link.guests.empty()) {  // Sums drift.
-    loads_[crossing.link].spare = link.capacity;
-    loads_[crossing.link].fastest = 0;
+    loads_[link_id].spare = link.capacity;
+    loads_[link_id].fastest = 0;
   }
 }
 

@@ -1,4 +1,4 @@
-// Flows over links, at max-min fair rates that are repaired after each change, never solved anew.
+// Flows over links, at max-min fair rates that are repaired after each change.
 //
 // A flow starts *free*: it runs at its peak rate and its end is a plain event. A link that is asked
 // for more than it has takes over the flows that exceed its fair share. It then *owns* them: they
@@ -6,7 +6,8 @@
 // other links a flow is a *guest*. A link whose guests' load changes works out its level again,
 // passes on only the difference, and takes over any guest that is now faster than its level. Lowest
 // level first, this settles where every flow has a full link on which no other flow is faster,
-// which is the max-min allocation.
+// which is the max-min allocation. Where repairs cost too much, a Refill takes the flows for a
+// while.
 #pragma once
 
 #include <cstdint>
@@ -68,8 +69,8 @@ class Network {
 
   struct Flow {
     double bytes;
-    double peak;
     Picoseconds start;
+    double peak;
     uint32_t tag;
     uint32_t first_crossing;  // `hops` of them, and room for one on a link that stands for its cap
     uint16_t hops;
