@@ -4,13 +4,19 @@
 # sanitized libraries, so for the test g++ and its kin stand for Clang with the same sanitizers.
 set -euo pipefail
 
+# CANN passes a kernel a pointer to a type of the kernel's own, so function types go unchecked.
 compilers=$TEST_TMPDIR/compilers
 mkdir -p "$compilers"
 for names in g++:clang++-19 c++:clang++-19 gcc:clang-19 cc:clang-19; do
-  printf '#!/bin/sh\nexec %s -w -gline-tables-only -fsanitize=%s -fsanitize-link-c++-runtime -fno-sanitize-recover=all "$@"\n' \
+  printf '#!/bin/sh\nexec %s -w -gline-tables-only -fsanitize=%s -fno-sanitize=function -fsanitize-link-c++-runtime -fno-sanitize-recover=all "$@" -lstdc++\n' \
     "${names#*:}" "$1" >"$compilers/${names%:*}"
   chmod +x "$compilers/${names%:*}"
 done
+
+# Open MPI does not free its own memory at exit.
+# shellcheck disable=SC2016 # The wrapper expands it.
+printf '#!/bin/sh\nASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 exec %s "$@"\n' "$(command -v mpirun)" >"$compilers/mpirun"
+chmod +x "$compilers/mpirun"
 
 # A finding in any process fails the test, also where the test expects that process to fail.
 findings=$TEST_TMPDIR/findings

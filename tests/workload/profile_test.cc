@@ -46,6 +46,14 @@ std::vector<std::string> Cells(std::string_view line) {
   return absl::StrSplit(std::string(line), ',');
 }
 
+// By its exact spelling: "task type" marks a task of HCCL, and "Task Type" one of the hardware.
+bool HasArgument(const Json& event, std::string_view name) {
+  const auto arguments = event["args"].Members();
+  return arguments.ok() && std::ranges::any_of(*arguments, [&](const auto& argument) {
+           return argument.first == name;
+         });
+}
+
 // For files without quoted cells. Only rows that hold `word` count.
 double ColumnSum(const std::string& path, const std::string& column, std::string_view word = "") {
   const std::string text = FileText(path);
@@ -85,9 +93,9 @@ TEST(Profile, TotalsAgreeAcrossAllFilesAndWithTheRun) {
         if (event["ph"].Text() != "X") continue;
         const bool is_op = event["args"]["alg_type"].present();
         timeline[is_op ? "op" : event["name"].Text()] += Must(event["dur"].Real());
-        if (event["args"]["Task Type"].present() && event["args"]["Task Type"].Text() != "AI_CORE")
+        if (HasArgument(event, "Task Type") && event["args"]["Task Type"].Text() != "AI_CORE")
           ++tasks;
-        if (event["args"]["Task Type"].present()) timeline["task"] += Must(event["dur"].Real());
+        if (HasArgument(event, "Task Type")) timeline["task"] += Must(event["dur"].Real());
         if (is_op || event["name"].Text() == "Computing")
           last_end = std::max(last_end, Must(event["ts"].Real()) + Must(event["dur"].Real()));
       }
@@ -201,9 +209,9 @@ Names ShapeOf(const Folder& folder) {
     AddKeys(JsonFile(folder.Torch(name)).root, name, shape);
   const JsonFile trace(folder.Torch("trace_view.json"));
   for (const Json& event : Must(trace.root.Items())) {
-    if (event["args"]["task type"].present()) AddKeys(event, event["name"].Text(), shape);
+    if (HasArgument(event, "task type")) AddKeys(event, event["name"].Text(), shape);
     if (event["args"]["alg_type"].present()) AddKeys(event, "op", shape);
-    if (event["args"]["Task Type"].present()) AddKeys(event, "hardware", shape);
+    if (HasArgument(event, "Task Type")) AddKeys(event, "hardware", shape);
   }
   for (const std::string name : {"kernel_details.csv", "step_trace_time.csv", "op_statistic.csv",
                                  "api_statistic.csv", "npu_module_mem.csv"}) {
