@@ -14,8 +14,10 @@ for names in g++:clang++-19 c++:clang++-19 gcc:clang-19 cc:clang-19; do
 done
 
 # Open MPI does not free its own memory at exit.
-# shellcheck disable=SC2016 # The wrapper expands it.
-printf '#!/bin/sh\nASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 exec %s "$@"\n' "$(command -v mpirun)" >"$compilers/mpirun"
+cat >"$compilers/mpirun" <<'END'
+#!/bin/sh
+ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 exec mpirun.openmpi "$@"
+END
 chmod +x "$compilers/mpirun"
 
 # A finding in any process fails the test, also where the test expects that process to fail.
