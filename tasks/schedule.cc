@@ -38,8 +38,9 @@ void TaskCounts::Add(const Resources& resources, const Segment& segment) {
   const std::span<const Task> all = segment.tasks;
   for (size_t first = 0; first + kTables <= all.size(); first += kTables) {
 #pragma GCC unroll 4
-    for (size_t table = 0; table < kTables; ++table)
+    for (size_t table = 0; table < kTables; ++table) {
       ++seen[table][static_cast<size_t>(all[first + table].kind)];
+    }
   }
   for (const Task& task : all.last(all.size() % kTables)) ++seen[0][static_cast<size_t>(task.kind)];
   for (size_t type = 0; type < by_type.size(); ++type) {

@@ -60,8 +60,9 @@ ChannelHandle ScheduleBuilder::Connect(CommId comm, Rank rank, Rank peer, uint8_
   if (added) {
     // With no link at all, the tasks are still made, so that the finding can point at them.
     const Transport transport = cluster_.TransportBetween(low, high).value_or(Transport::kSdma);
-    for (const Rank owner : {low, high, low, high})
+    for (const Rank owner : {low, high, low, high}) {
       ends_.push_back({.rank = owner, .transport = transport});
+    }
   }
   const uint32_t first_end = entry->second + tag % 2 * 2;
   // The caller is about to use both ends.

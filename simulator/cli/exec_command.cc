@@ -1,4 +1,4 @@
-// `exec` and `flags`.
+// `exec`: runs a CANN program or a custom operator.
 #include <unistd.h>
 
 #include <cmath>
@@ -14,6 +14,7 @@
 #include "simulator/cli/profile_flags.h"
 #include "simulator/cli/study_flags.h"
 #include "simulator/cli/study_output.h"
+#include "simulator/cli/toolkit.h"
 #include "simulator/runtime/run.h"
 
 namespace hcclsim::cli {
@@ -28,35 +29,6 @@ std::vector<Flag> SweepFlags() {
           {"-e,--maxbytes", "BYTES", "The last size"},
           {"-f,--stepfactor", "FACTOR", "Multiply the size by this"},
           {"-i,--stepbytes", "BYTES", "Or add this"}};
-}
-
-absl::StatusOr<std::string> ToolkitFolder() {
-  std::error_code error;
-  const std::filesystem::path folder =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path() / "cann";
-  if (std::filesystem::exists(folder / "lib64/libhccl.so", error)) return folder.string();
-  return Invalid(
-      "{} is missing; `bazel build //:hcclsim` makes it, and it must stay beside the program",
-      Quoted(folder.string()));
-}
-
-absl::StatusOr<Exit> PrintFlags(const Arguments& arguments, Output& out) {
-  HCCLSIM_ASSIGN_OR_RETURN(const std::string folder, ToolkitFolder());
-  if (arguments.Has("--prefix")) {
-    out.Print("{}\n", folder);
-    return Exit::kDone;
-  }
-  const bool both = arguments.Has("--cflags") == arguments.Has("--libs");
-  if (both || arguments.Has("--cflags")) out.Print("-I{}/include{}", folder, both ? " " : "");
-  // The libraries are kept even when the flags stand before the sources.
-  if (both || arguments.Has("--libs")) {
-    out.Print(
-        "-L{0}/lib64 -Wl,-rpath,{0}/lib64 -Wl,--push-state,--no-as-needed {1}-lascendcl "
-        "-Wl,--pop-state -pthread",
-        folder, arguments.Has("--no-operators") ? "" : "-lhccl ");
-  }
-  out.Write("\n");
-  return Exit::kDone;
 }
 
 absl::StatusOr<RunOptions> ReadRunOptions(const Arguments& arguments) {
@@ -93,8 +65,9 @@ bool WentWrong(const ProgramRun& run) { return HasError(run.findings) || !run.fa
 absl::StatusOr<Exit> Conclude(const Arguments& arguments, const Cluster& cluster,
                               const ProgramRun& run, Output& out, Output& report) {
   PassOnInterruption(run);
-  if (!arguments.Has("--json"))
+  if (!arguments.Has("--json")) {
     report.Write(FindingsText(std::span(run.findings).first(run.findings.size() - run.reported)));
+  }
   if (arguments.Has("--save")) {
     HCCLSIM_RETURN_IF_ERROR(WriteFile(arguments.Text("--save"), [&](Output& file) {
       WriteScheduleFile(run.schedule, file);
@@ -111,10 +84,12 @@ absl::StatusOr<Exit> Conclude(const Arguments& arguments, const Cluster& cluster
       timing.finished() && std::ranges::none_of(run.findings, [](const Finding& finding) {
         return finding.kind == FindingKind::kDeadlock || finding.kind == FindingKind::kMismatch;
       });
-  if (profile != nullptr && timed && run.ranks > 0)
+  if (profile != nullptr && timed && run.ranks > 0) {
     HCCLSIM_RETURN_IF_ERROR(FinishProfile(arguments, *profile, out));
-  if (profile != nullptr && (!timed || run.ranks == 0))
+  }
+  if (profile != nullptr && (!timed || run.ranks == 0)) {
     Warn("no profile is written, since the run did not finish any work");
+  }
   const TaskCounts counts = CountTasks(run.schedule);
   if (arguments.Has("--json")) {
     out.Print(R"({{"ranks":{},"tasks":{},"transfers":{},{})", run.ranks, counts.tasks,
@@ -164,16 +139,18 @@ absl::StatusOr<Exit> SweepOperator(const Arguments& arguments,
 
 absl::StatusOr<Exit> ExecOperator(const Arguments& arguments, const RunOptions& options,
                                   Output& out) {
-  if (arguments.All("command").size() != 1)
+  if (arguments.All("command").size() != 1) {
     return Invalid("--entry takes one LIBRARY, as in --entry MyAllGather ./libmy_op.so");
+  }
   HCCLSIM_RETURN_IF_ERROR(RefuseFlags(arguments, {{"--zero-copy"}, {"--launch"}},
                                       "the driver times one call on the device, with staging"));
   runtime::CustomOperator custom{arguments.Text("command"), arguments.Text("--entry")};
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--repeat", custom.repeat, [](std::string_view text) {
     return ParseUnsigned(text, 1, 10'000);
   }));
-  if (arguments.Has("--minbytes") || arguments.Has("--maxbytes"))
+  if (arguments.Has("--minbytes") || arguments.Has("--maxbytes")) {
     return SweepOperator(arguments, custom, options, out);
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const Collective collective,
                            ReadCollective(arguments, options.cluster.ranks()));
   HCCLSIM_ASSIGN_OR_RETURN(const ProgramRun run, RunOperator(custom, collective, options));
@@ -188,8 +165,9 @@ absl::StatusOr<Exit> Exec(const Arguments& arguments, Output& out) {
           .status());
   const std::filesystem::path saved_in =
       std::filesystem::path(arguments.Text("--save")).parent_path();
-  if (!saved_in.empty() && access(saved_in.c_str(), W_OK) != 0)
+  if (!saved_in.empty() && access(saved_in.c_str(), W_OK) != 0) {
     return Invalid("--save: cannot write in {}", Quoted(saved_in.string()));
+  }
   if (arguments.Has("--entry")) return ExecOperator(arguments, options, out);
   std::vector<Flag> of_driver =
       Joined({OperatorFlags(),
@@ -202,8 +180,9 @@ absl::StatusOr<Exit> Exec(const Arguments& arguments, Output& out) {
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--serve", lifeline, [](std::string_view text) {
     return ParseUnsigned(text, 0, INT32_MAX);
   }));
-  if (lifeline < 0 && !arguments.Has("command"))
+  if (lifeline < 0 && !arguments.Has("command")) {
     return Invalid("give a command, as in hcclsim exec -- ./my_program");
+  }
   Output report(stderr, "standard error");
   options.on_failure = [&](std::span<const Finding> findings) {
     report.Write(FindingsText(findings));
@@ -243,17 +222,6 @@ Command ExecCommand() {
                    {"--serve", "FD",
                     "For the runtime library, when a program runs with HCCLSIM_CLUSTER"}}}),
           Exec};
-}
-
-Command FlagsCommand() {
-  return {"flags",
-          "Print the g++ flags that build a CANN program against the simulator",
-          "g++ my_program.cc $(hcclsim flags) -o my_program",
-          {{"--cflags", "", "Only those for compiling"},
-           {"--libs", "", "Only those for linking"},
-           {"--no-operators", "", "Leave out libhccl.so, for a kernel or a libhccl.so of your own"},
-           {"--prefix", "", "Only the folder that stands in for ASCEND_HOME_PATH"}},
-          PrintFlags};
 }
 
 }  // namespace hcclsim::cli

@@ -11,7 +11,8 @@ namespace {
 constexpr double kHandoversPerTurn = 64;
 
 double RefillCost(size_t flows, size_t links) {
-  return static_cast<double>(3 * flows + 100 * links + links * links / 4);
+  const auto size = static_cast<double>(links);
+  return 3 * static_cast<double>(flows) + 100 * size + size * size / 4;
 }
 
 double HandoverCost(size_t flows, size_t links) {
@@ -42,8 +43,9 @@ void Network::ConsiderRefill() {
     for (const Pass& pass : link.passes) add(pass.crossing, pass.finish - link.served);
     for (const Guest& guest : link.guests) {
       const Flow& flow = flows_[flow_of_[guest.crossing]];
-      if (guest.owner == kFree && guest.crossing == flow.first_crossing)
+      if (guest.owner == kFree && guest.crossing == flow.first_crossing) {
         add(guest.crossing, FreeBytesLeft(flow));
+      }
     }
   }
   Network emptied;

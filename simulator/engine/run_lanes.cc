@@ -38,12 +38,13 @@ template <bool kObserved>
       if (kObserved) Report(id, clock, notify_spans_[next->operand], blocked);
       continue;
     }
-    if (kind != Kind::kLocalRecord && (notify.sender & ~kLinkKindMask) != lane.sender)
-        [[unlikely]] {
-      save();
-      const std::optional<LinkKind> link = SignalLink(id, next->operand);
-      if (!link) return false;
-      notify.sender = lane.sender + static_cast<uint32_t>(*link);
+    if (kind != Kind::kLocalRecord && (notify.sender & ~kLinkKindMask) != lane.sender) {
+      [[unlikely]] {
+        save();
+        const std::optional<LinkKind> link = SignalLink(id, next->operand);
+        if (!link) return false;
+        notify.sender = lane.sender + static_cast<uint32_t>(*link);
+      }
     }
     clock += cost;
     const Picoseconds arrival =
