@@ -1,9 +1,10 @@
 // Whole processes, side by side: bazel run //bench/engine:versus [-- simgrid|growth|scale]
-// Times are CPU seconds, the least of a few runs.
+// Times are CPU seconds, the median of several runs.
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -53,16 +54,14 @@ Cost RunOnce(const std::string& command) {
           number("transfers")};
 }
 
-// Repeats a short run until about a second is spent.
-Cost Measure(const std::string& command) {
-  Cost best;
-  double spent = 0;
-  for (int run = 0; run < 15 && spent < 1; ++run) {
-    const Cost cost = RunOnce(command);
-    spent += cost.seconds;
-    if (cost.seconds < best.seconds) best = cost;
-  }
-  return best;
+// The median of the runs that begin within `seconds`. The least would favour the shorter program,
+// which more often fits in a quiet moment.
+Cost Measure(const std::string& command, double seconds = 4) {
+  std::vector<Cost> costs;
+  for (double spent = 0; spent < seconds; spent += costs.back().seconds)
+    costs.push_back(RunOnce(command));
+  std::ranges::sort(costs, {}, &Cost::seconds);
+  return costs[(costs.size() - 1) / 2];
 }
 
 std::string SimGridCommand(std::string_view kind, int ranks, std::string_view way) {
@@ -74,10 +73,10 @@ std::pair<Cost, std::string_view> SimGrid(std::string_view kind, int ranks) {
   std::pair<Cost, std::string_view> best;
   for (const std::string_view way : {"maestro", "maestro --cfg=network/optim:Full", "actors",
                                      "actors --cfg=network/optim:Full"}) {
-    const Cost cost = Measure(SimGridCommand(kind, std::min(ranks, 128), way));
+    const Cost cost = Measure(SimGridCommand(kind, std::min(ranks, 128), way), 0.5);
     if (cost.seconds < best.first.seconds) best = {cost, way};
   }
-  if (ranks > 128) best.first = Measure(SimGridCommand(kind, ranks, best.second));
+  best.first = Measure(SimGridCommand(kind, ranks, best.second));
   return best;
 }
 
