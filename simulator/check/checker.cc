@@ -25,8 +25,9 @@ class Checker::Walk {
     const TaskNumber first = history_.Add(std::move(fed));
     if (inspected_.insert(&segment).second) rules_.CheckSegment(segment, first);
     for (const Run& run : segment.runs) {
-      if (run.tasks > 0)
+      if (run.tasks > 0) {
         Enqueue(run.stream, {&segment, first, run.first_task, run.first_task + run.tasks});
+      }
     }
     std::ranges::reverse(ready_);
     while (!ready_.empty()) {
@@ -107,10 +108,13 @@ class Checker::Walk {
 
   void Advance(StreamId id) {
     Stretch& now = streams_[id].now;
+    // Too many streams take turns for the hardware's prefetcher, here and among the moves.
+    __builtin_prefetch(now.segment->tasks.data() + now.next + 16);
     for (;; now = stretches_[now.later]) {
       for (; now.next < now.end; ++now.next) {
-        if (!Execute(id, *now.segment, now.segment->tasks[now.next], now.first_number + now.next))
+        if (!Execute(id, *now.segment, now.segment->tasks[now.next], now.first_number + now.next)) {
           return;
+        }
       }
       if (now.later == kNoId) return;
     }
@@ -139,10 +143,12 @@ class Checker::Walk {
                Block(stream, notify_waiters_[count.notify]);
       }
       case Kind::kEventWait:
-        if (!signals_.WaitEvent(lane, number, task.operand))
+        if (!signals_.WaitEvent(lane, number, task.operand)) {
           return Block(stream, event_waiters_[task.operand]);
-        if (host_lanes_.contains(graph_.LaneOf(signals_.EventRecord(task.operand))))
+        }
+        if (host_lanes_.contains(graph_.LaneOf(signals_.EventRecord(task.operand)))) {
           streams_[stream].ends_rank = true;
+        }
         return true;
       case Kind::kCallBegin:
         memory_.SetHome(resources_.streams[stream].rank, lane);
@@ -178,8 +184,9 @@ class Checker::Walk {
       if (range.bytes == 0) return;
       const Node node = graph_.AddStep(lane, number);
       if (kind == Kind::kHostRead) memory_.Read(range, node, source_);
-      if (kind == Kind::kHostWrite)
+      if (kind == Kind::kHostWrite) {
         memory_.Write(range.address, {{{range.address}, range.bytes}}, node);
+      }
     }
   }
 
@@ -192,13 +199,15 @@ class Checker::Walk {
     orderings_.Require(
         {std::exchange(queue.latest_doorbell, rung), rung, Need::kDoorbells, doorbell.queue});
     graph_.AddWait(queue.lane, number, rung);
-    for (const Task& request : segment.RequestsOf(doorbell))
+    for (const Task& request : segment.RequestsOf(doorbell)) {
       ExecuteAtOnce(queue.lane, segment, request, number);
+    }
     if (task.complete) graph_.AddWait(lane, number, graph_.AddSignal(queue.lane, number));
   }
 
   void ExecuteMove(Lane lane, const Segment& segment, const Task& task, TaskNumber number) {
     const Move& move = segment.moves[task.operand];
+    __builtin_prefetch(&move + 2);
     Range src = StorageWithin(resources_, {move.src, move.bytes});
     Range dst = StorageWithin(resources_, {move.dst, move.bytes});
     Range second =
@@ -213,8 +222,9 @@ class Checker::Walk {
     const Rank owner = resources_.BufferAt(move.dst).rank;
     const Node node = graph_.AddMove(lane, number, resources_.BufferAt(move.src).rank != owner);
     graph_.FollowData(memory_.Read(src, node, source_), node);
-    if (task.kind == Kind::kLocalReduce)
+    if (task.kind == Kind::kLocalReduce) {
       graph_.FollowData(memory_.Read(second, node, second_source_), node);
+    }
     if (!values_.any_call()) {
       result_.assign(1,
                      {{dst.address}, dst.bytes});  // Nothing is claimed, so values do not matter.
@@ -240,8 +250,9 @@ class Checker::Walk {
         for (; rest.next < rest.end; ++rest.next) {
           const Task task = rest.segment->tasks[rest.next];
           unrun.push_back({rest.first_number + rest.next, id, rest.segment, task});
-          if (task.kind == Kind::kCallBegin)
+          if (task.kind == Kind::kCallBegin) {
             calls_.Announce(rest.segment->calls[task.operand], unrun.back().number);
+          }
         }
         if (rest.later == kNoId) break;
       }
