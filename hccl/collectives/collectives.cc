@@ -49,51 +49,59 @@ absl::Status CheckOptions(const Collective& collective, Rank ranks, const BuildO
   return absl::OkStatus();
 }
 
-absl::Status TooLarge(double tasks, const Choice& choice, const Collective& collective, Rank ranks,
-                      uint64_t passes, uint64_t most) {
+constexpr double kTasksPerAction = 2.5;  // a transfer is two actions and at least five tasks
+
+absl::Status CheckTasks(double tasks, const Choice& choice, const Collective& collective,
+                        Rank ranks, uint64_t most, std::string_view advice) {
   constexpr double kBytesPerTask = 16;
-  const bool swaps = collective.op == OpType::kAllToAll || HasMatrix(collective.op);
-  const std::string_view advice = passes > 64 ? "a larger buffer size or less data"
-                                  : swaps     ? "fewer ranks or a larger buffer size"
-                                  : choice.name.find("rhd") == std::string::npos
-                                      ? "an algorithm with fewer steps, such as rhd or mesh+rhd"
-                                      : "fewer ranks";
+  if (tasks <= static_cast<double>(most)) return absl::OkStatus();
   return absl::ResourceExhaustedError(fmt::format(
       "{} {} on {} ranks is about {:.3g} tasks ({}), over the limit of {}; use {}", choice.name,
       LowerNameOf(collective.op), ranks, tasks,
       BytesText(static_cast<uint64_t>(std::min(tasks * kBytesPerTask, 1e19))), most, advice));
 }
 
-// Refuses a call that is too large, judging by one member's first pass.
+bool Swaps(OpType op) { return op == OpType::kAllToAll || HasMatrix(op); }
+
+// Refuses an exchange of blocks that is too large. One member's plan could itself be, so this
+// counts blocks and rounds.
+absl::Status CheckSwapSize(const Choice& choice, const Collective& collective, Rank ranks,
+                           const BuildOptions& options) {
+  const double slot =
+      collective.zero_copy && choice.name != "two_level"
+          ? HUGE_VAL
+          : static_cast<double>(options.buffsize) / (choice.name == "pairwise" ? 1 : ranks);
+  const double element = SizeOf(collective.dtype);
+  double blocks = 0;
+  double rounds = 0;
+  const auto add = [&](uint64_t count, double times) {
+    if (count == 0) return;
+    blocks += times;
+    rounds += times * std::max(1.0, std::ceil(static_cast<double>(count) * element / slot));
+  };
+  add(collective.count, static_cast<double>(ranks) * ranks);
+  for (const uint64_t count : collective.counts) add(count, 1);
+  const bool blocks_fit = blocks * 2 * kTasksPerAction <= static_cast<double>(options.max_tasks);
+  return CheckTasks(rounds * 2 * kTasksPerAction, choice, collective, ranks, options.max_tasks,
+                    blocks_fit ? "a larger buffer size or less data" : "fewer ranks");
+}
+
+// Refuses any other call that is too large, judging by two members' first pass.
 absl::Status CheckSize(Planner& planner, const Choice& choice, const Collective& collective,
                        Rank ranks, const BuildOptions& options) {
-  constexpr double kTasksPerAction = 2.5;  // a transfer is two actions and at least five tasks
-  double tasks = 0;
-  if (collective.op == OpType::kAllToAll || HasMatrix(collective.op)) {
-    // One member's plan could itself be too large, so count blocks and rounds.
-    const double block = static_cast<double>(collective.count) * SizeOf(collective.dtype);
-    const double slot =
-        static_cast<double>(options.buffsize) / (choice.name == "pairwise" ? 1 : ranks);
-    const auto rounds = [&](double bytes) {
-      return collective.zero_copy && choice.name != "two_level" ? std::min(bytes, 1.0)
-                                                                : std::ceil(bytes / slot);
-    };
-    tasks = rounds(block) * ranks * ranks;
-    for (const uint64_t count : collective.counts) {
-      tasks += rounds(static_cast<double>(count) * SizeOf(collective.dtype));
-    }
-    tasks *= 2 * kTasksPerAction;
-  } else if (planner.passes() > 0) {
-    planner.StartPass(0);
-    size_t actions = 0;
-    for (const Rank offset : {ranks / 2, ranks - 1}) {
-      actions += planner.PlanFor((collective.root + offset) % ranks).actions().size();
-    }
-    tasks = static_cast<double>(actions) / 2 * kTasksPerAction * ranks *
-            static_cast<double>(planner.passes());
+  if (Swaps(collective.op) || planner.passes() == 0) return absl::OkStatus();
+  planner.StartPass(0);
+  size_t actions = 0;
+  for (const Rank offset : {ranks / 2, ranks - 1}) {
+    actions += planner.PlanFor((collective.root + offset) % ranks).actions().size();
   }
-  if (tasks <= static_cast<double>(options.max_tasks)) return absl::OkStatus();
-  return TooLarge(tasks, choice, collective, ranks, planner.passes(), options.max_tasks);
+  const double tasks = static_cast<double>(actions) / 2 * kTasksPerAction * ranks *
+                       static_cast<double>(planner.passes());
+  const std::string_view advice = planner.passes() > 64 ? "a larger buffer size or less data"
+                                  : choice.name.find("rhd") == std::string::npos
+                                      ? "an algorithm with fewer steps, such as rhd or mesh+rhd"
+                                      : "fewer ranks";
+  return CheckTasks(tasks, choice, collective, ranks, options.max_tasks, advice);
 }
 
 bool MayNeedScratch(const Cluster& cluster, const Collective& collective,
@@ -132,6 +140,9 @@ absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocati
   HCCLSIM_ASSIGN_OR_RETURN(Selection selection,
                            Select(collective, builder.cluster(), topology, options));
   const Choice& choice = selection.choice;
+  if (Swaps(collective.op)) {
+    HCCLSIM_RETURN_IF_ERROR(CheckSwapSize(choice, collective, size, options));
+  }
   const Plan::Setting setting = SettingOf(builder, collective, ranks, options, choice.mode);
   const bool may_need_scratch = MayNeedScratch(builder.cluster(), collective, selection.stages);
   Planner planner(collective, topology, std::move(selection.stages), setting);

@@ -14,7 +14,7 @@ namespace {
 
 constexpr uint64_t kMostRepeats = 1'000'000;
 
-absl::StatusOr<Job> BuildOperator(const Arguments& arguments) {
+absl::StatusOr<Job> BuildOperator(const Arguments& arguments, uint64_t repeat) {
   if (!arguments.Has("--op")) {
     return Invalid("give a file, or an operator as in --op allreduce --size 64M");
   }
@@ -22,12 +22,18 @@ absl::StatusOr<Job> BuildOperator(const Arguments& arguments) {
                            ReadCluster(arguments, arguments.Text("--cluster", "a2:1x8")));
   HCCLSIM_ASSIGN_OR_RETURN(const Collective collective, ReadCollective(arguments, cluster.ranks()));
   HCCLSIM_ASSIGN_OR_RETURN(BuildOptions options, ReadBuildOptions(arguments));
+  options.max_tasks /= repeat;
   const bool searches = SameName(options.algorithm, "best");
   if (searches) {
     HCCLSIM_ASSIGN_OR_RETURN(const TimingMode timing, ReadTiming(arguments));
     HCCLSIM_ASSIGN_OR_RETURN(options, BestOptions(collective, cluster, options, timing));
   }
-  HCCLSIM_ASSIGN_OR_RETURN(Built built, BuildCollective(collective, cluster, options));
+  absl::StatusOr<Built> attempt = BuildCollective(collective, cluster, options);
+  if (repeat > 1 && absl::IsResourceExhausted(attempt.status())) {
+    return At(fmt::format("--repeat: {} calls share the limit of {} tasks", repeat, kMaxTasks),
+              attempt.status());
+  }
+  HCCLSIM_ASSIGN_OR_RETURN(Built built, std::move(attempt));
   std::string reason = searches ? "the fastest in simulation" : built.choice.reason;
   if (built.choice.name == "parallel") {
     reason += fmt::format("; split ratio {}", options.split_ratio);
@@ -135,7 +141,7 @@ absl::StatusOr<Job> OpenJob(const Arguments& arguments, std::optional<std::strin
   }));
   HCCLSIM_ASSIGN_OR_RETURN(
       Job job, arguments.Has("file") ? LoadFile(arguments, arguments.Text("file"), std::move(text))
-                                     : BuildOperator(arguments));
+                                     : BuildOperator(arguments, repeat));
   if (job.workload != nullptr) return job;
   if (const uint64_t tasks = repeat > 1 ? CountTasks(job.schedule).tasks : 0;
       tasks * repeat > kMaxTasks) {

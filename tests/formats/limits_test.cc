@@ -63,6 +63,18 @@ TEST(Limits, CallsThatFitOnlyOneByOneAreRefusedWhereAllAreKept) {
                 advice);
 }
 
+TEST(Limits, RepeatsShareTheLimitBeforeTheCallIsBuilt) {
+  ExpectRefused("run --op allreduce --size 64M --algo ring --cluster ideal:4096 --repeat 1000",
+                AllOf(HasSubstr("1000 calls share"), HasSubstr("is about"), HasSubstr("rhd")));
+}
+
+TEST(Limits, AnAllToAllIsAdvisedWhatWouldHelpIt) {
+  ExpectRefused("run --op alltoall --size 64M --algo mesh --cluster ideal:100000",
+                HasSubstr("; use fewer ranks\n"));
+  ExpectRefused("run --op alltoallv --size 8G --algo mesh --cluster ideal:4096 --buffsize 1",
+                HasSubstr("; use a larger buffer size"));
+}
+
 TEST(Limits, AShortFileCannotAskForTheSquareOfManyRanks) {
   const std::string header = R"({"format":"hccl-schedule","version":1,)";
   ExpectRefused("check " + TempFile("wide", header + R"("ranks":262145,"op":"none"})"),
