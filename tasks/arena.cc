@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
 // Below this, zeroing a whole huge page costs more than the small faults that it saves.
-constexpr size_t kLargestOnHeap = size_t{256} << 10;
+constexpr size_t kLargestOnHeap = size_t{512} << 10;
 
 // `bytes` of untouched memory that starts on a huge page.
 void* MapAligned(size_t bytes) {

@@ -129,6 +129,7 @@ std::span<const Task> ScheduleWriter::Drafted(StreamId stream) const {
 }
 
 void ScheduleWriter::RepeatWithMoves(StreamId stream, size_t count, std::span<const Move> moves) {
+  if (moves.empty()) return;
   Arena<Task>& tasks = DraftOf(stream).tasks;
   const size_t first = tasks.size();
   const size_t total = count * moves.size();
@@ -140,11 +141,14 @@ void ScheduleWriter::RepeatWithMoves(StreamId stream, size_t count, std::span<co
   }
   Task* move =
       std::find_if(&tasks[first], tasks.end(), [](Task task) { return IsMove(task.kind); });
-  const size_t first_move = open_->moves.size();
-  for (size_t index = 0; index < moves.size(); ++index) {
-    move[index * count].operand = static_cast<uint32_t>(first_move + index);
-  }
-  open_->moves.append(moves);
+  // Each stream's moves start at another place in their stretch. Stretches are often a power of two
+  // long, and the moves that all streams make at one time would then fall in one set of the cache.
+  const size_t turn = size_t{2} * stream % moves.size();
+  auto operand = static_cast<uint32_t>(open_->moves.size());
+  for (size_t index = turn; index < moves.size(); ++index) move[index * count].operand = operand++;
+  for (size_t index = 0; index < turn; ++index) move[index * count].operand = operand++;
+  open_->moves.append(moves.subspan(turn));
+  open_->moves.append(moves.first(turn));
 }
 
 ScheduleWriter::Draft& ScheduleWriter::OpenDraft(StreamId stream) {

@@ -58,8 +58,7 @@ Cost RunOnce(const std::string& command) {
 // which more often fits in a quiet moment.
 Cost Measure(const std::string& command, double seconds = 4) {
   std::vector<Cost> costs;
-  for (double spent = 0; spent < seconds; spent += costs.back().seconds)
-    costs.push_back(RunOnce(command));
+  while (seconds > 0) seconds -= costs.emplace_back(RunOnce(command)).seconds;
   std::ranges::sort(costs, {}, &Cost::seconds);
   return costs[(costs.size() - 1) / 2];
 }

@@ -65,8 +65,7 @@ inline uint32_t Network::NewFlow(size_t hops) {
   owner.passed_links.pop_back();
 }
 
-void Network::Start(std::span<const uint32_t> route, const Demand& demand, Picoseconds start) {
-  if (refill_ != nullptr) EndRefill();
+void Network::Admit(std::span<const uint32_t> route, const Demand& demand, Picoseconds start) {
   const uint32_t id = NewFlow(route.size());
   Flow& flow = flows_[id];
   flow.bytes = demand.bytes;
@@ -255,6 +254,7 @@ void Network::RefineFirstEnd() {
 }
 
 void Network::Settle() {
+  if (!arrivals_.empty()) SettleArrivals();
   if (refill_ != nullptr) SettleRefill();
   if (!alerted_.empty()) SettleLinks();
   RefineFirstEnd();

@@ -123,6 +123,7 @@ class Network {
 
   // network.cc: who owns which flow, and when flows end.
   uint32_t NewFlow(size_t hops);
+  void Admit(std::span<const uint32_t> route, const Demand& demand, Picoseconds start);
   Picoseconds FreeEndOf(const Flow& flow) const {
     return After(flow.start, flow.bytes / flow.peak);
   }
@@ -156,6 +157,9 @@ class Network {
   void ConsiderRefill();
   void SettleRefill();
   void EndRefill();
+  void AdmitAll(std::span<const Refill::Flow> flows);
+  void SettleArrivals();
+  void BeginRefill(std::vector<Refill::Flow> flows, double credit);
 
   void Alert(uint32_t link) {
     if (loads_[link].weight == kAlerted) return;
@@ -194,7 +198,8 @@ class Network {
   std::vector<Candidate> candidates_;  // what FillLevel leaves
   Arena<uint32_t> batch_;              // scratch
 
-  std::unique_ptr<Refill> refill_;  // while it has the flows
+  std::unique_ptr<Refill> refill_;      // while it has the flows
+  std::vector<Refill::Flow> arrivals_;  // on an empty network, since the last Settle
   size_t live_flows_ = 0;
   size_t irregular_flows_ = 0;  // that do not fit a Refill
   uint64_t repair_cost_ = 0;    // of this round, in rough nanoseconds

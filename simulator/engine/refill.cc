@@ -34,7 +34,8 @@ void Refill::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended) {
     Flow& flow = flows_[ending_.back()];
     for (size_t side = 0; side < 2; ++side) {
       std::vector<uint16_t>& peers = peers_[flow.links[side]];
-      *std::ranges::find(peers, flow.links[1 - side]) = peers.back();
+      // From the back, where it is when all flows end at once.
+      *std::find(peers.rbegin(), peers.rend(), flow.links[1 - side]) = peers.back();
       peers.pop_back();
     }
     ended.push_back(flow.tag);

@@ -3,9 +3,10 @@
 
 namespace hcclsim {
 
-using internal::kBatchInCache;
 using internal::kEndOfTime;
 using internal::kLookAhead;
+
+constexpr size_t kLanesInCache = 512;
 
 // Runs the records and waits that come next. Four tasks in five are these, so the lane's place and
 // clock stay in registers.
@@ -88,11 +89,12 @@ template <bool kObserved>
 }
 
 [[gnu::noinline]] void Engine::Core::BeginMoves() {
-  if (lanes_.size() > kBatchInCache) {
-    for (const LaneId id : moving_) {
-      const Lane& lane = lanes_[id];
-      __builtin_prefetch(&transfers_.LegOf(lane.segment->moves[lane.next->operand].channel));
-    }
+  if (lanes_.size() > kLanesInCache) {
+    const auto leg_of = [&](LaneId id) -> const internal::Transfers::Leg& {
+      return transfers_.LegOf(lanes_[id].segment->moves[lanes_[id].next->operand].channel);
+    };
+    for (const LaneId id : moving_) __builtin_prefetch(&leg_of(id).legs);
+    for (const LaneId id : moving_) __builtin_prefetch(transfers_.LinksOf(leg_of(id)));
   }
   for (const LaneId id : moving_) {
     if (BeginMove(id)) ready_.push_back(id);
@@ -146,6 +148,7 @@ template <bool kObserved>
     if (task.kind <= Kind::kWait || task.kind == Kind::kNotify) {
       __builtin_prefetch(&notifies_[task.operand]);
     }
+    if (IsMove(task.kind)) __builtin_prefetch(&lane.segment->moves[task.operand].channel);
     if (IsDoorbell(task.kind)) __builtin_prefetch(&lane.segment->doorbells[task.operand]);
   }
 }
@@ -171,9 +174,8 @@ template <bool kObserved>
 // what they share with it is still in cache. Their moves begin together for the same reason.
 void Engine::Core::RunReadyLanes() {
   constexpr size_t kGroup = 32;
-  // Ranks often lie a power of two apart, and then all of their moves fall in one set of the cache.
-  constexpr size_t kMovesAtOnce = 8;
-  const bool large = lanes_.size() > kBatchInCache;
+
+  const bool large = lanes_.size() > kLanesInCache;
   std::array<LaneId, kGroup> storage;
   while (!ready_.empty()) {
     const std::span<LaneId> group(storage.data(), std::min(kGroup, ready_.size()));
@@ -182,7 +184,7 @@ void Engine::Core::RunReadyLanes() {
     if (large) PrefetchFor(group);
     for (const LaneId id : group) {
       observed_ ? Run<true>(id) : Run<false>(id);
-      if (moving_.size() == kMovesAtOnce) BeginMoves();
+      if (moving_.size() == kGroup) BeginMoves();
     }
     if (ready_.empty()) BeginMoves();
   }

@@ -31,9 +31,10 @@ Transfers::Transfers(const Resources& resources, const Fabric& fabric)
   }
 }
 
-inline Transfers::Leg Transfers::AddLeg(const Route& route) {
-  Leg leg{.first_link = static_cast<uint32_t>(leg_links_.size()), .alone = route.empty()};
+inline void Transfers::LayOn(const Route& route, Leg& leg) {
+  leg.first_link = static_cast<uint32_t>(leg_links_.size());
   leg.links = route.size() & 0x7FFF;  // A graph has at most 8,192 switches.
+  leg.alone = route.empty();
   double slowest = kInfinity;
   for (const Hop& hop : route) {
     const auto [entry, added] = link_ids_.try_emplace(hop.link.key());
@@ -45,30 +46,33 @@ inline Transfers::Leg Transfers::AddLeg(const Route& route) {
     slowest = std::min(slowest, hop.rate);
   }
   leg.rate = BytesPerPicosecond(slowest);
-  return leg;
 }
 
 void Transfers::Resolve() {
-  std::vector<Leg> legs;
-  first_legs_.reserve(resources_.channels.size());
-  while (first_legs_.size() < resources_.channels.size()) {
-    const Channel& channel = resources_.channels[first_legs_.size()];
+  const auto resolved = static_cast<ChannelId>(first_legs_.size());
+  first_legs_.resize(resources_.channels.size());
+  for (ChannelId id = resolved; id < first_legs_.size(); ++id) {
+    const Channel& channel = resources_.channels[id];
     const Path path = fabric_.PathBetween(channel.from, channel.to, channel.transport);
     const auto count = static_cast<uint8_t>(std::min<size_t>(path.routes.size(), UINT8_MAX));
-    legs.clear();
-    double total_rate = 0;
-    for (const Route& route : std::span(path.routes.data(), count)) {
-      total_rate += legs.emplace_back(AddLeg(route)).rate;
+    const size_t others = other_legs_.size();
+    if (count > 1) {
+      other_legs_of_.resize(id + 1, static_cast<uint32_t>(others));
+      other_legs_.resize(others + count - 1);
     }
-    for (Leg& leg : legs) {
+    const auto leg_at = [&](size_t index) -> Leg& {
+      return index == 0 ? first_legs_[id] : other_legs_[others + index - 1];
+    };
+    double total_rate = 0;
+    for (size_t index = 0; index < count; ++index) {
+      LayOn(path.routes[index], leg_at(index));
+      total_rate += leg_at(index).rate;
+    }
+    for (size_t index = 0; index < count; ++index) {
+      Leg& leg = leg_at(index);
       leg.share = total_rate < kInfinity ? leg.rate / total_rate : 1.0 / count;
       leg.legs = count;
       leg.kind = path.kind;
-    }
-    first_legs_.push_back(legs.empty() ? Leg() : legs.front());
-    if (count > 1) {
-      other_legs_of_.resize(first_legs_.size(), static_cast<uint32_t>(other_legs_.size()));
-      other_legs_.append(std::span(legs).subspan(1));
     }
   }
   claims_.resize(hops_.size());

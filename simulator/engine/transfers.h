@@ -34,6 +34,7 @@ class Transfers {
   // schedule. Says whether there is any that has a link.
   bool FindPrivateChannels(std::span<const SegmentPtr> segments);
   Leg& LegOf(ChannelId channel) { return first_legs_[channel]; }
+  const uint32_t* LinksOf(const Leg& leg) const { return leg_links_.data() + leg.first_link; }
   Picoseconds LatencyOf(const Leg& leg) const { return latencies_[static_cast<size_t>(leg.kind)]; }
   // The time of a move's bytes with nothing else on its links.
   Picoseconds TimeAlone(const Leg& leg, const Task& task, const Move& move,
@@ -85,7 +86,7 @@ class Transfers {
     return {&leg_links_[booking.first_link], booking.links};
   }
   std::span<const Leg> OtherLegsOf(ChannelId channel) const;
-  Leg AddLeg(const Route& route);
+  void LayOn(const Route& route, Leg& leg);
 
   [[gnu::always_inline]] void BookLeg(Picoseconds start, const Leg& leg, const Task& task,
                                       const Move& move, ExpansionMode mode, uint32_t tag) {
