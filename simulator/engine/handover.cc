@@ -1,36 +1,35 @@
-// Hands the network's flows to a Refill while that is cheaper than repairs, and takes them back.
+// Hands the network's flows to a Ladder while that is cheaper than repairs, and takes them back.
 //
-// A crowd that starts on an empty network goes there first. Otherwise repairs go on until they have
-// cost more than refills by the price of the handover. Refills go on for many times that price, and
-// then repairs get another try. The costs are counted steps, weighed in rough nanoseconds, so that
-// a run repeats exactly.
+// A crowd that starts on an empty network goes there first. Otherwise the flows change sides once
+// staying has cost more than the handover would. The costs are counted steps, weighed in rough
+// nanoseconds, so that a run repeats exactly.
 #include "simulator/engine/network.h"
 
 namespace hcclsim::internal {
 namespace {
 
-constexpr double kHandoversPerTurn = 64;
-constexpr double kLeastInstants = 8;
+constexpr double kStepCost = 8;          // of a climb, for each link
+constexpr double kSavedPerChange = 100;  // of a level, on a Ladder
 
-double RefillCost(size_t flows, size_t links) {
-  const auto size = static_cast<double>(links);
-  return 3 * static_cast<double>(flows) + 100 * size + size * size / 4;
+// Of entering flows in the network's books, and on a Ladder.
+double BooksCost(size_t flows) { return 150 * static_cast<double>(flows); }
+double LadderCost(size_t flows, size_t links) {
+  return static_cast<double>(30 * flows + 100 * links + 2 * links * links);
 }
 
 double HandoverCost(size_t flows, size_t links) {
-  return 300.0 * static_cast<double>(flows + links);
+  return LadderCost(flows, links) + 2 * BooksCost(flows + links);
 }
 
 }  // namespace
 
 void Network::Start(std::span<const uint32_t> route, const Demand& demand, Picoseconds start) {
-  if (refill_ != nullptr) EndRefill();
+  if (ladder_ != nullptr) EndLadder();
   if (live_flows_ == 0 && route.size() == 2 && !demand.capped &&
-      links_.size() <= Refill::kMostLinks) {
-    Refill::Flow& flow = arrivals_.emplace_back();
-    flow.left = demand.bytes - demand.peak * static_cast<double>(now_ - start);
-    flow.links = {static_cast<uint16_t>(route[0]), static_cast<uint16_t>(route[1])};
-    flow.tag = demand.tag;
+      links_.size() <= Ladder::kMostLinks) {
+    arrivals_.push_back({demand.bytes - demand.peak * static_cast<double>(now_ - start),
+                         {static_cast<uint16_t>(route[0]), static_cast<uint16_t>(route[1])},
+                         demand.tag});
     return;
   }
   AdmitAll(arrivals_);
@@ -38,32 +37,31 @@ void Network::Start(std::span<const uint32_t> route, const Demand& demand, Picos
   Admit(route, demand, start);
 }
 
-// Flows that start together may all end within a few instants, before any books would pay.
 void Network::SettleArrivals() {
-  const double books = HandoverCost(arrivals_.size(), 0) / 2;
-  if (books > kLeastInstants * RefillCost(arrivals_.size(), links_.size())) {
-    BeginRefill(std::move(arrivals_), books);
+  if (BooksCost(arrivals_.size()) > 2 * LadderCost(arrivals_.size(), links_.size())) {
+    BeginLadder(arrivals_);
   } else {
     AdmitAll(arrivals_);
   }
   arrivals_.clear();
 }
 
-void Network::BeginRefill(std::vector<Refill::Flow> flows, double credit) {
+void Network::BeginLadder(std::span<const Ladder::Flow> flows) {
   std::vector<double> capacities(links_.size());
   std::ranges::transform(links_, capacities.begin(), &Link::capacity);
-  refill_ = std::make_unique<Refill>(std::move(capacities), std::move(flows), now_);
-  credit_ = credit;
+  ladder_ = std::make_unique<Ladder>(capacities, flows, now_);
+  credit_ = HandoverCost(flows.size(), links_.size());
+  SettleLadder();
 }
 
-void Network::ConsiderRefill() {
-  const auto cost = static_cast<double>(std::exchange(repair_cost_, 0));
-  const bool fits = irregular_flows_ == 0 && links_.size() <= Refill::kMostLinks;
-  credit_ = fits ? std::max(0.0, credit_ + cost - RefillCost(live_flows_, links_.size())) : 0;
+void Network::ConsiderLadder() {
+  const double saved = static_cast<double>(std::exchange(repair_cost_, 0)) / 2 -
+                       kStepCost * static_cast<double>(links_.size());
+  const bool fits = irregular_flows_ == 0 && links_.size() <= Ladder::kMostLinks;
+  credit_ = fits ? std::max(0.0, credit_ + saved) : 0;
   if (live_flows_ == 0 || credit_ <= HandoverCost(live_flows_, links_.size())) return;
 
-  const double credit = kHandoversPerTurn * HandoverCost(live_flows_, links_.size());
-  std::vector<Refill::Flow> flows;
+  std::vector<Ladder::Flow> flows;
   Network emptied;
   for (uint32_t id = 0; id < links_.size(); ++id) {
     SyncClock(id);
@@ -73,7 +71,7 @@ void Network::ConsiderRefill() {
       const std::array<uint16_t, 2> links = {
           static_cast<uint16_t>(crossings_[crossing].link),
           static_cast<uint16_t>(crossings_[crossings_[crossing].next].link)};
-      flows.push_back({left, 0, links, flows_[flow_of_[crossing]].tag});
+      flows.push_back({left, links, flows_[flow_of_[crossing]].tag});
     };
     for (const Pass& pass : link.passes) add(pass.crossing, pass.finish - link.served);
     for (const Guest& guest : link.guests) {
@@ -83,28 +81,30 @@ void Network::ConsiderRefill() {
       }
     }
   }
-
   emptied.now_ = now_;
-
   emptied.spare_cap_links_ = std::move(spare_cap_links_);
-  emptied.BeginRefill(std::move(flows), credit);
   *this = std::move(emptied);
+  BeginLadder(flows);
 }
 
-void Network::SettleRefill() {
-  if (refill_->NextEnd() != kNever) return;
-  credit_ -= RefillCost(refill_->flows(), links_.size());
-  credit_ > 0 && refill_->flows() > 0 ? refill_->Settle() : EndRefill();
+void Network::SettleLadder() {
+  if (ladder_->NextEnd() != kNever) return;
+  const double handover = HandoverCost(ladder_->flows(), links_.size());
+  const std::optional<size_t> changes = ladder_->Settle(static_cast<size_t>(handover / kStepCost));
+  credit_ =
+      std::min(handover, credit_ + kSavedPerChange * static_cast<double>(changes.value_or(0)) -
+                             kStepCost * static_cast<double>(links_.size()));
+  if (!changes || credit_ <= 0 || ladder_->flows() == 0) EndLadder();
 }
 
-void Network::EndRefill() {
-  const std::unique_ptr<Refill> refill = std::move(refill_);
+void Network::EndLadder() {
+  const std::unique_ptr<Ladder> ladder = std::move(ladder_);
   credit_ = 0;
-  AdmitAll(std::move(*refill).TakeFlows());
+  AdmitAll(ladder->Flows());
 }
 
-void Network::AdmitAll(std::span<const Refill::Flow> flows) {
-  for (const Refill::Flow& flow : flows) {
+void Network::AdmitAll(std::span<const Ladder::Flow> flows) {
+  for (const Ladder::Flow& flow : flows) {
     const std::array<uint32_t, 2> route = {flow.links[0], flow.links[1]};
     const double peak = std::min(links_[route[0]].capacity, links_[route[1]].capacity);
     Admit(route, {flow.left, peak, flow.tag}, now_);

@@ -76,7 +76,7 @@ void Network::Admit(std::span<const uint32_t> route, const Demand& demand, Picos
   flow.needs_cap_link = demand.capped || route.size() == 1;
   flow.free = true;
   ++live_flows_;
-  irregular_flows_ += flow.fits_refill() ? 0 : 1;
+  irregular_flows_ += flow.fits_ladder() ? 0 : 1;
   uint32_t crossing = flow.first_crossing;
   for (const uint32_t link : route) {
     crossings_[crossing].link = link;
@@ -149,7 +149,7 @@ inline void Network::Retire(uint32_t id, Arena<uint32_t>& ended) {
   }
   flow.free = false;
   --live_flows_;
-  irregular_flows_ -= flow.fits_refill() ? 0 : 1;
+  irregular_flows_ -= flow.fits_ladder() ? 0 : 1;
   spare_flows_[flow.hops].push_back(id);
   ended.push_back(flow.tag);
 }
@@ -210,7 +210,7 @@ void Network::EndOwnedFlows(uint32_t id, Arena<uint32_t>& ended) {
 
 void Network::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended) {
   now_ = now;
-  if (refill_ != nullptr) refill_->AdvanceTo(now, ended);
+  if (ladder_ != nullptr) ladder_->AdvanceTo(now, ended);
   while (free_ends_.Next() == now) EndFreeFlows(ended);
   while (!link_ends_.empty() && link_ends_.top().key == now) {
     const uint32_t id = link_ends_.top().id;
@@ -254,15 +254,15 @@ void Network::RefineFirstEnd() {
 }
 
 void Network::Settle() {
+  if (repair_cost_ > 0) ConsiderLadder();
   if (!arrivals_.empty()) SettleArrivals();
-  if (refill_ != nullptr) SettleRefill();
+  if (ladder_ != nullptr) SettleLadder();
   if (!alerted_.empty()) SettleLinks();
   RefineFirstEnd();
   for (const uint32_t id : started_) {
     if (flows_[id].free) free_ends_.Push(FreeEndOf(flows_[id]), id);
   }
   started_.clear();
-  if (repair_cost_ > 0) ConsiderRefill();
 }
 
 }  // namespace hcclsim::internal

@@ -6,7 +6,7 @@
 // other links a flow is a *guest*. A link whose guests' load changes works out its level again,
 // passes on only the difference, and takes over any guest that is now faster than its level. Lowest
 // level first, this settles where every flow has a full link on which no other flow is faster,
-// which is the max-min allocation. Where repairs cost too much, a Refill takes the flows for a
+// which is the max-min allocation. Where repairs cost too much, a Ladder takes the flows for a
 // while.
 #pragma once
 
@@ -18,7 +18,7 @@
 
 #include "simulator/engine/heaps.h"
 #include "simulator/engine/instants.h"
-#include "simulator/engine/refill.h"
+#include "simulator/engine/ladder.h"
 #include "tasks/arena.h"
 
 namespace hcclsim::internal {
@@ -43,15 +43,15 @@ class Network {
   // Call after an instant's changes and before NextEnd.
   void Settle();
   Picoseconds NextEnd() const {
-    if (refill_ != nullptr) return refill_->NextEnd();
+    if (ladder_ != nullptr) return ladder_->NextEnd();
     return std::min(free_ends_.Next(), link_ends_.empty() ? kNever : link_ends_.top().key);
   }
 
   bool Idle(uint32_t link) const {
-    if (refill_ != nullptr) return refill_->Idle(link);
+    if (ladder_ != nullptr) return ladder_->Idle(link);
     return links_[link].guests.empty() && links_[link].owned == 0;
   }
-  bool refilling() const { return refill_ != nullptr; }
+  bool on_ladder() const { return ladder_ != nullptr; }
   // A hint that a flow will soon start or end on `link`.
   void Prefetch(uint32_t link) const {
     __builtin_prefetch(&links_[link].guests);
@@ -77,7 +77,7 @@ class Network {
     bool needs_cap_link;  // once it is owned
     bool free;
 
-    bool fits_refill() const { return hops == 2 && !needs_cap_link; }
+    bool fits_ladder() const { return hops == 2 && !needs_cap_link; }
   };
   // A flow on one of its links.
   struct Crossing {
@@ -153,13 +153,13 @@ class Network {
   void SettleLinks();
   void SortRecent();
 
-  // handover.cc: to a Refill and back.
-  void ConsiderRefill();
-  void SettleRefill();
-  void EndRefill();
-  void AdmitAll(std::span<const Refill::Flow> flows);
+  // handover.cc: to a Ladder and back.
+  void ConsiderLadder();
+  void SettleLadder();
+  void EndLadder();
+  void AdmitAll(std::span<const Ladder::Flow> flows);
   void SettleArrivals();
-  void BeginRefill(std::vector<Refill::Flow> flows, double credit);
+  void BeginLadder(std::span<const Ladder::Flow> flows);
 
   void Alert(uint32_t link) {
     if (loads_[link].weight == kAlerted) return;
@@ -198,12 +198,12 @@ class Network {
   std::vector<Candidate> candidates_;  // what FillLevel leaves
   Arena<uint32_t> batch_;              // scratch
 
-  std::unique_ptr<Refill> refill_;      // while it has the flows
-  std::vector<Refill::Flow> arrivals_;  // on an empty network, since the last Settle
+  std::unique_ptr<Ladder> ladder_;  // while it has the flows
+  Arena<Ladder::Flow> arrivals_;    // on an empty network, since the last Settle
   size_t live_flows_ = 0;
-  size_t irregular_flows_ = 0;  // that do not fit a Refill
+  size_t irregular_flows_ = 0;  // that do not fit a Ladder
   uint64_t repair_cost_ = 0;    // of this round, in rough nanoseconds
-  double credit_ = 0;           // toward a Refill, or what it has left
+  double credit_ = 0;           // toward a Ladder, or what it has left
 };
 
 }  // namespace hcclsim::internal

@@ -93,9 +93,9 @@ std::vector<double> Ends(const std::vector<Flow>& flows, const std::vector<doubl
           {flows[next].bytes, std::min(slowest, flows[next].cap), next, flows[next].cap < slowest},
           now);
     }
-    const bool was_refilling = network.refilling();
+    const bool was_on_ladder = network.on_ladder();
     network.Settle();
-    if (handovers != nullptr && !was_refilling && network.refilling()) ++*handovers;
+    if (handovers != nullptr && !was_on_ladder && network.on_ladder()) ++*handovers;
   }
   return ends;
 }
@@ -130,28 +130,29 @@ TEST(Network, MatchesANaiveSolverOnRandomFlows) {
   }
 }
 
-TEST(Refill, MatchesTheNaiveSolverOnRandomFlows) {
+TEST(Ladder, MatchesTheNaiveSolverOnRandomFlows) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);
     const auto below = [&](size_t bound) { return static_cast<uint16_t>(random() % bound); };
     const size_t variety = seed % 2 == 1 ? 2 : 1000;
     std::vector<double> capacities(2 + below(10));
     for (double& capacity : capacities) capacity = 0.01 * (1 + below(variety));
-    std::vector<Flow> flows(1 + below(40));
-    std::vector<Refill::Flow> handed;
+    std::vector<Flow> flows(1 + below(seed % 10 < 2 ? 150 : 40));
+    std::vector<Ladder::Flow> handed;
     for (Flow& flow : flows) {
       const uint16_t first = below(capacities.size());
       const auto second =
           static_cast<uint16_t>((first + 1U + below(capacities.size() - 1)) % capacities.size());
       flow = {{first, second}, 1e7 * (1 + below(variety)), 1e9};
-      handed.push_back({flow.bytes, 0, {first, second}, static_cast<uint32_t>(handed.size())});
+      handed.push_back({flow.bytes, {first, second}, static_cast<uint32_t>(handed.size())});
     }
     const std::vector<double> expected = NaiveEnds(flows, capacities);
     size_t seen = 0;
-    for (Refill refill(capacities, handed, 0); refill.NextEnd() != kNever; refill.Settle()) {
-      const Picoseconds now = refill.NextEnd();
+    for (Ladder ladder(capacities, handed, 0); ladder.flows() > 0;) {
+      ASSERT_TRUE(ladder.Settle(/*most_steps=*/10'000).has_value()) << "seed " << seed;
+      const Picoseconds now = ladder.NextEnd();
       Arena<uint32_t> ended;
-      refill.AdvanceTo(now, ended);
+      ladder.AdvanceTo(now, ended);
       for (const uint32_t f : ended) {
         ASSERT_NEAR(static_cast<double>(now), expected[f], expected[f] * 1e-6) << "seed " << seed;
         ++seen;
@@ -161,9 +162,25 @@ TEST(Refill, MatchesTheNaiveSolverOnRandomFlows) {
   }
 }
 
-// Only a large and nearly even all-to-all is handed over, and the naive solver is too slow for one.
+TEST(Ladder, GivesItsFlowsBackWholeWhenItGivesUp) {
+  // Link 1 starts below link 0, and must rise, since link 3 holds back two of its three flows.
+  const std::vector<double> capacities = {0.022, 0.03, 1, 0.011};
+  const std::vector<Ladder::Flow> flows = {
+      {1e6, {0, 1}, 0}, {2e6, {1, 3}, 1}, {3e6, {1, 3}, 2}, {4e6, {0, 2}, 3}};
+  Ladder ladder(capacities, flows, 0);
+  EXPECT_FALSE(ladder.Settle(/*most_steps=*/1).has_value());
+  std::vector<Ladder::Flow> back = ladder.Flows();
+  std::ranges::sort(back, {}, &Ladder::Flow::tag);
+  ASSERT_EQ(back.size(), flows.size());
+  for (size_t f = 0; f < flows.size(); ++f) {
+    EXPECT_EQ(back[f].left, flows[f].left);
+    EXPECT_THAT(back[f].links, testing::UnorderedElementsAreArray(flows[f].links));
+  }
+}
+
+// The naive solver is too slow for an all-to-all that is large enough to be handed over and back.
 // So the judge is the network itself, kept repairing by a flow of one hop on a link apart.
-TEST(Refill, TakesFlowsFromTheNetworkAndGivesThemBackUnchanged) {
+TEST(Ladder, TakesFlowsFromTheNetworkAndGivesThemBackUnchanged) {
   constexpr uint32_t kPorts = 96;
   std::vector<Flow> flows;
   for (uint32_t i = 0; i < kPorts; ++i) {
