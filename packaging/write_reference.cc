@@ -68,8 +68,9 @@ void WriteBashCompletion(Output& out) {
   for (const Command& command : AllCommands()) {
     names += command.name + " ";
     out.Print("    {}) choices='", command.name);
-    for (const Flag& flag : OptionsOf(command))
+    for (const Flag& flag : OptionsOf(command)) {
       out.Print(" {}", absl::StrReplaceAll(flag.name, {{",", " "}}));
+    }
     out.Write("' ;;\n");
   }
   out.Print(R"(    '') choices='{}--help --version' ;;
@@ -101,8 +102,9 @@ case ${words[2,CURRENT-1]} in
     commands += ZshChoice(command.name, command.summary);
     out.Print("  {0}|{0}\\ *) choices=(\n", command.name);
     for (const Flag& flag : OptionsOf(command)) {
-      for (const std::string_view name : Split(flag.name, ","))
+      for (const std::string_view name : Split(flag.name, ",")) {
         out.Write(ZshChoice(name, flag.help));
+      }
     }
     out.Write("  ) ;;\n");
   }

@@ -117,8 +117,9 @@ int main(int argc, char** argv) {
   int failed = 0;
   for (const hcclsim::Case& row : cases) {
     if (row.name.find(wanted) == std::string_view::npos ||
-        (wanted.empty() && row.name.starts_with("huge")))
+        (wanted.empty() && row.name.starts_with("huge"))) {
       continue;
+    }
     std::fflush(stdout);
     // A process for each case, so that its peak of memory is its own.
     if (fork() == 0) return hcclsim::Measure(row);

@@ -32,8 +32,9 @@ using enum SqeKind;
 
 [[gnu::always_inline]] inline void Put(Entry& entry, const Words& words) {
 #pragma GCC unroll 8
-  for (size_t index = 0; index < words.size(); ++index)
+  for (size_t index = 0; index < words.size(); ++index) {
     std::memcpy(&entry[8 * index], &words[index], 8);
+  }
 }
 
 [[gnu::always_inline]] inline uint64_t Word(const Entry& entry, size_t index) {

@@ -49,8 +49,9 @@ double PlainLoop() {
       float* dst = &buffers[BufferOf(move.dst)][OffsetOf(move.dst) / sizeof(float)];
       if (!IsReduce(task.kind)) std::memcpy(dst, src, move.bytes);
       for (size_t index = 0, count = IsReduce(task.kind) ? move.bytes / sizeof(float) : 0;
-           index < count; ++index)
+           index < count; ++index) {
         dst[index] += src[index];
+      }
     }
   });
 }
@@ -73,8 +74,9 @@ double ThroughRuntime() {
     Must(aclrtSetDevice(static_cast<int32_t>(rank)));
     Must(HcclCommInitRootInfo(kRanks, &info, rank, &comm));
     Must(aclrtCreateStream(&stream));
-    for (void** buffer : {&send, &recv})
+    for (void** buffer : {&send, &recv}) {
       Must(aclrtMalloc(buffer, kCount * sizeof(float), ACL_MEM_MALLOC_HUGE_FIRST));
+    }
     seconds[rank] = BestSeconds([&] {
       Must(HcclAllReduce(send, recv, kCount, HCCL_DATA_TYPE_FP32, HCCL_REDUCE_SUM, comm, stream));
       Must(aclrtSynchronizeStream(stream));
@@ -92,8 +94,9 @@ double ThroughRuntime() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc > 1)
+  if (argc > 1) {
     return execl(argv[1], argv[1], "exec", "--cluster", kCluster, "--", argv[0], nullptr);
+  }
   const double plain = PlainLoop();
   const double runtime = ThroughRuntime();
   fmt::print("plain loop {:.3f} s, runtime {:.3f} s, ratio {:.2f}\n", plain, runtime,

@@ -24,8 +24,9 @@ long PeakMegabytes() {
 
 std::unique_ptr<WorkloadBuild> AllReduces(const Cluster& cluster, uint64_t calls) {
   Workload workload = Workload::Create(cluster.ranks()).value();
-  for (uint64_t call = 0; call < calls; ++call)
+  for (uint64_t call = 0; call < calls; ++call) {
     workload.Add(RankCall{.count = (1 << 20) + 64 * (call % 7)}).IgnoreError();
+  }
   return WorkloadBuild::Create(std::move(workload), cluster).value();
 }
 
@@ -51,8 +52,9 @@ void AddCost(const Cluster& cluster, uint64_t calls, bool check, Cost& cost,
     between();
   });
   if (!findings.value().empty() || HasError(checker.Finish()) ||
-      !engine.Finish().value().finished())
+      !engine.Finish().value().finished()) {
     std::abort();
+  }
   cost.seconds += Now() - start;
   cost.tasks += counts.tasks;
 }
@@ -89,8 +91,9 @@ void MeasureTraces(const Cluster& cluster) {
     const absl::Status status = write();
     const double seconds = Now() - start;
     bytes = 0;
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
       bytes += entry.is_regular_file() ? entry.file_size() / entry.hard_link_count() : 0;
+    }
     std::filesystem::remove_all(folder);
     fmt::print("{:<16} {} MB at {:.0f} MB/s {}\n", name, bytes / 1'000'000,
                static_cast<double>(bytes) / 1e6 / seconds, MessageOf(status));

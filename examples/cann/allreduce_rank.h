@@ -24,8 +24,9 @@ inline void AllReduceOnRank(const HcclRootInfo& info, uint32_t ranks, uint32_t r
   MUST(aclrtMalloc(&data, kBytes, ACL_MEM_MALLOC_HUGE_FIRST));
 
   std::vector<float> host(kCount);
-  for (size_t index = 0; index < kCount; ++index)
+  for (size_t index = 0; index < kCount; ++index) {
     host[index] = static_cast<float>(rank + index % 100);
+  }
   MUST(aclrtMemcpy(data, kBytes, host.data(), kBytes, ACL_MEMCPY_HOST_TO_DEVICE));
   MUST(aclrtRecordEvent(start, stream));
   MUST(HcclAllReduce(data, data, kCount, HCCL_DATA_TYPE_FP32, HCCL_REDUCE_SUM, comm, stream));
@@ -35,8 +36,9 @@ inline void AllReduceOnRank(const HcclRootInfo& info, uint32_t ranks, uint32_t r
 
   const size_t sum_of_ranks = ranks * (ranks - 1) / 2;
   size_t wrong = 0;
-  for (size_t index = 0; index < kCount; ++index)
+  for (size_t index = 0; index < kCount; ++index) {
     wrong += host[index] != static_cast<float>(sum_of_ranks + ranks * (index % 100)) ? 1 : 0;
+  }
   float milliseconds = 0;
   MUST(aclrtEventElapsedTime(&milliseconds, start, end));
   std::printf("rank %u: %zu wrong elements, %.2f us\n", rank, wrong, milliseconds * 1000);

@@ -15,8 +15,9 @@ int main() {
   MUST(HcclGetRootInfo(&info));
   std::vector<std::thread> threads;
   threads.reserve(devices);
-  for (uint32_t rank = 0; rank < devices; ++rank)
+  for (uint32_t rank = 0; rank < devices; ++rank) {
     threads.emplace_back(AllReduceOnRank, info, devices, rank, rank);
+  }
   for (std::thread& thread : threads) thread.join();
   MUST(aclFinalize());
 }

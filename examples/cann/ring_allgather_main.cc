@@ -54,8 +54,9 @@ int main(int argc, char** argv) {
   MUST(HcclGetRootInfo(&info));
   std::vector<std::thread> threads;
   threads.reserve(devices);
-  for (uint32_t rank = 0; rank < devices; ++rank)
+  for (uint32_t rank = 0; rank < devices; ++rank) {
     threads.emplace_back(RunRank, info, devices, rank, mismatch && rank == 1 ? 1000 : 1024);
+  }
   for (std::thread& thread : threads) thread.join();
   MUST(aclFinalize());
 }

@@ -63,8 +63,9 @@ class CaseReader {
 
   absl::Status AddNodes(const Cells& cells) {
     if (SameName(cells[1], "SWITCH")) return absl::OkStatus();
-    if (!SameName(cells[1], "DEVICE"))
+    if (!SameName(cells[1], "DEVICE")) {
       return Invalid("nodeType is {}; use DEVICE or SWITCH", Quoted(cells[1]));
+    }
     const std::vector<std::string_view> range = Split(cells[0], ".");
     HCCLSIM_RETURN_IF_ERROR(
         At("the first device", ParseUnsigned(range.front(), ranks_, ranks_).status()));
@@ -118,8 +119,9 @@ class CaseReader {
     if (from == to) return Invalid("both nodes are {}; they must differ", from);
     Write write{static_cast<Rank>(from), static_cast<Rank>(to)};
     HCCLSIM_ASSIGN_OR_RETURN(write.bytes, At("dataSize", ParseBytes(cells[2])));
-    if (write.bytes > UINT32_MAX)
+    if (write.bytes > UINT32_MAX) {
       return Invalid("dataSize is {}; use less than 4 GiB", Quoted(cells[2]));
+    }
     if (!SameName(cells[3], "URMA_WRITE")) {
       return Invalid("opType is {}; use URMA_WRITE", Quoted(cells[3]));
     }
@@ -141,8 +143,9 @@ class CaseReader {
     uint64_t waits = 0;
     for (const Write& write : writes_) {
       for (const uint64_t phase : write.after_phases) {
-        if (!phases_.contains(phase))
+        if (!phases_.contains(phase)) {
           return Invalid("a write depends on phase {}, which no row has", phase);
+        }
         waits += phases_.at(phase).size();
       }
     }

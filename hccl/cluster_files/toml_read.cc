@@ -76,9 +76,10 @@ struct Field {
     std::set<std::string> seen;
     for (const auto& [key, value] : *node->as_table()) {
       const auto [name, added] = seen.insert(Lowered(key.str()));
-      if (!added)
+      if (!added) {
         return Invalid("line {}: the key {} appears twice; keep one", value.source().begin.line,
                        Quoted((*this)[*name].path));
+      }
       if (std::ranges::find(known, *name) != known.end()) continue;
       const std::optional<std::string_view> meant = NearMiss(key.str(), known);
       return Invalid("line {}: unknown key {}; {}", value.source().begin.line,

@@ -14,8 +14,9 @@ class Layout {
   // From `offset` up to the next piece, the space lies at `physical`. Pieces come in order.
   void Add(uint64_t offset, uint64_t physical) {
     if (!pieces_.empty() && pieces_.back().offset == offset) pieces_.pop_back();
-    if (pieces_.empty() || physical - offset != pieces_.back().shift)
+    if (pieces_.empty() || physical - offset != pieces_.back().shift) {
       pieces_.push_back({offset, physical - offset});
+    }
   }
 
   bool InOnePiece() const { return pieces_.size() <= 1; }

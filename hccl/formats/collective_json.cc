@@ -75,8 +75,9 @@ absl::StatusOr<Collective> ReadCollective(const Json& object, Rank ranks) {
 std::string CollectiveMembers(const Collective& collective, Rank ranks) {
   std::string text = fmt::format(R"("op":"{}","count":{},"dtype":"{}")", LowerNameOf(collective.op),
                                  collective.count, LowerNameOf(collective.dtype));
-  if (collective.reduce != ReduceOp::kInvalid)
+  if (collective.reduce != ReduceOp::kInvalid) {
     text += fmt::format(R"(,"reduce":"{}")", LowerNameOf(collective.reduce));
+  }
   if (HasRoot(collective.op)) text += fmt::format(R"(,"root":{})", collective.root);
   if (collective.in_place) text += R"(,"in_place":true)";
   if (collective.zero_copy) text += R"(,"zero_copy":true)";

@@ -35,8 +35,9 @@ class Reader {
  public:
   explicit Reader(std::string_view text) : text_(text) {
     for (size_t at = 0; at < text.size(); ++at) {
-      if (text[at] == '\n' || (text[at] == '\r' && !text.substr(at).starts_with("\r\n")))
+      if (text[at] == '\n' || (text[at] == '\r' && !text.substr(at).starts_with("\r\n"))) {
         line_ends_.push_back(static_cast<ptrdiff_t>(at));
+      }
     }
   }
 
@@ -44,9 +45,10 @@ class Reader {
     pugi::xml_document document;
     const pugi::xml_parse_result parsed =
         document.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
-    if (!parsed)
+    if (!parsed) {
       return Invalid("line {}: not valid XML, or cut off: {}", LineAt(parsed.offset),
                      Lowered(parsed.description()));
+    }
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<pugi::xml_node> algos,
                              Children(document, "algo", nullptr));
     if (algos.size() > 1) return Fail(algos[1], "a second <algo> starts here; keep one in a file");
@@ -60,9 +62,10 @@ class Reader {
     program.out_of_place = program.out_of_place || !program.in_place;
     HCCLSIM_ASSIGN_OR_RETURN(program.op, Operator(algo));
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<pugi::xml_node> gpus, Children(algo, "gpu", "id"));
-    if (gpus.size() != ranks)
+    if (gpus.size() != ranks) {
       return Fail(algo,
                   fmt::format("ngpus is {}, but there are {} <gpu> elements", ranks, gpus.size()));
+    }
     ranks_ = static_cast<Rank>(ranks);
     for (const pugi::xml_node gpu : gpus) {
       HCCLSIM_ASSIGN_OR_RETURN(Program::Gpu read, ReadGpu(gpu, program.ranks()));
@@ -124,14 +127,16 @@ class Reader {
     std::vector<pugi::xml_node> written;
     for (const pugi::xml_node child : parent) {
       if (child.type() != pugi::node_element) continue;
-      if (child.name() != name)
+      if (child.name() != name) {
         return Fail(child, fmt::format("the element {} stands where MSCCL XML has <{}>",
                                        Quoted(child.name()), name));
+      }
       std::set<std::string_view> keys;
       for (const pugi::xml_attribute attribute : child.attributes()) {
-        if (!keys.insert(attribute.name()).second)
+        if (!keys.insert(attribute.name()).second) {
           return Fail(child, fmt::format("the attribute {} appears twice; keep one",
                                          Quoted(attribute.name())));
+        }
       }
       written.push_back(child);
     }
@@ -139,9 +144,10 @@ class Reader {
     std::vector<pugi::xml_node> ordered(written.size());
     for (const pugi::xml_node child : written) {
       HCCLSIM_ASSIGN_OR_RETURN(const uint64_t index, Number(child, number, 0, written.size() - 1));
-      if (ordered[index])
+      if (ordered[index]) {
         return Fail(child, fmt::format("{} is {}, as on line {}; use each number once", number,
                                        index, LineAt(ordered[index].offset_debug())));
+      }
       ordered[index] = child;
     }
     return ordered;
@@ -163,10 +169,12 @@ class Reader {
                                Children(block_node, "step", "s"));
       for (const pugi::xml_node step : steps) {
         HCCLSIM_ASSIGN_OR_RETURN(block.steps.emplace_back(), ReadStep(step, blocks.size()));
-        if (block.steps.back().sends && !block.send_peer)
+        if (block.steps.back().sends && !block.send_peer) {
           return Fail(step, "this step sends, but its <tb> has send=\"-1\"");
-        if (block.steps.back().receives && !block.receive_peer)
+        }
+        if (block.steps.back().receives && !block.receive_peer) {
           return Fail(step, "this step receives, but its <tb> has recv=\"-1\"");
+        }
       }
     }
     return gpu;
@@ -175,8 +183,9 @@ class Reader {
   absl::StatusOr<std::optional<Rank>> Peer(pugi::xml_node node, const char* key, Rank rank) const {
     if (Text(node, key) == "-1") return std::nullopt;
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t peer, Number(node, key, 0, ranks_ - 1));
-    if (peer == rank)
+    if (peer == rank) {
       return Fail(node, fmt::format("{} is {}, this gpu itself; use another, or -1", key, peer));
+    }
     return static_cast<Rank>(peer);
   }
 
@@ -191,10 +200,11 @@ class Reader {
 
   absl::StatusOr<Program::Step> ReadStep(pugi::xml_node node, size_t blocks) const {
     if (const pugi::xml_node inner = node.find_child(
-            [](pugi::xml_node child) { return child.type() == pugi::node_element; }))
+            [](pugi::xml_node child) { return child.type() == pugi::node_element; })) {
       return Fail(
           inner,
           "an element stands inside a <step>; MSCCL XML nests only <algo>, <gpu>, <tb> and <step>");
+    }
     std::array<std::string_view, kStepTypes.size()> names;
     std::ranges::transform(kStepTypes, names.begin(), &StepType::name);
     HCCLSIM_ASSIGN_OR_RETURN(const size_t index,

@@ -64,10 +64,11 @@ class Lowering {
   };
 
   absl::StatusOr<uint64_t> Bytes(uint64_t chunks) const {
-    if (chunk_bytes_ > 0 && chunks >= kMaxBufferBytes / chunk_bytes_)
+    if (chunk_bytes_ > 0 && chunks >= kMaxBufferBytes / chunk_bytes_) {
       return Invalid(
           "{} chunks of {} bytes are more than the 2 TiB that a buffer holds; use a smaller size",
           chunks, chunk_bytes_);
+    }
     return chunks * chunk_bytes_;
   }
   NotifyId NewNotify(Rank rank) { return writer_.AddNotify(rank, ranks_[rank].notifies++); }
@@ -127,9 +128,10 @@ class Lowering {
       writer_.GrowBuffer(BufferOf(state.staging), staged_bytes);
     }
     const Message& message = connection.messages[connection.passed[end]++];
-    if (message.first->chunks != step.chunks)
+    if (message.first->chunks != step.chunks) {
       return Invalid("cnt is {}, but the other end of this message, on line {}, has {}",
                      step.chunks, message.first->line, message.first->chunks);
+    }
     return message;
   }
 
@@ -197,15 +199,18 @@ class Lowering {
       Signal(site.stream, Kind::kWait, fork, block.line);
       for (const Program::Step& step : block.steps) {
         if (step.dependency) Signal(site.stream, Kind::kWait, awaits[&step], step.line);
-        if (const absl::Status status = LowerData(site, step); !status.ok())
+        if (const absl::Status status = LowerData(site, step); !status.ok()) {
           return At(fmt::format("line {}", step.line), status);
-        for (const NotifyId notify : releases[&step])
+        }
+        for (const NotifyId notify : releases[&step]) {
           Signal(site.stream, Kind::kLocalRecord, notify, step.line);
+        }
       }
       Signal(site.stream, Kind::kLocalRecord, joins.emplace_back(NewNotify(rank)), block.line);
     }
-    for (size_t index = 0; index < blocks.size(); ++index)
+    for (size_t index = 0; index < blocks.size(); ++index) {
       Signal(main, Kind::kWait, joins[index], blocks[index].line);
+    }
     writer_.Append(main, {.kind = Kind::kCallEnd, .operand = begin.operand}, 0);
     return absl::OkStatus();
   }
@@ -226,11 +231,13 @@ absl::StatusOr<Schedule> ScheduleOfMsccl(const MscclProgram& program, Collective
                                          const Cluster& cluster) {
   collective.op = program.op.value_or(OpType::kAllReduce);
   HCCLSIM_RETURN_IF_ERROR(ValidateClaim(collective, program.ranks()));
-  if (program.ranks() > cluster.ranks())
+  if (program.ranks() > cluster.ranks()) {
     return Invalid("the program has {} ranks, and the cluster only {}", program.ranks(),
                    cluster.ranks());
-  if (collective.in_place && !program.in_place)
+  }
+  if (collective.in_place && !program.in_place) {
     return Invalid("the program is not written to run in place");
+  }
   collective.in_place = collective.in_place || !program.out_of_place;
   const uint64_t chunks = program.ChunksInCount();
   if (collective.count % chunks != 0) {

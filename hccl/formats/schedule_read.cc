@@ -30,8 +30,9 @@ absl::Status ScheduleReader::ReadHeader(const Json& header) {
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(header["explicit"], explicit_));
   writer_.SetMode(mode_);
   if (!explicit_) return BeginTheOnlyCall(header);
-  if (header["op"].present())
+  if (header["op"].present()) {
     return header["op"].Refuse("a claim line instead, as this file is explicit");
+  }
   return absl::OkStatus();
 }
 
@@ -100,11 +101,13 @@ absl::Status ScheduleReader::DefineBuffer(const Json& line) {
   HCCLSIM_ASSIGN_OR_RETURN(const uint64_t bytes, ReadByteSize(line["bytes"], kMaxBufferBytes));
   bool user = false;
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["user"], user));
-  if (resources().buffers.size() >= kMaxBuffers)
+  if (resources().buffers.size() >= kMaxBuffers) {
     return Invalid("a schedule holds at most {} buffers", kMaxBuffers);
+  }
   const std::pair key(rank, std::string(name));
-  if (buffers_.contains(key))
+  if (buffers_.contains(key)) {
     return line["name"].Refuse("a name that no other buffer of this rank has");
+  }
   if (!line["alias"].present()) {
     buffers_[key] = writer_.AddBuffer(rank, key.second, bytes, user);
     return absl::OkStatus();
@@ -121,13 +124,15 @@ absl::Status ScheduleReader::DefineComm(const Json& line) {
   HCCLSIM_ASSIGN_OR_RETURN(const std::string_view name, line["name"].String());
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> members, line["ranks"].Items());
   Communicator communicator{.name = std::string(name)};
-  if (comms_.contains(communicator.name))
+  if (comms_.contains(communicator.name)) {
     return line["name"].Refuse("a name that no other communicator has");
+  }
   Comm& comm = comms_[communicator.name];
   for (const Json& member : members) {
     HCCLSIM_ASSIGN_OR_RETURN(const Rank rank, ReadRank(member));
-    if (!comm.positions.try_emplace(rank, communicator.members.size()).second)
+    if (!comm.positions.try_emplace(rank, communicator.members.size()).second) {
       return member.Refuse("each rank once");
+    }
     communicator.members.push_back(rank);
   }
   comm.id = writer_.AddComm(std::move(communicator));
@@ -141,8 +146,9 @@ absl::Status ScheduleReader::DefineClaim(const Json& line) {
   HCCLSIM_ASSIGN_OR_RETURN(Collective claim, ReadCollective(line, static_cast<Rank>(ranks)));
   constexpr uint64_t kMostImpliedCounts = 1 << 24;
   implied_counts_ += line["counts"].present() ? 0 : claim.counts.size();
-  if (implied_counts_ > kMostImpliedCounts)
+  if (implied_counts_ > kMostImpliedCounts) {
     return line["ranks"].Refuse("2 for a single send; a claim holds a count for each pair");
+  }
   claims_[id] = {static_cast<Rank>(ranks), std::make_shared<const Collective>(std::move(claim))};
   return absl::OkStatus();
 }
@@ -152,8 +158,9 @@ absl::StatusOr<Schedule> ScheduleReader::Finish() && {
   for (StreamId stream = 0; stream < open_calls_.size(); ++stream) {
     if (open_calls_[stream].empty()) continue;
     const OpenCall& open = open_calls_[stream].back();
-    if (explicit_)
+    if (explicit_) {
       return Invalid("line {}: this call_begin has no call_end; is the file cut off?", open.line);
+    }
     writer_.Append(stream, {.kind = Kind::kCallEnd, .operand = open.begin.operand}, 0);
   }
   return std::move(writer_).Finish();
@@ -169,8 +176,9 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
   uint64_t lines_read = 0;
   JsonLines lines(text);
   const auto read_header = [&](const Json& header) -> absl::Status {
-    if (!SameName(header["format"].Text(), "hccl-schedule"))
+    if (!SameName(header["format"].Text(), "hccl-schedule")) {
       return header["format"].Refuse("\"hccl-schedule\" on the first line");
+    }
     HCCLSIM_RETURN_IF_ERROR(header["version"].Unsigned(1, 1).status());
     HCCLSIM_RETURN_IF_ERROR(header.CheckKeys(internal::kHeaderKeys, ignored));
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t ranks, header["ranks"].Unsigned(1, kMaxRanks));
@@ -184,8 +192,9 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
     if (!reader) return read_header(line);
     ++lines_read;
     if (line["task"].present()) return reader->ReadTask(line, lines.number());
-    if (line["format"].present())
+    if (line["format"].present()) {
       return Invalid("a second schedule starts here; keep one in a file");
+    }
     if (line["define"].present()) return reader->ReadDefinition(line);
     HCCLSIM_RETURN_IF_ERROR(
         line.CheckKeys(std::to_array<std::string_view>({"task", "define"}), ignored));
@@ -194,13 +203,15 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
   uint32_t last_line = 0;
   while (lines.Next()) {
     last_line = lines.number();
-    if (const absl::Status status = read_line(); !status.ok())
+    if (const absl::Status status = read_line(); !status.ok()) {
       return At(fmt::format("line {}", last_line), status);
+    }
   }
-  if (!reader)
+  if (!reader) {
     return Invalid(
         "line 1: the file is empty; a schedule starts with a line whose format is "
         "\"hccl-schedule\"");
+  }
   if (promised_lines && *promised_lines != lines_read) {
     return Invalid("line {}: the first line says that {} lines follow it, but {} do; {}", last_line,
                    *promised_lines, lines_read,
@@ -208,8 +219,9 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
                        ? "the file is cut off, or \"tasks\" needs correcting after an edit"
                        : "correct or remove \"tasks\"");
   }
-  for (const std::string& key : ignored)
+  for (const std::string& key : ignored) {
     warnings.push_back(fmt::format("ignored the unknown key {}", Quoted(key)));
+  }
   return std::move(*reader).Finish();
 }
 

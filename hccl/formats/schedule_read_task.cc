@@ -25,23 +25,26 @@ absl::StatusOr<Kind> ReadKind(const Json& value, bool request) {
     for (size_t index = 0; index < kKinds; ++index) {
       const auto kind = static_cast<Kind>(index);
       if (IsRequest(kind) == request &&
-          (exact ? name == KindName(kind) : SameName(name, KindName(kind))))
+          (exact ? name == KindName(kind) : SameName(name, KindName(kind)))) {
         return kind;
+      }
     }
   }
   std::string allowed;
   for (size_t index = 0; index < kKinds; ++index) {
     const auto kind = static_cast<Kind>(index);
-    if (IsRequest(kind) == request)
+    if (IsRequest(kind) == request) {
       allowed += fmt::format("{}{}", allowed.empty() ? "one of " : ", ", KindName(kind));
+    }
   }
   return value.Refuse(allowed);
 }
 
 absl::StatusOr<Picoseconds> ReadDuration(const Json& line) {
   constexpr Picoseconds kHour = 3'600'000'000 * kMicrosecond;
-  if (line["time_us"].present() && line["time_ps"].present())
+  if (line["time_us"].present() && line["time_ps"].present()) {
     return Invalid("there are both time_us and time_ps; keep one");
+  }
   if (!line["time_us"].present()) {
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t time, line["time_ps"].Unsigned(0, kHour));
     return static_cast<Picoseconds>(time);
@@ -60,8 +63,9 @@ std::string OnRank(std::string_view what, Rank rank, Kind kind) {
 absl::StatusOr<Address> ScheduleReader::ReadAddress(const Json& value) const {
   const std::string_view text = value.is_string() ? *value.String() : "";
   const size_t colon = text.find(':');
-  if (colon == std::string_view::npos)
+  if (colon == std::string_view::npos) {
     return value.Refuse("RANK:BUFFER+OFFSET, such as \"0:ccl+8\"");
+  }
   const absl::StatusOr<uint64_t> rank =
       ParseUnsigned(Trimmed(text.substr(0, colon)), 0, ranks_ - 1);
   if (!rank.ok()) return value.Refuse(fmt::format("a rank from 0 to {}", ranks_ - 1));
@@ -69,12 +73,14 @@ absl::StatusOr<Address> ScheduleReader::ReadAddress(const Json& value) const {
   const size_t plus = rest.rfind('+');
   const absl::StatusOr<uint64_t> offset =
       plus == std::string_view::npos ? 0 : ParseBytes(rest.substr(plus + 1));
-  if (!offset.ok() || *offset >= kMaxBufferBytes)
+  if (!offset.ok() || *offset >= kMaxBufferBytes) {
     return value.Refuse(fmt::format("an offset from 0 to {}", kMaxBufferBytes - 1));
+  }
   std::pair key(static_cast<Rank>(*rank), std::string(rest.substr(0, plus)));
   auto buffer = buffers_.find(key);
-  if (buffer == buffers_.end())
+  if (buffer == buffers_.end()) {
     buffer = buffers_.find(std::pair(key.first, Lowered(Trimmed(key.second))));
+  }
   if (buffer != buffers_.end()) return buffer->second + *offset;
   return value.Refuse(explicit_
                           ? "a buffer that an earlier line defines"
@@ -86,8 +92,9 @@ absl::StatusOr<Range> ScheduleReader::ReadOwnRange(const Json& address, const Js
   Range range;
   HCCLSIM_ASSIGN_OR_RETURN(range.address, ReadAddress(address));
   HCCLSIM_ASSIGN_OR_RETURN(range.bytes, ReadByteSize(bytes, kMaxBufferBytes));
-  if (resources().BufferAt(range.address).rank != rank)
+  if (resources().BufferAt(range.address).rank != rank) {
     return address.Refuse(fmt::format("memory of rank {}", rank));
+  }
   return range;
 }
 
@@ -121,10 +128,12 @@ absl::StatusOr<Task> ScheduleReader::ReadMove(const Json& object, Kind kind, Ran
       kind == Kind::kLocalCopy || kind == Kind::kLocalReduce || kind == Kind::kLocalAddrCopy;
   const bool writes = kind == Kind::kWrite || kind == Kind::kWriteReduce;
   const bool reads = kind == Kind::kRead || kind == Kind::kReadReduce;
-  if ((local || writes) && !is_own(move.src))
+  if ((local || writes) && !is_own(move.src)) {
     return object["src"].Refuse(OnRank("memory", rank, kind));
-  if ((local || reads) && !is_own(move.dst))
+  }
+  if ((local || reads) && !is_own(move.dst)) {
     return object["dst"].Refuse(OnRank("memory", rank, kind));
+  }
   if (!is_own(move.src) && !is_own(move.dst)) {
     return Invalid("this {} of rank {} goes from {} to {}; one end must be on its own rank",
                    KindName(kind), rank, Quoted(object["src"].Text()),

@@ -44,8 +44,9 @@ bool FollowsFromFirstLine(const Resources& resources, const Call& call, const Ca
 const Call* OnlyCall(const Schedule& schedule) {
   const Resources& resources = schedule.resources;
   if (resources.comms.size() != 1 || resources.comms[0].name != "world" ||
-      resources.comms[0].members.size() != resources.ranks)
+      resources.comms[0].members.size() != resources.ranks) {
     return nullptr;
+  }
   enum Phase : uint8_t { kBefore, kInside, kAfter };
   std::vector<Phase> phases(resources.ranks, kBefore);
   const Call* first = nullptr;
@@ -108,8 +109,9 @@ class FileWriter {
       dtype_ = only_call_->claim->dtype;
       if (only_call_->claim->reduce != ReduceOp::kInvalid) reduce_ = only_call_->claim->reduce;
     }
-    if (!schedule.segments.empty() && !schedule.segments[0]->runs.empty())
+    if (!schedule.segments.empty() && !schedule.segments[0]->runs.empty()) {
       mode_ = schedule.segments[0]->runs[0].mode;
+    }
     for (const Buffer& buffer : resources_.buffers) {
       const std::string name = JsonString(buffer.name);
       buffer_names_.push_back(name.substr(1, name.size() - 2));
@@ -147,8 +149,9 @@ class FileWriter {
                      : fmt::format(R"("op":"none","input_bytes":{},"output_bytes":{})",
                                    only_call_->input.bytes, only_call_->output.bytes));
       out_.Print(R"(,"ccl_bytes":{})", ccl_bytes_);
-      if (!only_call_->algorithm.empty())
+      if (!only_call_->algorithm.empty()) {
         out_.Print(R"(,"algorithm":{})", JsonString(only_call_->algorithm));
+      }
     }
     if (mode_ != ExpansionMode::kHost) out_.Print(R"(,"mode":"{}")", NameOf(mode_));
     out_.Print(",\"tasks\":{}}}\n", lines);
@@ -159,8 +162,9 @@ class FileWriter {
     for (BufferId id = 0; id < resources_.buffers.size(); ++id) {
       const Buffer& buffer = resources_.buffers[id];
       if (only_call_ != nullptr &&
-          (buffer.name == "input" || buffer.name == "output" || buffer.name == "ccl"))
+          (buffer.name == "input" || buffer.name == "output" || buffer.name == "ccl")) {
         continue;
+      }
       lines.push_back(fmt::format(R"("buffer","rank":{},"name":"{}","bytes":{}{})", buffer.rank,
                                   buffer_names_[id], buffer.bytes,
                                   buffer.storage != BaseOf(id)
@@ -169,8 +173,9 @@ class FileWriter {
                                                 : ""));
     }
     for (const Stream& stream : resources_.streams) {
-      if (stream.role == StreamRole::kHost)
+      if (stream.role == StreamRole::kHost) {
         lines.push_back(fmt::format(R"("host","rank":{},"stream":{})", stream.rank, stream.number));
+      }
     }
     if (only_call_ != nullptr) return lines;
     absl::flat_hash_set<std::string> taken;
@@ -179,8 +184,9 @@ class FileWriter {
       while (!taken.insert(JsonString(name)).second) name += fmt::format("#{}", comm_names_.size());
       comm_names_.push_back(JsonString(name));
       std::string members;
-      for (const Rank member : comm.members)
+      for (const Rank member : comm.members) {
         members += fmt::format("{}{}", members.empty() ? "" : ",", member);
+      }
       lines.push_back(fmt::format(R"("comm","name":{},"ranks":[{}])", comm_names_.back(), members));
     }
     for (const SegmentPtr& segment : schedule_.segments) {
@@ -188,8 +194,9 @@ class FileWriter {
         const auto ranks = static_cast<Rank>(resources_.comms[call.comm].members.size());
         const size_t id = claim_ids_.size();
         if (call.claim == nullptr ||
-            !claim_ids_.try_emplace({call.claim.get(), call.comm}, id).second)
+            !claim_ids_.try_emplace({call.claim.get(), call.comm}, id).second) {
           continue;
+        }
         lines.push_back(fmt::format(R"("claim","id":{},"ranks":{},{})", id, ranks,
                                     CollectiveMembers(*call.claim, ranks)));
       }
@@ -239,16 +246,20 @@ class FileWriter {
   void WriteMove(const Segment& segment, const Task& task) {
     const Move& move = segment.moves[task.operand];
     out_.Print(R"(,"src":{})", AddressJson(move.src));
-    if (task.kind == Kind::kLocalReduce)
+    if (task.kind == Kind::kLocalReduce) {
       out_.Print(R"(,"src2":{})", AddressJson(segment.second_sources[move.second_source]));
+    }
     out_.Print(R"(,"dst":{},"size":{})", AddressJson(move.dst), move.bytes);
-    if (IsReduce(task.kind) && task.dtype != dtype_)
+    if (IsReduce(task.kind) && task.dtype != dtype_) {
       out_.Print(R"(,"dtype":"{}")", LowerNameOf(task.dtype));
-    if (IsReduce(task.kind) && task.reduce != reduce_)
+    }
+    if (IsReduce(task.kind) && task.reduce != reduce_) {
       out_.Print(R"(,"reduce":"{}")", LowerNameOf(task.reduce));
+    }
     const Transport transport = resources_.channels[move.channel].transport;
-    if (!IsRequest(task.kind) && transport != Transport::kSdma)
+    if (!IsRequest(task.kind) && transport != Transport::kSdma) {
       out_.Print(R"(,"transport":"{}")", NameOf(transport));
+    }
   }
 
   void WriteDoorbell(const Segment& segment, const Task& task) {
@@ -272,12 +283,14 @@ class FileWriter {
 
   void WriteCall(const Call& call) {
     out_.Print(R"(,"comm":{})", comm_names_[call.comm]);
-    if (call.claim != nullptr)
+    if (call.claim != nullptr) {
       out_.Print(R"(,"claim":{})", claim_ids_.at({call.claim.get(), call.comm}));
+    }
     for (const auto& [key, range] :
          {std::pair("input", call.input), std::pair("output", call.output)}) {
-      if (range.address != 0)
+      if (range.address != 0) {
         out_.Print(R"(,"{0}":{1},"{0}_bytes":{2})", key, AddressJson(range.address), range.bytes);
+      }
     }
     if (!call.algorithm.empty()) out_.Print(R"(,"algorithm":{})", JsonString(call.algorithm));
   }

@@ -58,8 +58,9 @@ class Finder {
   }
 
   std::vector<TaskDump> Finish() && {
-    if (open_ && streams_ == 0)
+    if (open_ && streams_ == 0) {
       Damage("the log ends before this rank's first stream; it is cut off");
+    }
     EndDump();
     return std::move(dumps_);
   }
@@ -75,11 +76,13 @@ class Finder {
     EndStream();
     if (!std::exchange(open_, true)) dumps_.push_back({.test = test_, .first_line = line_});
     TaskDump& dump = dumps_.back();
-    if (rank != dump.ranks)
+    if (rank != dump.ranks) {
       Damage(fmt::format("rank {} stands where rank {} is due; part of the dump is missing", rank,
                          dump.ranks));
-    if (++dump.ranks > kMaxRanks)
+    }
+    if (++dump.ranks > kMaxRanks) {
       Damage(fmt::format("a dump may have at most {} ranks", kMaxRanks));
+    }
     column_ = header.column;
     streams_ = 0;
   }
@@ -94,9 +97,10 @@ class Finder {
     if (const auto stream = FindEither(line, "stream/queue id is #", "threadIdx : #, taskNum : #");
         in_column(stream)) {
       EndStream();
-      if (stream->numbers[0] != streams_)
+      if (stream->numbers[0] != streams_) {
         Damage(fmt::format("stream {} stands where stream {} is due; part of the dump is missing",
                            stream->numbers[0], streams_));
+      }
       dump.streams.push_back({dump.ranks - 1, streams_++});
       if (line.find("taskNum") != std::string_view::npos) promised_ = stream->numbers[1];
       return;
@@ -113,9 +117,10 @@ class Finder {
           "this task is not under the heading of its rank and stream; part of the dump is missing");
     }
     std::vector<TaskDump::TaskLine>& tasks = dump.streams.back().tasks;
-    if (!promised_ && task->numbers[2] != tasks.size())
+    if (!promised_ && task->numbers[2] != tasks.size()) {
       Damage(fmt::format("task {} stands where task {} is due; part of the dump is missing",
                          task->numbers[2], tasks.size()));
+    }
     tasks.push_back({line_, task->rest});
     ++dump.tasks;
   }

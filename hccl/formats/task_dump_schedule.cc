@@ -56,9 +56,10 @@ class Lowering {
         ForEachTask([&](const Site& site, std::string_view kind, std::string_view fields) {
           return LowerTask(site, kind, fields);
         }));
-    for (Rank rank = 0; rank < dump_.ranks; ++rank)
+    for (Rank rank = 0; rank < dump_.ranks; ++rank) {
       writer_.Append(named_.StreamOf(rank, 0),
                      {.kind = Kind::kCallEnd, .operand = begins[rank].operand}, 0);
+    }
     return std::move(writer_).Finish();
   }
 
@@ -110,9 +111,10 @@ class Lowering {
         {"input", "output", "ccl", "input_ccl", "output_ccl", "scratch"});
     constexpr std::string_view kStart = "DataSlice[BufferType::";
     const std::string_view slice = Field(fields, key);
-    if (!slice.starts_with(kStart))
+    if (!slice.starts_with(kStart)) {
       return Invalid("{} is {}; use {}TYPE, offset=N, size=N]", key,
                      slice.empty() ? "missing" : Quoted(slice), kStart);
+    }
     HCCLSIM_ASSIGN_OR_RETURN(
         const size_t type,
         At(key, ParseChoice(slice.substr(kStart.size(), slice.find(',') - kStart.size()), kTypes)));
@@ -121,16 +123,18 @@ class Lowering {
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t bytes,
                              At(key, Number(slice, "size", kMaxBufferBytes - offset)));
     const Address base = WholeBuffer(rank, std::string(kTypes[type])).address;
-    if (!writer_.resources().BufferAt(base).user)
+    if (!writer_.resources().BufferAt(base).user) {
       writer_.GrowBuffer(BufferOf(base), offset + bytes);
+    }
     return Range{base + offset, bytes};
   }
 
   absl::StatusOr<Rank> Peer(std::string_view fields) const {
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t peer, Number(fields, "remoteRank", UINT32_MAX));
-    if (peer >= dump_.ranks)
+    if (peer >= dump_.ranks) {
       return Invalid("remoteRank is {}, but the dump ends with rank {}; it is cut off", peer,
                      dump_.ranks - 1);
+    }
     return static_cast<Rank>(peer);
   }
 
@@ -139,9 +143,10 @@ class Lowering {
   absl::StatusOr<Queue> LinkOf(const Site& site, std::string_view fields) {
     HCCLSIM_ASSIGN_OR_RETURN(const Rank peer, Peer(fields));
     const std::string_view protocol = Field(fields, "prototyp");
-    if (!protocol.ends_with("::SDMA") && !protocol.ends_with("::RDMA"))
+    if (!protocol.ends_with("::SDMA") && !protocol.ends_with("::RDMA")) {
       return Invalid("the link is {}; use LinkProtoStub::SDMA or LinkProtoStub::RDMA",
                      Quoted(protocol));
+    }
     const Transport transport = over_ub_                       ? Transport::kUb
                                 : protocol.ends_with("::RDMA") ? Transport::kRdma
                                                                : Transport::kSdma;
@@ -157,16 +162,18 @@ class Lowering {
     if (name == "  ") return Invalid("notifyType, topicId or notifyId is missing");
     const auto [entry, added] = link_notifies_.try_emplace(
         {sender, receiver, name + std::string(Field(fields, "prototyp"))});
-    if (added)
+    if (added) {
       entry->second = writer_.AddNotify(receiver, kFirstOfLinks + notifies_used_[receiver]++);
+    }
     return entry->second;
   }
 
   absl::StatusOr<Task> MoveTask(Kind kind, Range src, Range dst, Transport transport,
                                 std::string_view fields) {
-    if (src.bytes != dst.bytes)
+    if (src.bytes != dst.bytes) {
       return Invalid("the source has {} bytes and the destination {}; they must be equal",
                      src.bytes, dst.bytes);
+    }
     const Move move{src.address, dst.address, src.bytes,
                     writer_.ChannelBetween(src.address, dst.address, transport)};
     if (!IsReduce(kind)) return writer_.MoveTask(kind, move);
@@ -247,9 +254,10 @@ absl::StatusOr<Schedule> ScheduleOfDump(const TaskDump& dump,
                                         const std::optional<Collective>& claim,
                                         const Cluster& cluster) {
   HCCLSIM_RETURN_IF_ERROR(dump.damage);
-  if (dump.tasks == 0)
+  if (dump.tasks == 0) {
     return Invalid("line {}: the dump that starts here has no task; is it cut off?",
                    dump.first_line);
+  }
   if (claim) HCCLSIM_RETURN_IF_ERROR(ValidateClaim(*claim, dump.ranks));
   return Lowering(dump, claim, cluster).Lower();
 }

@@ -41,12 +41,14 @@ bool IsNumber(const std::string& cell) {
 absl::StatusOr<uint64_t> ParseCount(const std::string& cell) {
   const std::vector<std::string_view> parts = Split(cell, "eE");
   const double number = ParseReal(cell).value_or(-1);
-  if (parts.size() != 2 || number < 0 || number >= 0x1p53 || number != std::floor(number))
+  if (parts.size() != 2 || number < 0 || number >= 0x1p53 || number != std::floor(number)) {
     return ParseUnsigned(cell);
+  }
   const auto count = static_cast<uint64_t>(number);
   const size_t digits = parts[0].size() - static_cast<size_t>(std::ranges::count(parts[0], '.'));
-  if (digits < std::to_string(count).size())
+  if (digits < std::to_string(count).size()) {
     return Invalid("{} may be rounded; write all of its digits", Quoted(cell));
+  }
   return count;
 }
 

@@ -52,8 +52,9 @@ absl::StatusOr<std::string> DecodeText(std::string bytes) {
     HCCLSIM_ASSIGN_OR_RETURN(bytes, FromUtf16(std::move(bytes)));
   }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  if (const size_t zero = bytes.find('\0'); zero != std::string::npos)
+  if (const size_t zero = bytes.find('\0'); zero != std::string::npos) {
     return Invalid("byte {} is zero; use UTF-8, or UTF-16 with a byte-order mark", zero);
+  }
   MendLineEnds(bytes);
   BlankFence(bytes);
   return bytes;
@@ -66,8 +67,9 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
   if (file == nullptr) return Invalid("cannot open {}: {}", Quoted(path), std::strerror(errno));
   const auto too_large = [&] { return Invalid("{} is over the limit of 4 GiB", Quoted(path)); };
   if (struct stat status{}; fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
-                            static_cast<size_t>(status.st_size) > kMaxFileBytes)
+                            static_cast<size_t>(status.st_size) > kMaxFileBytes) {
     return too_large();
+  }
   std::string bytes;
   std::array<char, 1 << 16> block;
   while (const size_t read = std::fread(block.data(), 1, block.size(), file)) {

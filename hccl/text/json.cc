@@ -166,8 +166,9 @@ bool Json::is_string() const { return present_ && ElementOf(*this).is_string(); 
 Json Json::operator[](std::string_view key) const {
   if (!present_) return *this;
   // A profiler's trace has both "task type" and "Task Type", so the exact spelling goes first.
-  if (element child; ElementOf(*this).at_key(key).get(child) == simdjson::SUCCESS)
+  if (element child; ElementOf(*this).at_key(key).get(child) == simdjson::SUCCESS) {
     return JsonAccess::Wrap(parser_, child);
+  }
   if (simdjson::dom::object members; ElementOf(*this).get(members) == simdjson::SUCCESS) {
     for (auto member = members.begin(); member != members.end(); ++member) {
       if (SameKey(member.key(), key)) return JsonAccess::Wrap(parser_, member.value());

@@ -30,8 +30,9 @@ absl::StatusOr<Json> JsonLines::Parse() {
     while (lines_.Next()) continue;
     return Invalid("the file ends inside a /* comment; close it with */");
   }
-  if (line_ == "{" || line_.starts_with('['))
+  if (line_ == "{" || line_.starts_with('[')) {
     return Invalid("this file is JSON Lines; put each object on a line of its own, in no list");
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const Json line, parser_.Parse(line_));
   if (!line.is_object()) return line.Refuse("one object on each line");
   return line;
@@ -52,8 +53,9 @@ absl::Status RefuseRepeatedKeys(const Json& value) {
     HCCLSIM_ASSIGN_OR_RETURN(const auto members, value.Members());
     std::set<std::string> keys;
     for (const auto& [key, member] : members) {
-      if (!keys.insert(Lowered(key)).second)
+      if (!keys.insert(Lowered(key)).second) {
         return Invalid("{} has the key {} twice; keep one", value.Path(), Quoted(key));
+      }
       HCCLSIM_RETURN_IF_ERROR(RefuseRepeatedKeys(member));
     }
   }

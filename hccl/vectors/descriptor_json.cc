@@ -44,8 +44,9 @@ absl::Status ReadSlots(const Json& object, const Wording& wording, bool of_notif
   }
   HCCLSIM_RETURN_IF_ERROR(RefuseOtherKeys(object, known));
   for (const Slot* slot : slots) {
-    if (required || object[slot->key].present())
+    if (required || object[slot->key].present()) {
       HCCLSIM_RETURN_IF_ERROR(ReadSlot(object[slot->key], *slot));
+    }
   }
   return absl::OkStatus();
 }
@@ -131,15 +132,17 @@ absl::StatusOr<std::string> AnswerFor(absl::StatusOr<CollOpParams> params) {
 }  // namespace
 
 absl::StatusOr<std::string> ParseLogLine(std::string_view line) {
-  if (line.find("CollOpParams[") < line.find("Task TaskType::"))
+  if (line.find("CollOpParams[") < line.find("Task TaskType::")) {
     return AnswerFor(ParseCollOpParams(line));
+  }
   return AnswerFor(ParseDescriptor(line));
 }
 
 absl::StatusOr<std::string> DescribeVector(const Json& line) {
   if (!line["fields"].present() && line["text"].present()) return ParseLogLine(line["text"].Text());
-  if (!line["op"].present() && !line["task"].present())
+  if (!line["op"].present() && !line["task"].present()) {
     return Invalid("there is neither task nor op; give one with its fields, or only a text");
+  }
   return line["op"].present() ? AnswerFor(ReadParams(line)) : AnswerFor(ReadTask(line));
 }
 

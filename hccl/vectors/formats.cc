@@ -59,9 +59,10 @@ absl::Status ReadInputs(const Json& fields, const Layout& layout, Keys known, vo
     if (!value.present() && HasDefault(field->input.name)) continue;
     absl::StatusOr<uint64_t> number =
         value.Unsigned(0, ~uint64_t{0} >> (64 - 8 * field->input.bytes));
-    if (field->coded)
+    if (field->coded) {
       number =
           ParseChoice(SameName(value.Text(), "bf16") ? "BFP16" : value.Text(), field->codes->names);
+    }
     if (!number.ok()) return value.Refuse(AllowedText(*field));
     SetValue(field->input, record, *number);
   }
@@ -158,9 +159,10 @@ struct Decoded {
 absl::StatusOr<Decoded> DecodeSqeBytes(const Dialect& dialect, ByteSpan bytes) {
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<StreamEntry> entries,
                            DecodeStream(dialect.chip, bytes));
-  if (entries.size() != 1)
+  if (entries.size() != 1) {
     return Invalid("the length is {} bytes, which makes {} SQEs; give one", bytes.size(),
                    entries.size());
+  }
   const auto& [sqe, dwqe] = entries[0];
   Decoded decoded = {NameOf(sqe.kind),
                      InputsOf(LayoutNamed(LayoutsOf(dialect), NameOf(sqe.kind)), &sqe)};
@@ -170,9 +172,10 @@ absl::StatusOr<Decoded> DecodeSqeBytes(const Dialect& dialect, ByteSpan bytes) {
 
 absl::StatusOr<Decoded> DecodeWqeBytes(Format format, ByteSpan bytes) {
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Wqe> slices, DecodeWqes(bytes));
-  if (format == kUbWqe && slices.size() > 1)
+  if (format == kUbWqe && slices.size() > 1) {
     return Invalid("the length is {} bytes, which makes {} WQEs; give one, or use ub_wqe_sequence",
                    bytes.size(), slices.size());
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const UbTransfer transfer, JoinSlices(slices));
   const Wqe& wqe = transfer.whole;
   Decoded decoded = {NameOf(wqe.kind), InputsOf(LayoutNamed(WqeLayouts(), NameOf(wqe.kind)), &wqe)};
@@ -192,9 +195,10 @@ absl::StatusOr<Decoded> DecodeWqeBytes(Format format, ByteSpan bytes) {
 absl::StatusOr<Decoded> DecodeWordBytes(const Dialect& dialect, ByteSpan bytes) {
   uint64_t value = 0;
   const size_t length = dialect.format == kDbAddress ? sizeof value : LayoutsOf(dialect)[0]->bytes;
-  if (bytes.size() != length)
+  if (bytes.size() != length) {
     return Invalid("the length is {} bytes; {} has {}", bytes.size(), NameOf(dialect.format),
                    length);
+  }
   std::memcpy(&value, bytes.data(), length);
   if (dialect.format == kDbAddress) {
     HCCLSIM_ASSIGN_OR_RETURN(const DoorbellPlace place, DecodeDoorbellAddress(dialect.chip, value));
@@ -226,8 +230,9 @@ absl::StatusOr<Dialect> ParseDialect(std::string_view chip, std::string_view for
   constexpr std::array<Chip, 7> kChips = {Chip::kA2, Chip::kA3, Chip::kA2, Chip::k950,
                                           Chip::kA2, Chip::kA3, Chip::k950};
   const absl::StatusOr<size_t> index = ParseChoice(chip, kNames);
-  if (!index.ok())
+  if (!index.ok()) {
     return Invalid("no layouts are known for the chip {}; use a2, a3 or 950", Quoted(chip));
+  }
   Dialect dialect = {kStarsSqe, kChips[*index], std::string(kNames[*index])};
   const bool is_950 = dialect.chip == Chip::k950;
   if (is_950) dialect.format = kDavidSqe;
@@ -238,8 +243,9 @@ absl::StatusOr<Dialect> ParseDialect(std::string_view chip, std::string_view for
     return Invalid("the chip {} has no format {}; that belongs to the {}", dialect.chip_name,
                    NameOf(dialect.format), is_950 ? "A2 and A3" : "950");
   }
-  if (dialect.format == kDbAddress && dialect.chip_name == "A2/A3")
+  if (dialect.format == kDbAddress && dialect.chip_name == "A2/A3") {
     return Invalid("the chip is A2/A3, whose doorbell addresses differ; use A2 or A3");
+  }
   return dialect;
 }
 

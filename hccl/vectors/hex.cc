@@ -40,8 +40,9 @@ absl::StatusOr<Groups> SplitGroups(const std::string& text) {
 void AppendWord(std::string_view digits, size_t width, Bytes& bytes) {
   uint64_t word = 0;
   std::from_chars(digits.data(), digits.data() + digits.size(), word, 16);
-  for (size_t byte = 0; byte < width; ++byte)
+  for (size_t byte = 0; byte < width; ++byte) {
     bytes.push_back(static_cast<uint8_t>(word >> 8 * byte));
+  }
 }
 
 Bytes AsWords(const Groups& groups, size_t width) {
@@ -54,8 +55,9 @@ absl::StatusOr<Bytes> InMemoryOrder(const Groups& groups) {
   if (groups.widest <= 2) return AsWords(groups, 1);
   Bytes bytes;
   for (const std::string_view digits : groups.digits) {
-    if (digits.size() % 2 != 0)
+    if (digits.size() % 2 != 0) {
       return Invalid("{} has {} digits; a byte has two", Quoted(digits), digits.size());
+    }
     for (size_t at = 0; at < digits.size(); at += 2) AppendWord(digits.substr(at, 2), 1, bytes);
   }
   return bytes;
@@ -84,12 +86,15 @@ absl::StatusOr<PastedEntries> DecodePasted(std::string_view chip, std::string_vi
   std::vector<Dialect> dialects(1);
   HCCLSIM_ASSIGN_OR_RETURN(dialects[0], ParseDialect(chip, format));
   for (const std::string_view other : {"ub_wqe", "rdma_db_value", "rdma_db_address"}) {
-    if (absl::StatusOr<Dialect> dialect = ParseDialect(chip, other); format.empty() && dialect.ok())
+    if (absl::StatusOr<Dialect> dialect = ParseDialect(chip, other);
+        format.empty() && dialect.ok()) {
       dialects.push_back(*std::move(dialect));
+    }
   }
   HCCLSIM_ASSIGN_OR_RETURN(const Groups groups, SplitGroups(WithoutPrefixes(text)));
-  if (groups.digits.empty())
+  if (groups.digits.empty()) {
     return Invalid("there are no hex digits; give the bytes or words of an entry");
+  }
 
   std::vector<std::pair<std::string_view, Bytes>> readings;
   const absl::StatusOr<Bytes> in_order = InMemoryOrder(groups);
@@ -99,9 +104,10 @@ absl::StatusOr<PastedEntries> DecodePasted(std::string_view chip, std::string_vi
     const bool fits =
         groups.widest <= 2 * width &&
         (groups.widest > width || groups.digits.size() == 1 || (width == 4 && groups.widest > 2));
-    if (fits)
+    if (fits) {
       readings.emplace(likely_numbers ? readings.begin() : readings.end(),
                        width == 4 ? "32-bit words" : "64-bit words", AsWords(groups, width));
+    }
   }
   if (readings.empty()) return in_order.status();
 

@@ -11,8 +11,9 @@ absl::StatusOr<std::string> Convert(JsonLines& lines, Conversion conversion) {
   static constexpr auto kKeys =
       std::to_array<std::string_view>({"chip", "format", "task", "op", "fields", "hex", "text"});
   if (conversion == Conversion::kDescribe && !lines.text().starts_with('{') &&
-      !lines.text().starts_with("/*"))
+      !lines.text().starts_with("/*")) {
     return ParseLogLine(lines.text());
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const Json json, lines.Parse());
   std::vector<std::string> notes;  // A line may carry its own, but no misspelling.
   HCCLSIM_RETURN_IF_ERROR(json.CheckKeys(kKeys, notes));
@@ -35,8 +36,9 @@ absl::Status ConvertLines(std::string_view text, Conversion conversion, Output& 
     }
     out.Print("{{\"line\":{},\"error\":{}}}\n", lines.number(),
               JsonString(MessageOf(members.status())));
-    if (refusals++ == 0)
+    if (refusals++ == 0) {
       first_refusal = At(fmt::format("line {}", lines.number()), members.status());
+    }
   }
   if (lines_read == 0) return Invalid("the file is empty; give one JSON object on each line");
   return At(fmt::format("{} of {} lines refused, first", refusals, lines_read), first_refusal);

@@ -24,8 +24,9 @@ std::string MoveText(const Resources& resources, const Segment& segment, Task ta
 
 void DescribeStep(const Resources& resources, const Segment& segment, Task task, Output& out) {
   if (task.kind == Kind::kCallBegin) {
-    if (const Call& call = segment.calls[task.operand]; call.claim != nullptr)
+    if (const Call& call = segment.calls[task.operand]; call.claim != nullptr) {
       out.Print("       {}\n", ParamsOf(resources, call));
+    }
   } else if (task.kind == Kind::kCompute || task.kind == Kind::kMark) {
     const Activity& activity = segment.activities[task.operand];
     out.Print("       # {} {}, {} us\n", KindName(task.kind), Quoted(activity.name),
@@ -132,13 +133,15 @@ absl::Status EncodeSchedule(const Schedule& schedule, const Cluster& cluster, Ou
     unpacked.Walk(id, [&](const PlacedTask& placed) {
       const Task task = placed.task;
       if (!IsDescriptor(task.kind)) return true;
-      if (IsMove(task.kind))
+      if (IsMove(task.kind)) {
         context.link_type =
             LinkTypeOf(cluster, resources.channels[placed.segment->moves[task.operand].channel]);
-      if (IsDoorbell(task.kind))
+      }
+      if (IsDoorbell(task.kind)) {
         doorbells[{stream.rank,
                    resources.queues[placed.segment->doorbells[task.operand].queue].number}]
             .push_back(placed);
+      }
       writer.Write(fmt::format(R"("rank":{},"stream":{},"index":{})", stream.rank, stream.number,
                                placed.index),
                    task.kind, sqes, unpacked.SqeOf(placed, context));

@@ -75,8 +75,10 @@ class Lowering final : public WorkloadBuild, CallIssuer {
 
   absl::StatusOr<std::vector<Finding>> Lower(const internal::TaskBudget& budget,
                                              const std::function<void(SegmentPtr)>& take) {
-    if (std::vector<Finding> mismatches = internal::FindMismatches(workload_); !mismatches.empty())
+    if (std::vector<Finding> mismatches = internal::FindMismatches(workload_);
+        !mismatches.empty()) {
       return mismatches;
+    }
     budget_ = budget;
     buckets_ = internal::FillBuckets(workload_);
     PrepareStreams();
@@ -92,8 +94,9 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     Walk([&](const QueuedCall& call) { queue.Submit(call); },
          [&] {
            status = queue.Advance();
-           if (status.ok() && issued_ >= kRankCallsInSegment && open_batches_ == 0)
+           if (status.ok() && issued_ >= kRankCallsInSegment && open_batches_ == 0) {
              status = end_segment();
+           }
            return status.ok();
          });
     HCCLSIM_RETURN_IF_ERROR(status);
@@ -166,8 +169,9 @@ class Lowering final : public WorkloadBuild, CallIssuer {
           if (work.stream == kHostStream ||
               (has_event && !std::holds_alternative<StreamWait>(entry.action))) {
             StreamId& host = hosts[work.rank];
-            if (host == kNoId)
+            if (host == kNoId) {
               writer_.Close(host = writer_.AddStream(work.rank, kHostStream, StreamRole::kHost));
+            }
             const Activity step =
                 has_event ? Activity{"launch",
                                      entry.placement.launch.value_or(workload_.settings().launch)}
@@ -176,8 +180,9 @@ class Lowering final : public WorkloadBuild, CallIssuer {
             if (!has_event) return;
             writer_.Append(host, ScheduleWriter::EventTask(Kind::kEventRecord, EventOf(work)));
           }
-          if (Lane& lane = lanes_[{work.rank, work.stream}]; lane.work_left++ == 0)
+          if (Lane& lane = lanes_[{work.rank, work.stream}]; lane.work_left++ == 0) {
             lane.thread = builder_.UserThread(work.rank, work.stream);
+          }
           if (work.call == nullptr) return;
           Member& member = members_[{work.comm, work.rank}];
           member.changes_stream |=
@@ -193,8 +198,9 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   // Makes the stream wait for its host, and for the communicator's call before.
   void Before(const QueuedCall& work) {
     const auto wait = [&](EventId event) {
-      if (event != kNoId)
+      if (event != kNoId) {
         writer_.Append(ThreadOf(work), ScheduleWriter::EventTask(Kind::kEventWait, event));
+      }
     };
     if (work.call != nullptr) {
       Member& member = members_[{work.comm, work.rank}];
@@ -254,8 +260,9 @@ class Lowering final : public WorkloadBuild, CallIssuer {
       input.address = member.output + aliasing.input_offset;
       output.address += aliasing.output_offset;
     }
-    for (const Range range : {input, output})
+    for (const Range range : {input, output}) {
       writer_.GrowBuffer(BufferOf(range.address), OffsetOf(range.address) + range.bytes);
+    }
     call.members.push_back({rank, thread, input, output});
   }
 
@@ -268,11 +275,13 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   absl::Status Append(const Invocation& call, BuildOptions options) {
     const Algorithm* named = options.registry->Find(options.algorithm);
     if (named != nullptr ? !named->Supports(call.collective->op)
-                         : IsPointToPoint(call.collective->op))
+                         : IsPointToPoint(call.collective->op)) {
       options.algorithm = "auto";
+    }
     HCCLSIM_ASSIGN_OR_RETURN(const Choice choice, budget_.Append(builder_, call, options));
-    if (std::ranges::find(algorithms_, choice.name) == algorithms_.end())
+    if (std::ranges::find(algorithms_, choice.name) == algorithms_.end()) {
       algorithms_.push_back(choice.name);
+    }
     for (const Invocation::Member& member : call.members) ++calls_begun_[member.thread];
     return absl::OkStatus();
   }
@@ -326,12 +335,14 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     Member& member = members_[{call.comm, call.rank}];
     for (const PeerTransfer& transfer : transfers) {
       const auto [entry, added] = member.worker_of.try_emplace({transfer.receives, transfer.peer});
-      if (added)
+      if (added) {
         entry->second = member.workers.emplace_back(
             builder_.Worker(call.comm, call.rank, static_cast<uint32_t>(member.workers.size())));
-      if (call.call->op == OpType::kBatchSendRecv)
+      }
+      if (call.call->op == OpType::kBatchSendRecv) {
         note.fused.push_back(
             fmt::format("{}_{}", transfer.receives ? "recv_from" : "send_to", transfer.peer));
+      }
     }
     member.batch = writer_.CallTask(Kind::kCallBegin,
                                     {.comm = CommOf(call.comm, {call.rank}), .algorithm = "batch"});
@@ -356,10 +367,11 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   // Transfers are no collective of their communicator, so each runs on one of just its own ranks.
   CommId CommOf(CommId parent, const std::vector<Rank>& ranks) {
     const auto [entry, added] = small_comms_.try_emplace({parent, ranks});
-    if (added)
+    if (added) {
       entry->second = writer_.AddComm(
           {fmt::format("{} ({})", workload_.comms()[parent].name, absl::StrJoin(ranks, " to ")),
            ranks});
+    }
     return entry->second;
   }
 
@@ -403,9 +415,10 @@ class Lowering final : public WorkloadBuild, CallIssuer {
 
 absl::StatusOr<std::unique_ptr<WorkloadBuild>> WorkloadBuild::Create(
     Workload workload, const Cluster& cluster, const WorkloadOptions& options) {
-  if (cluster.ranks() < workload.ranks())
+  if (cluster.ranks() < workload.ranks()) {
     return Invalid("the workload has {} ranks and the cluster {}; use a larger cluster",
                    workload.ranks(), cluster.ranks());
+  }
   const uint64_t rank_calls = internal::RankCallsInRound(workload);
   const uint64_t repeat = workload.settings().repeat;
   if (repeat == 0 || rank_calls > kMostRankCalls / repeat) {

@@ -58,8 +58,9 @@ absl::Status CallQueue::Post(Lane& lane) {
 }
 
 absl::Status CallQueue::Examine(Lane& lane) {
-  for (; !lane.calls.empty() && lane.calls.front().call == nullptr; lane.calls.pop_front())
+  for (; !lane.calls.empty() && lane.calls.front().call == nullptr; lane.calls.pop_front()) {
     issuer_.IssueLocal(lane.calls.front());
+  }
   if (lane.calls.empty() || lane.reached) return absl::OkStatus();
   const QueuedCall& call = lane.calls.front();
   if (turns_[{call.comm, call.rank}].front() != &lane) return absl::OkStatus();
@@ -78,8 +79,9 @@ absl::Status CallQueue::Examine(Lane& lane) {
 }
 
 absl::Status CallQueue::Advance() {
-  for (; !changed_.empty(); changed_.pop_front())
+  for (; !changed_.empty(); changed_.pop_front()) {
     HCCLSIM_RETURN_IF_ERROR(Examine(*changed_.front()));
+  }
   return absl::OkStatus();
 }
 
@@ -94,8 +96,9 @@ std::vector<Rank> CallQueue::Awaited(const Lane& lane) const {
   for (const auto& [receives, peer, count, dtype] : call.call->transfers) {
     const std::deque<Posted>& posted = posted_.at(receives ? Pair(call.comm, peer, call.position)
                                                            : Pair(call.comm, call.position, peer));
-    if (std::ranges::find(posted, &lane, &Posted::lane) != posted.end())
+    if (std::ranges::find(posted, &lane, &Posted::lane) != posted.end()) {
       awaited.insert(members[peer]);
+    }
   }
   return {awaited.begin(), awaited.end()};
 }
@@ -103,8 +106,9 @@ std::vector<Rank> CallQueue::Awaited(const Lane& lane) const {
 std::vector<Rank> CallQueue::AwaitedBy(Rank rank) const {
   std::vector<Rank> awaited;
   for (const auto& [place, lane] : lanes_) {
-    if (place.first == rank && lane.reached)
+    if (place.first == rank && lane.reached) {
       std::ranges::copy(Awaited(lane), std::back_inserter(awaited));
+    }
   }
   return awaited;
 }
@@ -125,8 +129,9 @@ std::optional<Finding> CallQueue::Stuck() const {
     if (!IsPointToPoint(call.call->op)) {
       if (!told.insert(call.comm).second) continue;
       ranks.clear();
-      for (const Lane* member : gathered_.at(call.comm))
+      for (const Lane* member : gathered_.at(call.comm)) {
         ranks.push_back(member->calls.front().rank);
+      }
       std::ranges::sort(ranks);
     }
     if (finding.tasks.size() == kMostGroups) {

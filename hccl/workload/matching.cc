@@ -29,8 +29,9 @@ std::vector<CommCalls> CollectivesByComm(const Workload& workload) {
     if (CollectiveIn(entry) == nullptr) continue;
     const CommId comm = entry.placement.comm;
     comms[comm].resize(workload.comms()[comm].members.size());
-    for (const Rank rank : workload.RanksOf(entry))
+    for (const Rank rank : workload.RanksOf(entry)) {
       comms[comm][workload.PositionOf(comm, rank)].push_back(index);
+    }
   }
   return comms;
 }
@@ -52,9 +53,10 @@ std::optional<Finding> FirstMismatch(const Workload& workload, const Communicato
         .message = fmt::format("the ranks of {} disagree on its collective number {}: {}",
                                Quoted(comm.name), number + 1, found->text)};
     for (const Rank position : found->witnesses) {
-      if (calls[position] != nullptr)
+      if (calls[position] != nullptr) {
         finding.tasks.push_back(
             PlaceOf(workload.entries()[members[position][number]], comm.members[position], number));
+      }
     }
     return finding;
   }
@@ -113,21 +115,24 @@ std::vector<std::vector<bool>> Breaks(const Workload& workload) {
   for (const Entry& entry : workload.entries()) {
     const auto* mark = std::get_if<Mark>(&entry.action);
     const auto* wait = std::get_if<StreamWait>(&entry.action);
-    if (std::holds_alternative<Compute>(entry.action) || (mark != nullptr && !mark->ends_step))
+    if (std::holds_alternative<Compute>(entry.action) || (mark != nullptr && !mark->ends_step)) {
       continue;
+    }
     const Placement& placement = entry.placement;
     for (const Rank rank : workload.RanksOf(entry)) {
       const Entry* before = previous[rank];
       // Only a wait for the bucket's own stream needs its result.
-      if (wait != nullptr && before != nullptr && wait->stream != before->placement.stream)
+      if (wait != nullptr && before != nullptr && wait->stream != before->placement.stream) {
         continue;
+      }
       previous[rank] = CollectiveIn(entry) != nullptr ? &entry : nullptr;
       if (previous[rank] == nullptr) continue;
       const size_t number = made[{placement.comm, rank}]++;
       if (number == breaks[placement.comm].size()) breaks[placement.comm].push_back(false);
       if (before == nullptr || before->placement.comm != placement.comm ||
-          before->placement.stream != placement.stream)
+          before->placement.stream != placement.stream) {
         breaks[placement.comm][number] = true;
+      }
     }
   }
   return breaks;
@@ -140,8 +145,9 @@ std::vector<Finding> FindMismatches(const Workload& workload) {
   const std::vector<CommCalls> comms = CollectivesByComm(workload);
   for (CommId comm = 0; comm < comms.size(); ++comm) {
     if (std::optional<Finding> finding =
-            FirstMismatch(workload, workload.comms()[comm], comms[comm]))
+            FirstMismatch(workload, workload.comms()[comm], comms[comm])) {
       findings.push_back(*std::move(finding));
+    }
   }
   AddTransferMismatches(workload, findings);
   return findings;

@@ -70,8 +70,9 @@ std::vector<uint64_t> DisplacementMatrix(std::span<const RankCall* const> calls,
 }  // namespace
 
 absl::Status Validate(const RankCall& call, Rank ranks) {
-  if (std::ranges::find(AllOperators(), call.op) == AllOperators().end())
+  if (std::ranges::find(AllOperators(), call.op) == AllOperators().end()) {
     return ParseOperator(NameOf(call.op)).status();
+  }
   const bool single = call.op == OpType::kSend || call.op == OpType::kRecv;
   if (single
           ? call.transfers.size() != 1 || call.transfers[0].receives != (call.op == OpType::kRecv)
@@ -82,9 +83,10 @@ absl::Status Validate(const RankCall& call, Rank ranks) {
         LowerNameOf(call.op), call.transfers.size());
   }
   for (const PeerTransfer& transfer : call.transfers) {
-    if (transfer.peer >= ranks)
+    if (transfer.peer >= ranks) {
       return Invalid("peer is {}; use 0 to {}, a rank within the communicator", transfer.peer,
                      ranks - 1);
+    }
     HCCLSIM_RETURN_IF_ERROR(Validate(
         Collective{.op = OpType::kBroadcast, .dtype = transfer.dtype, .count = transfer.count}, 1));
   }
@@ -95,9 +97,10 @@ absl::Status Validate(const RankCall& call, Rank ranks) {
                     ranks);
   }
   constexpr Rank kMostMatrixRanks = 8192;
-  if (ranks > kMostMatrixRanks)
+  if (ranks > kMostMatrixRanks) {
     return Invalid("alltoallv has a count for each pair, so it takes at most {} ranks, not {}",
                    kMostMatrixRanks, ranks);
+  }
   HCCLSIM_RETURN_IF_ERROR(CheckLength("send_counts", call.counts, ranks, /*optional=*/false));
   HCCLSIM_RETURN_IF_ERROR(CheckLength("recv_counts", call.recv_counts, ranks, /*optional=*/false));
   HCCLSIM_RETURN_IF_ERROR(CheckLength("send_displs", call.displs, ranks, /*optional=*/true));
@@ -110,13 +113,16 @@ std::string TransferText(const PeerTransfer& transfer) {
 
 std::string CallText(const RankCall& call) {
   std::string text = LowerNameOf(call.op);
-  if (call.op == OpType::kBatchSendRecv)
+  if (call.op == OpType::kBatchSendRecv) {
     return fmt::format("{} of {} transfers", text, call.transfers.size());
-  if (IsPointToPoint(call.op))
+  }
+  if (IsPointToPoint(call.op)) {
     return fmt::format("{} of {}", text, TransferText(call.transfers[0]));
+  }
   text += " of ";
-  if (call.op != OpType::kAllToAllV)
+  if (call.op != OpType::kAllToAllV) {
     text += (HasOneCount(call.op) ? std::to_string(call.count) : ListText(call.counts)) + " ";
+  }
   text += LowerNameOf(call.dtype);
 
   if (Reduces(call.op)) text += ", " + LowerNameOf(call.reduce);
@@ -130,8 +136,9 @@ std::string RanksText(std::span<const Rank> sorted_ranks) {
   for (size_t first = 0, runs = 0; first < sorted_ranks.size(); ++runs) {
     if (runs == kMostRuns) return fmt::format("{} and {} more", text, sorted_ranks.size() - first);
     size_t last = first;
-    while (last + 1 < sorted_ranks.size() && sorted_ranks[last + 1] == sorted_ranks[last] + 1)
+    while (last + 1 < sorted_ranks.size() && sorted_ranks[last + 1] == sorted_ranks[last] + 1) {
       ++last;
+    }
     text += fmt::format("{}{}", runs == 0 ? "" : ", ", sorted_ranks[first]);
     if (last > first) text += fmt::format("-{}", sorted_ranks[last]);
     first = last + 1;
@@ -167,8 +174,9 @@ std::optional<Disagreement> FindDisagreement(std::span<const RankCall* const> ca
                               call != nullptr ? CallText(*call) : "no such call");
     found.witnesses.push_back(group.witness);
   }
-  if (groups.size() > kMostGroups)
+  if (groups.size() > kMostGroups) {
     found.text += fmt::format("; and {} more groups", groups.size() - kMostGroups);
+  }
   return found;
 }
 
@@ -179,8 +187,9 @@ Collective AgreedCollective(std::span<const RankCall* const> calls) {
   collective.in_place = std::ranges::all_of(calls, &RankCall::in_place);
   if (first.op != OpType::kAllToAllV) return collective;
   collective.counts.clear();
-  for (const RankCall* call : calls)
+  for (const RankCall* call : calls) {
     collective.counts.insert(collective.counts.end(), call->counts.begin(), call->counts.end());
+  }
   collective.displs = DisplacementMatrix(calls, /*received=*/false);
   collective.recv_displs = DisplacementMatrix(calls, /*received=*/true);
   return collective;

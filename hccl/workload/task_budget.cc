@@ -40,8 +40,9 @@ absl::Status TaskBudget::Spend(const Segment& segment) {
 
 uint64_t RankCallsInRound(const Workload& workload) {
   uint64_t rank_calls = 0;
-  for (const Workload::Entry& entry : workload.entries())
+  for (const Workload::Entry& entry : workload.entries()) {
     rank_calls += workload.RanksOf(entry).size();
+  }
   return rank_calls;
 }
 
@@ -59,8 +60,9 @@ std::optional<Workload> LargestCallOf(const Workload& workload) {
   if (largest == nullptr) return std::nullopt;
   // Nothing can fail that `workload` has accepted.
   Workload one = *Workload::Create(workload.ranks());
-  for (const Communicator& comm : workload.comms())
+  for (const Communicator& comm : workload.comms()) {
     one.AddComm(comm.name, comm.members).IgnoreError();
+  }
   one.Add(largest->action, largest->placement).IgnoreError();
   return one;
 }

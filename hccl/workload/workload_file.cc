@@ -15,8 +15,9 @@ constexpr uint64_t kMostRepeats = 1'000'000;
 absl::StatusOr<Picoseconds> ReadMicroseconds(const Json& value) {
   constexpr double kHour = 3.6e9;
   const absl::StatusOr<double> time = value.Real();
-  if (!time.ok() || *time < 0 || *time > kHour)
+  if (!time.ok() || *time < 0 || *time > kHour) {
     return value.Refuse("microseconds, from 0 to 3600000000");
+  }
   return std::llround(*time * kMicrosecond);
 }
 
@@ -29,8 +30,9 @@ absl::StatusOr<std::vector<Number>> ReadNumbers(const Json& value, bool matrix =
   for (const Json& item : items) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> row,
                              matrix&& item.is_array() ? item.Items() : std::vector{item});
-    if (item.is_array() && row.size() != items.size())
+    if (item.is_array() && row.size() != items.size()) {
       return item.Refuse(fmt::format("a row of {} numbers", items.size()));
+    }
     for (const Json& cell : row) {
       HCCLSIM_ASSIGN_OR_RETURN(const uint64_t number,
                                cell.Unsigned(0, std::numeric_limits<Number>::max()));
@@ -57,8 +59,9 @@ absl::Status ReadOptional(const Json& value, Value& target) {
 
 // A value that goes by two names.
 absl::StatusOr<Json> Either(const Json& one, const Json& other) {
-  if (one.present() && other.present())
+  if (one.present() && other.present()) {
     return Invalid("{} and {} mean the same here; keep one", one.Path(), other.Path());
+  }
   return one.present() ? one : other;
 }
 
@@ -68,8 +71,9 @@ class WorkloadReader {
     HCCLSIM_RETURN_IF_ERROR(header.CheckKeys(
         Keys{"format", "version", "ranks", "comms", "name", "launch_us", "bucket_bytes", "repeat"},
         ignored_));
-    if (!SameName(header["format"].Text(), "hccl-workload"))
+    if (!SameName(header["format"].Text(), "hccl-workload")) {
       return header["format"].Refuse("\"hccl-workload\"");
+    }
     HCCLSIM_RETURN_IF_ERROR(header["version"].Unsigned(1, 1).status());
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t ranks, header["ranks"].Unsigned(1, kMaxRanks));
     HCCLSIM_ASSIGN_OR_RETURN(Workload workload, Workload::Create(static_cast<Rank>(ranks)));
@@ -104,8 +108,9 @@ class WorkloadReader {
     HCCLSIM_ASSIGN_OR_RETURN(placement.comm,
                              line["comm"].present() ? workload.FindComm(line["comm"].Text()) : 0);
     HCCLSIM_ASSIGN_OR_RETURN(placement.ranks, ReadNumbers<Rank>(line["ranks"]));
-    if (line["ranks"].present() && placement.ranks.empty())
+    if (line["ranks"].present() && placement.ranks.empty()) {
       return line["ranks"].Refuse("at least one rank, or leave it out for all");
+    }
     HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["stream"], placement.stream));
     if (line["launch_us"].present()) {
       HCCLSIM_ASSIGN_OR_RETURN(placement.launch, ReadMicroseconds(line["launch_us"]));
@@ -130,8 +135,9 @@ class WorkloadReader {
       return StreamWait{static_cast<uint32_t>(stream)};
     }
     const absl::StatusOr<OpType> op = ParseOperator(name);
-    if (!op.ok())
+    if (!op.ok()) {
       return Invalid("call: {}, compute, host, wait, mark, step", MessageOf(op.status()));
+    }
     return ReadCall(line, *op);
   }
 
@@ -150,8 +156,9 @@ class WorkloadReader {
     for (const Json& item : items) {
       HCCLSIM_RETURN_IF_ERROR(item.CheckKeys(Keys{"call", "peer", "count", "dtype"}, ignored_));
       const std::string name = item["call"].Text();
-      if (!SameName(name, "send") && !SameName(name, "recv"))
+      if (!SameName(name, "send") && !SameName(name, "recv")) {
         return item["call"].Refuse("send or recv");
+      }
       HCCLSIM_ASSIGN_OR_RETURN(call.transfers.emplace_back(),
                                ReadTransfer(item, SameName(name, "recv"), call.dtype));
     }
@@ -178,9 +185,10 @@ class WorkloadReader {
           const Json counts, Either(line["counts"], line[gathers ? "recv_counts" : "send_counts"]));
       HCCLSIM_ASSIGN_OR_RETURN(
           const Json displs, Either(line["displs"], line[gathers ? "recv_displs" : "send_displs"]));
-      if (!counts.present())
+      if (!counts.present()) {
         return line[op == OpType::kAllToAllV ? "send_counts" : "counts"].Refuse(
             "a list of element counts");
+      }
       HCCLSIM_ASSIGN_OR_RETURN(call.counts,
                                ReadNumbers<uint64_t>(counts, /*matrix=*/op == OpType::kAllToAllVC));
       if (op == OpType::kAllToAllVC) return call;
@@ -215,15 +223,18 @@ absl::StatusOr<Workload> ReadWorkloadFile(std::string_view text,
     return absl::OkStatus();
   };
   for (JsonLines lines(text); lines.Next();) {
-    if (const absl::Status status = read(lines); !status.ok())
+    if (const absl::Status status = read(lines); !status.ok()) {
       return At(fmt::format("line {}", lines.number()), status);
+    }
   }
-  if (!workload || workload->entries().empty())
+  if (!workload || workload->entries().empty()) {
     return Invalid(
         "the workload has no calls; give a header line, and then one line for each call");
-  for (const std::string& key : reader.ignored())
+  }
+  for (const std::string& key : reader.ignored()) {
     warnings.push_back(
         fmt::format("the key {} means nothing in a workload and is ignored", Quoted(key)));
+  }
   return *std::move(workload);
 }
 

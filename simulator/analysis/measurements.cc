@@ -16,8 +16,9 @@ namespace {
 absl::StatusOr<double> ParseTime(std::string_view text) {
   // A decimal comma, unless it could also stand before thousands.
   std::string digits(text);
-  if (const size_t comma = text.find(','); comma < text.size() && text.size() - comma != 4)
+  if (const size_t comma = text.find(','); comma < text.size() && text.size() - comma != 4) {
     digits[comma] = '.';
+  }
   absl::StatusOr<double> time = ParseReal(digits);
   if (time.ok() && *time >= 1e-3 && *time < 1e12) return time;
   return Invalid("the time {} is not a number of microseconds above 0, such as 12.5", Quoted(text));
@@ -57,8 +58,9 @@ absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv) {
       row.dtype,
       At("dtype", ParseEnum<DataType>(SameName(cells[5], "unknown") ? "fp32" : cells[5])));
   HCCLSIM_ASSIGN_OR_RETURN(row.listed_bytes, At("bytes", ParseBytes(cells[6])));
-  if (row.listed_bytes > kMaxBufferBytes)
+  if (row.listed_bytes > kMaxBufferBytes) {
     return Invalid("bytes is {}; the most is 2 TiB", Quoted(cells[6]));
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const size_t meaning,
                            At("bytes_meaning", ParseChoice(cells[7], kMeanings)));
   const bool gathers = row.op == OpType::kAllGather || row.op == OpType::kAllGatherV;
@@ -123,8 +125,9 @@ absl::StatusOr<Measurements> ReadAny(std::string_view text, const std::string& n
   for (Lines lines(text); lines.Next();) {
     if (IsLogHeader(lines.text())) return ReadLog(text, name, context);
   }
-  if (JsonLines lines(text); lines.Next() && lines.text().find_first_of("[{") == 0)
+  if (JsonLines lines(text); lines.Next() && lines.text().find_first_of("[{") == 0) {
     return ReadProfileJson(text, name, context);
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<CsvRow> rows,
                            At("this is no hccl_test log or profile, and as a measurement CSV",
                               ReadCsvColumns(text, kColumns)));

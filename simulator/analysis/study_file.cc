@@ -112,8 +112,9 @@ absl::StatusOr<Study> ReadStudy(std::string_view text, std::vector<std::string>&
   for (const Json& point : points) {
     HCCLSIM_ASSIGN_OR_RETURN(study.points.emplace_back(), ReadPoint(point, ignored));
   }
-  for (const std::string& key : ignored)
+  for (const std::string& key : ignored) {
     warnings.push_back(fmt::format("ignored the unknown key {}", Quoted(key)));
+  }
   return study;
 }
 

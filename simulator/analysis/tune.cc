@@ -36,8 +36,9 @@ double LeastMicroseconds(const Schedule& schedule, const Cluster& cluster) {
           static_cast<double>(tasks) * cluster.description().mode(run.mode).task_us;
       least = std::max(least, stream_us[run.stream]);
     }
-    for (const Move& move : segment->moves)
+    for (const Move& move : segment->moves) {
       channel_bytes[move.channel] += static_cast<double>(move.bytes);
+    }
   }
   absl::flat_hash_map<uint64_t, double> link_us;
   for (size_t id = 0; id < channel_bytes.size(); ++id) {
@@ -132,8 +133,9 @@ class Search {
 
   absl::StatusOr<Point> Time(const BuildOptions& options, bool check) const {
     HCCLSIM_ASSIGN_OR_RETURN(const Built built, BuildCollective(collective_, cluster_, options));
-    if (!check && cutoff_us_ && LeastMicroseconds(built.schedule, cluster_) > *cutoff_us_)
+    if (!check && cutoff_us_ && LeastMicroseconds(built.schedule, cluster_) > *cutoff_us_) {
       return absl::ResourceExhaustedError("it cannot win");
+    }
     return TryBuilt(built, cluster_, options, timing_, check);
   }
 
@@ -188,8 +190,9 @@ absl::StatusOr<BuildOptions> BestOptions(const Collective& collective, const Clu
                                          const BuildOptions& options, TimingMode timing) {
   Search search(collective, cluster, options, timing);
   // Another algorithm may be valid where the default is not.
-  if (const auto by_default = search.Default(); by_default.ok())
+  if (const auto by_default = search.Default(); by_default.ok()) {
     search.MustBeat(by_default->point.time_us);
+  }
   HCCLSIM_ASSIGN_OR_RETURN(
       const Search::Candidate best,
       search.Best(AllAlgorithmsFor(collective.op, cluster, *options.registry), false));

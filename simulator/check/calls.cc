@@ -9,8 +9,9 @@ namespace {
 std::string_view Disagreement(const Collective* one, const Collective* other) {
   if (one == other) return "";
   if (one == nullptr || other == nullptr || one->op != other->op) return "operator";
-  if (one->counts.empty() ? one->count != other->count : one->counts != other->counts)
+  if (one->counts.empty() ? one->count != other->count : one->counts != other->counts) {
     return "count";
+  }
   if (one->dtype != other->dtype) return "type";
   if (Reduces(one->op) && one->reduce != other->reduce) return "reduction";
   return HasRoot(one->op) && one->root != other->root ? "root" : "";
@@ -24,8 +25,9 @@ Range Intersection(Range one, Range other) {
 
 // An AllGather's blocks are one stretch of the inputs, which spares each rank a list of all ranks.
 std::vector<OutputPiece> PiecesDemanded(const Collective& claim, Rank ranks, Rank position) {
-  if (claim.op == OpType::kAllGather && claim.count > 0)
+  if (claim.op == OpType::kAllGather && claim.count > 0) {
     return {{.bytes = OutputBytes(claim, ranks, position)}};
+  }
   std::vector<OutputPiece> pieces = ExpectedOutput(claim, ranks, position);
   std::ranges::sort(pieces, {}, &OutputPiece::output_offset);
   return pieces;
@@ -112,12 +114,14 @@ void Calls::Begin(StreamId stream, const Call& call, TaskNumber task, Node node)
   Range input = StorageWithin(resources_, call.input);
   input.bytes =
       values_.BytesOfOneSource({values_.InputOf(meeting.values, call.position), input.bytes});
-  if (output.bytes > 0)
+  if (output.bytes > 0) {
     memory_.Write(output.address, {{{output.address, meeting.values, kUnwritten}, output.bytes}},
                   node);
-  if (input.bytes > 0)
+  }
+  if (input.bytes > 0) {
     memory_.Write(input.address, {{values_.InputOf(meeting.values, call.position), input.bytes}},
                   node);
+  }
 }
 
 void Calls::End(StreamId stream, Node node) {
@@ -167,8 +171,9 @@ void Calls::CheckResult(const OpenCall& open, Node end) {
   CheckUntouched(open, {checked, call.output.bytes - checked}, end);
   if (Intersection(StorageWithin(resources_, call.input), StorageWithin(resources_, call.output))
               .bytes > 0 ||
-      Aliased(*call.claim))
+      Aliased(*call.claim)) {
     return;
+  }
   const Piece input{values_.InputOf(id, call.position), call.input.bytes};
   CheckDemand(open,
               {FindingKind::kInputClobbered,
@@ -232,8 +237,10 @@ void Calls::CompareTrees(const OpenCall& open, const Piece& piece, Node end) {
   const Rank rank = RankOf(call);
   const bool demanded = DemandsFixedOrder(rank);
   // Where the order is open already, this run's trees say nothing more.
-  if (orderings_.ReportedReduces(rank, demanded ? Need::kReducesDemanded : Need::kReducesPreferred))
+  if (orderings_.ReportedReduces(rank,
+                                 demanded ? Need::kReducesDemanded : Need::kReducesPreferred)) {
     return;
+  }
   open.meeting->outputs.Meet(
       piece.value.origin, {piece.value.origin + piece.bytes, piece.value.form, end},
       [&](Extent extent, const FirstTrees::Seen& first) {
@@ -279,12 +286,14 @@ void Calls::ReportValue(const OpenCall& open, const Demand& demand, Value held, 
                                    : "should hold " + values_.Describe(demand.value, resources_);
     std::string found = "holds " + values_.Describe(held, resources_);
     if (stale) found += ", left by another call";
-    if (held.form == kInput && !stale && demand.value.form == kReduced)
+    if (held.form == kInput && !stale && demand.value.form == kReduced) {
       found += "; the other ranks are missing";
+    }
     Fault fault{
         fmt::format("{} {}, but {}", place, wanted, never_written ? "was never written" : found)};
-    if (IsSpoilt(held.form) && held.call != writer)
+    if (IsSpoilt(held.form) && held.call != writer) {
       fault.tasks.push_back(orderings_.MentionOf(held.call, "is that reduce"));
+    }
     fault.tasks.push_back(never_written ? orderings_.MentionOf(end)
                                         : orderings_.MentionOf(writer, "wrote it last"));
     return fault;

@@ -21,14 +21,16 @@ void ForEachSignal(const FedTask& fed, Visit visit) {
     visit(SignalKey(task.kind == Kind::kEventRecord, task.operand, 0), kNoId);
   } else if (task.kind == Kind::kPostBits || task.kind == Kind::kPostValue) {
     const CountOperand& count = fed.segment->counts[task.operand];
-    for (uint32_t bits = count.value; bits != 0; bits &= bits - 1)
+    for (uint32_t bits = count.value; bits != 0; bits &= bits - 1) {
       visit(SignalKey(false, count.notify, std::countr_zero(bits)), kNoId);
+    }
   } else if (IsDoorbell(task.kind)) {
     const std::span<const Task> requests =
         fed.segment->RequestsOf(fed.segment->doorbells[task.operand]);
     for (uint32_t index = 0; index < requests.size(); ++index) {
-      if (requests[index].kind == Kind::kNotify)
+      if (requests[index].kind == Kind::kNotify) {
         visit(SignalKey(false, requests[index].operand, 0), index);
+      }
     }
   }
 }
@@ -83,18 +85,21 @@ std::optional<Suspect> SilentRank(const FedTask& wait, const SignalKey& key,
                       [&](const FedTask& task) {
                         const Stream& stream = resources.streams[task.stream];
                         ForEachSignal(task, [&](const SignalKey& set, uint32_t request) {
-                          if (set == key)
+                          if (set == key) {
                             recorded_before = {
                                 stream.rank,
                                 {task.number, request,
                                  "its last record, which an earlier wait takes or which is lost"}};
+                          }
                         });
-                        if (DataPeer(resources, task) == rank)
+                        if (DataPeer(resources, task) == rank) {
                           unannounced[stream.rank] = task.number;
+                        }
                         if (SignalledPeer(resources, task) == rank) unannounced.erase(stream.rank);
                         if (stream.rank == rank && task.stream != wait.stream &&
-                            stream.number != 0 && stream.role != StreamRole::kHost)
+                            stream.number != 0 && stream.role != StreamRole::kHost) {
                           last_of_sibling[task.stream] = task;
+                        }
                       });
   if (recorded_before || std::get<0>(key)) return recorded_before;
 
@@ -102,12 +107,14 @@ std::optional<Suspect> SilentRank(const FedTask& wait, const SignalKey& key,
   const auto here = std::ranges::find(own, wait.number, &FedTask::number);
   if (const std::optional<Rank> peer =
           here + 1 == own.end() ? std::nullopt : DataPeer(resources, here[1])) {
-    if (unannounced.empty())
+    if (unannounced.empty()) {
       return Suspect{*peer, {here[1].number, kNoId, "the move that the wait guards"}};
+    }
   }
-  if (!unannounced.empty())
+  if (!unannounced.empty()) {
     return Suspect{unannounced.begin()->first,
                    {unannounced.begin()->second, kNoId, "no signal follows this move"}};
+  }
   for (const auto& [stream, last] : last_of_sibling) {
     bool signals = false;
     ForEachSignal(last, [&](const SignalKey&, uint32_t) { signals = true; });
@@ -120,18 +127,20 @@ std::optional<Suspect> SilentRank(const FedTask& wait, const SignalKey& key,
       if (index >= own.size()) continue;
       std::optional<Rank> peer = DataPeer(resources, own[index]);
       if (!peer) peer = SignalledPeer(resources, own[index]);
-      if (peer)
+      if (peer) {
         return Suspect{
             *peer, {own[index].number, kNoId, "the nearest task of this stream that names a peer"}};
+      }
     }
   }
   // The stream names no peer, so look for one that names its rank.
   std::optional<Suspect> partner;
   history.ForEachTask([](StreamId) { return true; },
                       [&](const FedTask& task) {
-                        if (!partner && DataPeer(resources, task) == rank)
+                        if (!partner && DataPeer(resources, task) == rank) {
                           partner = {resources.streams[task.stream].rank,
                                      {task.number, kNoId, "exchanges data with the waiting rank"}};
+                        }
                       });
   return partner;
 }
@@ -196,8 +205,9 @@ void ReportDeadlocks(std::span<const BlockedStream> blocked, std::span<const Fed
     return resources.streams[blocked[index].wait.stream].rank;
   };
   absl::flat_hash_map<StreamId, size_t> index_of_stream;
-  for (size_t index = 0; index < blocked.size(); ++index)
+  for (size_t index = 0; index < blocked.size(); ++index) {
     index_of_stream[blocked[index].wait.stream] = index;
+  }
   absl::flat_hash_map<SignalKey, Dependence> next_record;
   for (const FedTask& task : unrun) {
     ForEachSignal(task, [&](const SignalKey& key, uint32_t request) {
@@ -224,8 +234,9 @@ void ReportDeadlocks(std::span<const BlockedStream> blocked, std::span<const Fed
   std::vector<size_t> visited_from(blocked.size(), SIZE_MAX);
   for (size_t start = 0; start < blocked.size(); ++start) {
     size_t at = start;
-    for (; at != SIZE_MAX && visited_from[at] == SIZE_MAX; at = needs[at].on)
+    for (; at != SIZE_MAX && visited_from[at] == SIZE_MAX; at = needs[at].on) {
       visited_from[at] = start;
+    }
     if (at == SIZE_MAX || visited_from[at] != start) continue;
     log.Add(FindingKind::kDeadlock, "cycle", rank_of(at),
             [&] { return DescribeCycle(at, blocked, needs, history); });

@@ -46,9 +46,10 @@ std::string DrawStream(StreamId id, const std::set<TaskNumber>& shown,
     dot += fmt::format(
         "    t{} [label={}{}];\n", task.number, Label(text, 36),
         mark != marked.end() ? ", color=red, penwidth=2, style=filled, fillcolor=mistyrose" : "");
-    if (previous)
+    if (previous) {
       dot += fmt::format("    t{} -> t{} [weight=10{}];\n", *previous, task.number,
                          skipped ? ", style=dotted" : "");
+    }
     previous = task.number;
     skipped = false;
   }
@@ -89,8 +90,9 @@ std::string DrawAround(std::span<const Mention> tasks, const Finding* finding,
                                : "no finding",
             100));
   for (const StreamId stream : streams) dot += DrawStream(stream, shown, tasks, history);
-  for (const auto& [from, to] : signals)
+  for (const auto& [from, to] : signals) {
     dot += fmt::format("  t{} -> t{} [color=blue];\n", from, to);
+  }
   const bool cycle =
       finding != nullptr && finding->kind == FindingKind::kDeadlock && tasks.size() > 2;
   for (size_t index = 1; index < tasks.size() + (cycle ? 1 : 0); ++index) {

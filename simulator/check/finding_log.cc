@@ -35,8 +35,9 @@ std::vector<Finding> FindingLog::Finish() {
   for (const Entry& entry : entries_) {
     Finding& finding = findings.emplace_back(
         Finding{entry.kind, entry.fault.severity, Printable(entry.fault.message), {}, entry.count});
-    for (const Mention& mention : entry.fault.tasks)
+    for (const Mention& mention : entry.fault.tasks) {
       finding.tasks.push_back(history_.PlaceOf(mention));
+    }
     if (entry.count == 1) continue;
     std::vector<Rank> ranks(entry.ranks.begin(), entry.ranks.end());
     std::ranges::sort(ranks);

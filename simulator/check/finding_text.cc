@@ -19,9 +19,10 @@ std::string FindingsText(std::span<const Finding> findings, std::string_view fil
                         finding.message);
     for (const TaskPlace& task : finding.tasks) {
       text += "  ";
-      if (task.line != 0)
+      if (task.line != 0) {
         text += file.empty() ? fmt::format("line {}: ", task.line)
                              : fmt::format("{}:{}: ", check::Printable(file), task.line);
+      }
       text += fmt::format("rank {} stream {} task {}: {}\n", task.rank, task.stream, task.index,
                           task.text);
     }

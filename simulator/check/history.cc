@@ -12,8 +12,9 @@ absl::InlinedVector<Access, 3> AccessesOf(const Segment& segment, const Task& ta
     absl::InlinedVector<Access, 3> accesses = {
         {{move.dst, move.bytes}, IsAtomicReduce(task.kind) ? Use::kReduce : Use::kWrite},
         {{move.src, move.bytes}, Use::kRead}};
-    if (task.kind == Kind::kLocalReduce)
+    if (task.kind == Kind::kLocalReduce) {
       accesses.push_back({{segment.second_sources[move.second_source], move.bytes}, Use::kRead});
+    }
     return accesses;
   }
   if (task.kind == Kind::kCallBegin || task.kind == Kind::kCallEnd) {
@@ -41,8 +42,9 @@ FedTask History::Peek(const Mention& mention) const {
   const Feed& feed = FeedOf(mention.task);
   const Segment& segment = *feed.segment;
   Task task = segment.tasks[mention.task - feed.first];
-  if (mention.request != kNoId)
+  if (mention.request != kNoId) {
     task = segment.RequestsOf(segment.doorbells[task.operand])[mention.request];
+  }
   return {mention.task, kNoId, &segment, task};
 }
 
@@ -65,8 +67,9 @@ TaskPlace History::PlaceOf(const Mention& mention) const {
                 reached = reached || task.number == mention.task;
                 if (!reached && IsDescriptor(task.task.kind)) ++place.index;
               });
-  if (!found.segment->lines.empty())
+  if (!found.segment->lines.empty()) {
     place.line = found.segment->lines[mention.task - FeedOf(mention.task).first];
+  }
   place.text = TaskText(resources_, *found.segment, found.task);
   if (mention.request != kNoId) {
     place.text = fmt::format("{} request {}: {}", KindName(Peek({mention.task}).task.kind),

@@ -40,8 +40,9 @@ class FindingsMatcher {
   bool MatchAndExplain(const Schedule& schedule, std::ostream* out) const {
     const std::vector<Finding> findings =
         Check(schedule, cluster_ ? *cluster_ : Cluster::Ideal(schedule.resources.ranks), options_);
-    if (out != nullptr)
+    if (out != nullptr) {
       *out << "which is " << VerdictText(findings) << "\n" << FindingsText(findings);
+    }
     if (!wanted_) return !HasError(findings);
     return std::ranges::any_of(findings, [&](const Finding& finding) {
       return finding.kind == wanted_->kind && wanted_->text.Matches(FindingsText({&finding, 1}));

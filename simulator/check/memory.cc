@@ -5,8 +5,9 @@ namespace hcclsim::check {
 Memory::Cells::iterator Memory::Find(Address address) {
   constexpr int kMostSteps = 4;
   auto& [cells, finger] = buffers_[BufferOf(address)];
-  if (cells.empty())
+  if (cells.empty()) {
     return finger = cells.insert({0, {.at_zero = {BaseOf(BufferOf(address))}}}).first;
+  }
   const uint64_t offset = OffsetOf(address);
   for (int step = 0; step < kMostSteps; ++step) {
     if (finger->first > offset) {
@@ -98,8 +99,9 @@ Group Memory::Summarised(Group group, Address address) {
   Node join = graph_.LatestWait(home);
   for (int back = 0; back < kMostWaitsBack && join != kNoNode &&
                      graph_.RankOf(graph_.SignalOf(join)) != graph_.RankOf(join);
-       ++back)
+       ++back) {
     join = graph_.WaitBefore(join);
+  }
   if (!AllBefore(group, join)) return group;
   members_.push_back({join & (kList - 1), true, group});
   return kList + static_cast<Group>(members_.size() - 1);
@@ -119,8 +121,9 @@ Node Memory::Read(Range range, Node node, Pieces& pieces) {
   Node writer = kNoNode;
   pieces.clear();
   ForEachCell(range, [&](Cell& cell, uint64_t offset, uint64_t bytes) {
-    if (Join(cell, {Use::kRead}, node, base + offset) && pieces.empty())
+    if (Join(cell, {Use::kRead}, node, base + offset) && pieces.empty()) {
       writer = Newest(cell.previous);
+    }
     Append(pieces, {cell.at_zero + offset, bytes});
   });
   return writer;

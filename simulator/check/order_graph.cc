@@ -126,8 +126,9 @@ bool OrderGraph::StepForward(Cursor cursor, Node later) {
       if (ReachForward(wait, later)) return true;
     }
   }
-  if (entry.signal != kNoNode && entry.signal < cursor.limit)
+  if (entry.signal != kNoNode && entry.signal < cursor.limit) {
     forward_.push_back({entry.signal, cursor.limit});
+  }
   return false;
 }
 
@@ -155,8 +156,9 @@ Answer OrderGraph::Search(Node earlier, Node later) {
       answer = Answer::kUnknown;
       break;
     }
-    if (StepBackward(backward_[step], earlier) || StepForward(forward_[step], later))
+    if (StepBackward(backward_[step], earlier) || StepForward(forward_[step], later)) {
       answer = Answer::kYes;
+    }
   }
   if (step > kFreeSteps) steps_on_credit_ += step - kFreeSteps;
   for (const Lane lane : reached_lanes_) reach_[lane] = {};
@@ -177,8 +179,9 @@ void OrderGraph::Settle(std::span<const OrderQuestion> questions,
     std::vector<size_t> batch;
     for (size_t lanes = 0; next != by_lane.end(); ++next) {
       if (!wanted(*next)) continue;
-      if ((batch.empty() || lane_of(batch.back()) != lane_of(*next)) && ++lanes > kLanesInBatch)
+      if ((batch.empty() || lane_of(batch.back()) != lane_of(*next)) && ++lanes > kLanesInBatch) {
         break;
+      }
       batch.push_back(*next);
     }
     if (!batch.empty()) SettleBatch(questions, std::move(batch), unordered);
@@ -212,8 +215,9 @@ void OrderGraph::SettleBatch(std::span<const OrderQuestion> questions, std::vect
       const Entry& entry = nodes_[node];
       const uint32_t own = clock_of_lane[entry.lane];
       if (own < columns) clocks[own][own] = node;
-      if (IsSignal(entry) && entry.link != kNoNode && own != kNoId)
+      if (IsSignal(entry) && entry.link != kNoNode && own != kNoId) {
         in_flight.emplace(node, clocks[own]);
+      }
       const auto sent = entry.type == Type::kWait ? in_flight.find(entry.link) : in_flight.end();
       if (sent == in_flight.end()) continue;
       Clock& clock = clock_of(entry.lane);
@@ -222,8 +226,9 @@ void OrderGraph::SettleBatch(std::span<const OrderQuestion> questions, std::vect
       if (nodes_[entry.link].type != Type::kSharedSignal) in_flight.erase(sent);
     }
     if (clock_of(LaneOf(question.later))[clock_of_lane[LaneOf(question.earlier)]] <
-        question.earlier)
+        question.earlier) {
       unordered(index);
+    }
   }
 }
 

@@ -11,8 +11,9 @@ bool IsAboutReduces(Need need) { return need >= Need::kReducesPreferred; }
 Access AccessAt(const Resources& resources, const FedTask& task, Address address) {
   for (const Access& access : AccessesOf(*task.segment, task.task)) {
     if (access.range.bytes > 0 &&
-        address - resources.StorageOf(access.range.address) < access.range.bytes)
+        address - resources.StorageOf(access.range.address) < access.range.bytes) {
       return access;
+    }
   }
   return {{address, 1}, Use::kWrite};
 }
@@ -56,8 +57,9 @@ void Orderings::Doubt(const Ordering& ordering, Answer answer) {
 void Orderings::Settle() {
   std::vector<OrderQuestion> questions;
   questions.reserve(postponed_.size());
-  for (const Ordering& ordering : postponed_)
+  for (const Ordering& ordering : postponed_) {
     questions.push_back({ordering.earlier, ordering.later});
+  }
   graph_.Settle(
       questions, [&](size_t index) { return CanChangeVerdict(postponed_[index].need); },
       [&](size_t index) { Report(postponed_[index]); });
@@ -67,8 +69,9 @@ void Orderings::Settle() {
 void Orderings::Report(const Ordering& ordering) {
   const Ordering last = std::exchange(last_reported_, ordering);
   if (last.earlier == ordering.earlier && last.later == ordering.later &&
-      last.need == ordering.need)
+      last.need == ordering.need) {
     return;
+  }
   reported_[static_cast<size_t>(ordering.need)] = true;
   const Resources& resources = history_.resources();
   if (ordering.need == Need::kAccesses) {
@@ -107,8 +110,9 @@ Fault Orderings::DescribeAccesses(const Ordering& ordering) const {
   Mention second = MentionOf(ordering.later);
   // A call is meant to begin before the work on its buffers, and to end after it.
   if (history_.Peek(first).task.kind == Kind::kCallEnd ||
-      history_.Peek(second).task.kind == Kind::kCallBegin)
+      history_.Peek(second).task.kind == Kind::kCallBegin) {
     std::swap(first, second);
+  }
   const Access one = AccessAt(resources, history_.Peek(first), ordering.subject);
   const Access other = AccessAt(resources, history_.Peek(second), ordering.subject);
   first.part = PartText(history_.Peek(first), one.use);

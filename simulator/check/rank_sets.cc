@@ -19,8 +19,9 @@ RankSets::RankSets(Rank ranks)
     : height_(static_cast<int>(std::bit_width((std::max(ranks, 1U) - 1) / kRanksInLeaf))) {
   words_.push_back(0);
   full_.push_back(Intern(UINT64_MAX));
-  for (int height = 0; height < height_; ++height)
+  for (int height = 0; height < height_; ++height) {
     full_.push_back(Intern(Pair(full_.back(), full_.back())));
+  }
 }
 
 RankSets::Set RankSets::Union(Set a, Set b) {
@@ -69,8 +70,9 @@ Trie RankSets::Unite(Trie a, Trie b, int height) {
   const bool branches =
       Low(one) != kEmpty && Low(other) != kEmpty && High(one) != kEmpty && High(other) != kEmpty;
   if (branches) {
-    if (const auto known = unions_.find({a, b, height}); known != unions_.end())
+    if (const auto known = unions_.find({a, b, height}); known != unions_.end()) {
       return known->second;
+    }
   }
   const Trie low = Unite(Low(one), Low(other), height - 1);
   const Trie high = Unite(High(one), High(other), height - 1);

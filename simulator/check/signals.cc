@@ -63,8 +63,9 @@ void Signals::Post(Lane lane, TaskNumber task, Kind kind, CountOperand count) {
   if (kind == Kind::kPostValue) {
     ForEachBit(counter.ever_set & ~count.value, [&](size_t bit) {
       Flag& flag = counter.bits[bit];
-      if (flag.record != kNoNode)
+      if (flag.record != kNoNode) {
         ReportLost(Need::kPostValueApart, notify, std::exchange(flag.record, kNoNode), first);
+      }
       orderings_.Require({flag.latest_wait, first, Need::kPostValueApart, notify});
     });
     counter.set = 0;
@@ -131,10 +132,11 @@ void Signals::ReportUnconsumed() {
   for (NotifyId notify = 0; notify < flags_.size(); ++notify) {
     Node record = flags_[notify].record;
     const uint32_t bits = counters_.empty() ? 0 : BitsSet(notify);
-    if (bits != 0)
+    if (bits != 0) {
       record = counters_[counter_of_.at(notify)]
                    .bits[static_cast<size_t>(std::countr_zero(bits))]
                    .record;
+    }
     if (record == kNoNode) continue;
     log_.Add(FindingKind::kUnconsumedSignal, bits != 0 ? "count" : "binary",
              resources_.notifies[notify].owner, [&] {

@@ -25,8 +25,9 @@ void TaskRules::CheckSegment(const Segment& segment, TaskNumber first) {
   for (const CountOperand& count : segment.counts) counts_[count.notify] = true;
   for (const Call& call : segment.calls) {
     for (const Range& range : {call.input, call.output}) {
-      if (call.claim != nullptr && call.claim->zero_copy && range.bytes > 0)
+      if (call.claim != nullptr && call.claim->zero_copy && range.bytes > 0) {
         open_to_peers_[BufferOf(resources_.StorageOf(range.address))] = true;
+      }
     }
   }
   for (const Run& run : segment.runs) {
@@ -51,8 +52,9 @@ void TaskRules::CheckTask(const Subject& subject) {
     CheckLink(subject, queue.peer, queue.transport);
     for (uint32_t request = 0; request < doorbell.requests; ++request) {
       const Task task = subject.segment.RequestsOf(doorbell)[request];
-      if (IsMove(task.kind))
+      if (IsMove(task.kind)) {
         CheckMove({subject.segment, task, subject.rank, subject.number, request});
+      }
     }
   } else if (has_limits_ && (kind == Kind::kRemoteRecord || IsCountTask(kind))) {
     const Rank owner =
@@ -60,11 +62,13 @@ void TaskRules::CheckTask(const Subject& subject) {
             .notifies[IsCountTask(kind) ? subject.segment.counts[subject.task.operand].notify
                                         : subject.task.operand]
             .owner;
-    if (owner != subject.rank && !cluster_.Connects(subject.rank, owner, Transport::kUb))
+    if (owner != subject.rank && !cluster_.Connects(subject.rank, owner, Transport::kUb)) {
       CheckLink(subject, owner, Transport::kSdma);
+    }
   } else if (!IsDescriptor(kind) && kind != Kind::kCallEnd) {
-    for (const Access& access : AccessesOf(subject.segment, subject.task))
+    for (const Access& access : AccessesOf(subject.segment, subject.task)) {
       CheckBounds(subject, access.range);
+    }
   }
 }
 
@@ -86,8 +90,9 @@ void TaskRules::CheckMove(const Subject& subject) {
     const Address from = resources_.StorageOf(source);
     const Address to = resources_.StorageOf(move.dst);
     if (from == to || BufferOf(from) != BufferOf(to) ||
-        std::max(from, to) - std::min(from, to) >= move.bytes)
+        std::max(from, to) - std::min(from, to) >= move.bytes) {
       return;
+    }
     Report(subject, kOverlap, "", [&] {
       return fmt::format("the source {} and the destination {} overlap without being equal",
                          RangeText(resources_, {source, move.bytes}),
@@ -95,8 +100,9 @@ void TaskRules::CheckMove(const Subject& subject) {
     });
   };
   check_source(move.src);
-  if (subject.task.kind == Kind::kLocalReduce)
+  if (subject.task.kind == Kind::kLocalReduce) {
     check_source(subject.segment.second_sources[move.second_source]);
+  }
   if (has_limits_) CheckMoveOnChip(subject, move);
 }
 
@@ -104,13 +110,15 @@ void TaskRules::CheckMoveOnChip(const Subject& subject, const Move& move) {
   const Task& task = subject.task;
   const Channel& channel = resources_.channels[move.channel];
   const Limits& limits = cluster_.limits();
-  if (subject.request == kNoId)
+  if (subject.request == kNoId) {
     CheckLink(subject, channel.from == subject.rank ? channel.to : channel.from, channel.transport);
+  }
   for (const Address address : {move.src, move.dst}) {
     const Buffer& buffer = resources_.BufferAt(address);
     if (!buffer.user || buffer.rank == subject.rank || move.bytes == 0 ||
-        open_to_peers_[BufferOf(buffer.storage)])
+        open_to_peers_[BufferOf(buffer.storage)]) {
       continue;
+    }
     Report(subject, kUnsupported, "user", [&] {
       return fmt::format(
           "rank {} touches {}, a peer's user buffer; stage it through the CCL buffer, or use "
@@ -144,8 +152,9 @@ void TaskRules::CheckMoveOnChip(const Subject& subject, const Move& move) {
 }
 
 void TaskRules::CheckLink(const Subject& subject, Rank peer, Transport transport) {
-  if (!has_limits_ || peer == subject.rank || cluster_.Connects(subject.rank, peer, transport))
+  if (!has_limits_ || peer == subject.rank || cluster_.Connects(subject.rank, peer, transport)) {
     return;
+  }
   Report(subject, kUnsupported, "link", [&] {
     const std::optional<Transport> usual = cluster_.TransportBetween(subject.rank, peer);
     return fmt::format(
@@ -176,10 +185,12 @@ void TaskRules::CheckTotals() {
   if (!has_limits_) return;
   std::vector<uint64_t> streams(resources_.ranks);
   std::vector<uint64_t> notifies(resources_.ranks);
-  for (const Stream& stream : resources_.streams)
+  for (const Stream& stream : resources_.streams) {
     streams[stream.rank] += stream.role == StreamRole::kHost ? 0 : 1;
-  for (NotifyId notify = 0; notify < counts_.size(); ++notify)
+  }
+  for (NotifyId notify = 0; notify < counts_.size(); ++notify) {
     notifies[resources_.notifies[notify].owner] += counts_[notify] ? 0 : 1;
+  }
   CheckCount("streams", streams, cluster_.limits().streams);
   CheckCount("notifies", notifies, cluster_.limits().notifies);
 }

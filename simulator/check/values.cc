@@ -87,8 +87,9 @@ Form Values::Join(Form one, Form other) {
   const auto fresh = static_cast<Form>(kFirstTree + trees_.size());
   Form* parent =
       one >= kFirstTree && one < kLeaf ? &trees_[one - kFirstTree].first_parent : nullptr;
-  if (parent == nullptr || (*parent != 0 && trees_[*parent - kFirstTree].right != other))
+  if (parent == nullptr || (*parent != 0 && trees_[*parent - kFirstTree].right != other)) {
     parent = &tree_of_[{one, other}];
+  }
   if (*parent != 0) return *parent;
   *parent = fresh;
   const Tree left = TreeOf(one);
@@ -124,21 +125,25 @@ void Values::ReduceStretch(Value one, Value other, uint64_t bytes, const Task& t
   const auto spoil = [&](Form form, uint64_t origin) {
     Append(result, {{origin, node, form}, bytes});
   };
-  if (IsSpoilt(one.form) || IsSpoilt(other.form))
+  if (IsSpoilt(one.form) || IsSpoilt(other.form)) {
     return Append(result, {IsSpoilt(one.form) ? one : other, bytes});
-  if (one.form == kUnwritten || other.form == kUnwritten)
+  }
+  if (one.form == kUnwritten || other.form == kUnwritten) {
     return spoil(kAddsUnwritten, one.form == kUnwritten ? one.origin : other.origin);
+  }
   if (one.call != other.call) return spoil(kAddsOtherCall, one.origin);
   CallFacts& call = calls_[one.call];
   const Collective& claim = *call.claim;
-  if (!Reduces(claim.op) || task.dtype != claim.dtype || task.reduce != claim.reduce)
+  if (!Reduces(claim.op) || task.dtype != claim.dtype || task.reduce != claim.reduce) {
     return spoil(kWrongArithmetic, one.origin);
+  }
   if (one.origin != other.origin) return spoil(kAddsOtherOffset, one.origin);
   if (one.origin % SizeOf(claim.dtype) != 0) return spoil(kCutElement, one.origin);
   const Value sum{one.origin, one.call, Join(one.form, other.form)};
   if (!IsFullReduction(sum)) return Append(result, {sum, bytes});
-  if (claim.op != OpType::kAllReduce || !OrderMatters(claim.dtype, claim.reduce))
+  if (claim.op != OpType::kAllReduce || !OrderMatters(claim.dtype, claim.reduce)) {
     return Append(result, {{sum.origin, sum.call, kReduced}, bytes});
+  }
   call.finished.Meet(
       sum.origin, {sum.origin + bytes, sum.form},
       [&](Extent extent, const FirstTrees::Seen& first) {
@@ -191,8 +196,9 @@ std::string Values::DescribeTree(Value value, const Resources& resources) const 
       for (uint64_t& count : times) count += uses;
     } else {
       const Tree& tree = trees_[form - kFirstTree];
-      for (const Form operand : {tree.left, tree.right})
+      for (const Form operand : {tree.left, tree.right}) {
         open[operand] += std::min(uses, kManyTimes);
+      }
     }
   }
   std::vector<Rank> present;

@@ -6,11 +6,13 @@ namespace {
 std::string MoveText(const Resources& resources, const Segment& segment, const Task& task) {
   const Move& move = segment.moves[task.operand];
   std::string text = resources.AddressText(move.src);
-  if (task.kind == Kind::kLocalReduce)
+  if (task.kind == Kind::kLocalReduce) {
     text += " and " + resources.AddressText(segment.second_sources[move.second_source]);
+  }
   text += fmt::format(" -> {}, {}", resources.AddressText(move.dst), Counted(move.bytes, "byte"));
-  if (IsReduce(task.kind))
+  if (IsReduce(task.kind)) {
     text += fmt::format(", {} {}", LowerNameOf(task.dtype), LowerNameOf(task.reduce));
+  }
   return text;
 }
 
@@ -33,8 +35,9 @@ std::string OperandText(const Resources& resources, const Segment& segment, cons
   }
   if (IsDescriptor(kind) || kind == Kind::kNotify) return resources.NotifyText(task.operand);
   if (kind == Kind::kCompute || kind == Kind::kMark) return segment.activities[task.operand].name;
-  if (kind == Kind::kHostRead || kind == Kind::kHostWrite)
+  if (kind == Kind::kHostRead || kind == Kind::kHostWrite) {
     return RangeText(resources, segment.accesses[task.operand]);
+  }
   return fmt::format("{}", task.operand);
 }
 

@@ -43,15 +43,17 @@ absl::StatusOr<Exit> CheckJob(const Arguments& arguments, Output& out) {
   if (arguments.Has("--json")) {
     out.Print(R"({{{},"ranks":{},"tasks":{},"result_checked":{})", FindingsJsonMembers(findings),
               ranks, tasks, ClaimsAResult(job.schedule));
-    if (data)
+    if (data) {
       out.Print(R"(,"data":{{"interleavings":{},"bytes_compared":{},"agrees":{}}})",
                 data->interleavings, data->bytes_compared, data->findings.empty());
+    }
     out.Write("}\n");
   } else {
     out.Write(FindingsText(findings, job.file));
-    if (data && data->findings.empty())
+    if (data && data->findings.empty()) {
       out.Print("real bytes: {} agree with the reference in each of {} interleavings\n",
                 BytesText(data->bytes_compared), data->interleavings);
+    }
     out.Print("{} ({} ranks, {} tasks{})\n", VerdictText(findings), ranks, tasks,
               ClaimsAResult(job.schedule) ? "" : "; no result is claimed, so none is checked");
   }

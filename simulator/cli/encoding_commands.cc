@@ -20,8 +20,9 @@ absl::StatusOr<Exit> Convert(const std::string& path, std::string_view text,
 
 absl::StatusOr<Exit> Describe(const Arguments& arguments, Output& out) {
   if (arguments.Has("--descriptors")) {
-    if (arguments.Has("file") || arguments.Has("--op"))
+    if (arguments.Has("file") || arguments.Has("--op")) {
       return Invalid("give either a job or --descriptors, not both");
+    }
     HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(arguments.Text("--descriptors")));
     return Convert(arguments.Text("--descriptors"), text, vectors::Conversion::kDescribe, out);
   }
@@ -35,17 +36,19 @@ absl::StatusOr<Exit> Encode(const Arguments& arguments, Output& out) {
   std::optional<std::string> text;
   if (arguments.Has("file")) {
     HCCLSIM_ASSIGN_OR_RETURN(text, ReadText(arguments.Text("file")));
-    if (vectors::LooksLikeVectors(*text))
+    if (vectors::LooksLikeVectors(*text)) {
       return Convert(arguments.Text("file"), *text, vectors::Conversion::kEncode, out);
+    }
   }
   HCCLSIM_ASSIGN_OR_RETURN(const Job job, LoadJob(arguments, std::move(text)));
   if (ReportIncomplete(job)) return Exit::kWrong;
   uint64_t without_layout = 0;
   const absl::Status status =
       vectors::EncodeSchedule(job.schedule, job.cluster, out, without_layout);
-  if (without_layout > 0)
+  if (without_layout > 0) {
     Warn(fmt::format("{} lines have \"no_layout\" in place of bytes: their layouts are not public",
                      without_layout));
+  }
   HCCLSIM_RETURN_IF_ERROR(status);
   return Exit::kDone;
 }
@@ -79,8 +82,9 @@ absl::StatusOr<Exit> Decode(const Arguments& arguments, Output& out) {
   }
   if (!is_file) return DecodeHex(arguments, absl::StrJoin(words, " "), out);
   HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(words[0]));
-  if (arguments.Has("--chip") && !vectors::LooksLikeVectors(text))
+  if (arguments.Has("--chip") && !vectors::LooksLikeVectors(text)) {
     return DecodeHex(arguments, text, out);
+  }
   return Convert(words[0], text, vectors::Conversion::kDecode, out);
 }
 

@@ -19,12 +19,14 @@ absl::StatusOr<Imported> ImportMsccl(Arguments arguments, const std::string& pat
     return Invalid("--op {} does not apply: {} states its own collective",
                    Quoted(arguments.Text("--op")), path);
   }
-  if (!program.op)
+  if (!program.op) {
     Warn(fmt::format("{}: the result of this collective is not known, so all else is checked",
                      path));
+  }
   arguments.Set("--op", {LowerNameOf(program.op.value_or(OpType::kAllReduce))});
-  if (!arguments.Has("--count") && !arguments.Has("--size"))
+  if (!arguments.Has("--count") && !arguments.Has("--size")) {
     arguments.Set("--count", {std::to_string(program.ChunksInCount() * kDefaultChunkElements)});
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const Collective collective, ReadCollective(arguments, program.ranks()));
   HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, cluster_for(program.ranks()));
   HCCLSIM_ASSIGN_OR_RETURN(Schedule schedule,
@@ -36,10 +38,12 @@ absl::StatusOr<size_t> ChooseDump(const Arguments& arguments, const std::string&
                                   const std::vector<TaskDump>& dumps) {
   const std::string choice = arguments.Text("--dump");
   if (!arguments.Has("--dump") && dumps.size() == 1) return 0;
-  if (const absl::StatusOr<uint64_t> number = ParseUnsigned(choice, 1, dumps.size()); number.ok())
+  if (const absl::StatusOr<uint64_t> number = ParseUnsigned(choice, 1, dumps.size()); number.ok()) {
     return *number - 1;
-  if (!choice.empty() && std::ranges::count(dumps, choice, &TaskDump::test) == 1)
+  }
+  if (!choice.empty() && std::ranges::count(dumps, choice, &TaskDump::test) == 1) {
     return std::ranges::find(dumps, choice, &TaskDump::test) - dumps.begin();
+  }
   std::string list;
   for (size_t index = 0; index < dumps.size(); ++index) {
     const TaskDump& dump = dumps[index];
@@ -92,14 +96,16 @@ absl::StatusOr<std::optional<Imported>> ImportJob(const Arguments& arguments,
                     lines.text().starts_with("/*") || lines.text().starts_with("[{") ||
                     lines.text() == "[";
   if (!json || lines.text().find("\"format\"") == std::string_view::npos) {
-    if (const std::vector<TaskDump> dumps = FindTaskDumps(text); !dumps.empty())
+    if (const std::vector<TaskDump> dumps = FindTaskDumps(text); !dumps.empty()) {
       return ImportDump(arguments, path, dumps, cluster_for);
+    }
   }
   if (lines.text().starts_with('<')) return ImportMsccl(arguments, path, text, cluster_for);
-  if (!json)
+  if (!json) {
     return Invalid(
         "{}: line {}: this is not a schedule, a workload, MSCCL XML, or a log with a checker dump",
         path, lines.number());
+  }
   HCCLSIM_RETURN_IF_ERROR(RefuseFlags(arguments, {DumpFlag()}, "this file is not a log"));
   return std::nullopt;
 }

@@ -66,8 +66,9 @@ absl::StatusOr<Exit> Dispatch(int argc, char** argv, Output& out) {
     if (option.count() > 0) arguments.Set(LastName(flag), option.results());
   }
   if (dashes + 1 < argv + argc) {
-    if (arguments.Has("command"))
+    if (arguments.Has("command")) {
       return Invalid("{} stands before --; only flags do", Quoted(arguments.Text("command")));
+    }
     arguments.Set("command", {dashes + 1, argv + argc});
   }
   return chosen->run(arguments, out);

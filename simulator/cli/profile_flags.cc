@@ -19,8 +19,9 @@ absl::StatusOr<std::unique_ptr<profile::Profile>> StartProfile(const Arguments& 
                                                                const Cluster& cluster,
                                                                profile::ProfileOptions options) {
   const bool by_rank = arguments.Has("--profile") || arguments.Has("--summary");
-  if (!by_rank && arguments.Has("--profile-ranks"))
+  if (!by_rank && arguments.Has("--profile-ranks")) {
     return Invalid("--profile-ranks needs --profile or --summary");
+  }
   if (!by_rank && !arguments.Has("--trace")) return nullptr;
   if (arguments.Has("--summary")) {
     if (arguments.Has("--json")) return Invalid("--summary prints CSV; leave out --json");
@@ -28,8 +29,9 @@ absl::StatusOr<std::unique_ptr<profile::Profile>> StartProfile(const Arguments& 
         At("--summary", profile::ParseSummaryName(arguments.Text("--summary")).status()));
   }
   if (!arguments.Has("--force")) {
-    if (arguments.Has("--profile"))
+    if (arguments.Has("--profile")) {
       HCCLSIM_RETURN_IF_ERROR(profile::CheckNoProfileIn(arguments.Text("--profile")));
+    }
     if (struct stat trace{}; stat(arguments.Text("--trace").c_str(), &trace) == 0 &&
                              S_ISREG(trace.st_mode) && trace.st_size > 0) {
       return Invalid("{} already exists; give another file, or --force to replace it",
@@ -45,18 +47,21 @@ absl::StatusOr<std::unique_ptr<profile::Profile>> StartProfile(const Arguments& 
 }
 
 absl::Status FinishProfile(const Arguments& arguments, profile::Profile& profile, Output& out) {
-  if (arguments.Has("--profile"))
+  if (arguments.Has("--profile")) {
     HCCLSIM_RETURN_IF_ERROR(
         profile.WriteFolders(arguments.Text("--profile"), arguments.Has("--force")));
-  if (arguments.Has("--trace"))
+  }
+  if (arguments.Has("--trace")) {
     HCCLSIM_RETURN_IF_ERROR(WriteFile(arguments.Text("--trace"),
                                       [&](Output& file) { return profile.WriteTrace(file); }));
+  }
   if (!arguments.Has("--summary")) return absl::OkStatus();
   HCCLSIM_ASSIGN_OR_RETURN(const uint64_t rows,
                            profile.WriteSummary(arguments.Text("--summary"), out));
-  if (rows == 0)
+  if (rows == 0) {
     Warn(fmt::format("this run has no rows for {}; docs/profiles.md says what each summary needs",
                      arguments.Text("--summary")));
+  }
   return absl::OkStatus();
 }
 

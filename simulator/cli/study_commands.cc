@@ -141,13 +141,16 @@ absl::StatusOr<Exit> RunStudyCommand(const Arguments& arguments, Output& out) {
 
 absl::StatusOr<std::vector<uint64_t>> ReadSizes(const Arguments& arguments) {
   SizeRange range;
-  if (arguments.Has("--size"))
+  if (arguments.Has("--size")) {
     HCCLSIM_RETURN_IF_ERROR(
         RefuseFlags(arguments, {{"--minbytes"}, {"--maxbytes"}}, "--size gives the one size"));
-  for (const std::string flag : {"--minbytes", "--size"})
+  }
+  for (const std::string flag : {"--minbytes", "--size"}) {
     HCCLSIM_RETURN_IF_ERROR(arguments.Read(flag, range.first, ParseBytes));
-  for (const std::string flag : {"--maxbytes", "--size"})
+  }
+  for (const std::string flag : {"--maxbytes", "--size"}) {
     HCCLSIM_RETURN_IF_ERROR(arguments.Read(flag, range.last, ParseBytes));
+  }
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--stepfactor", range.factor, ParseReal));
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--stepbytes", range.step, ParseBytes));
   return At("-b, -e and -f", SizesOf(range));

@@ -66,11 +66,12 @@ absl::Status RunInSegments(Job& job, const EngineOptions& options, bool determin
         if (keep_segments) job.schedule.segments.push_back(segment);
       }));
   result.findings = WithCallFindings(job, checker.Finish());
-  if (checker.windows() > 1)
+  if (checker.windows() > 1) {
     Warn(
         fmt::format("the tasks were checked in {} overlapping windows, to bound memory; `check` "
                     "takes them all at once",
                     checker.windows()));
+  }
   HCCLSIM_ASSIGN_OR_RETURN(result.timing, engine.Finish());
   if (!job.call_findings.empty()) result.timing = {.findings = job.call_findings};
   return absl::OkStatus();

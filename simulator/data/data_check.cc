@@ -18,8 +18,9 @@ double BytesNeeded(const Schedule& schedule) {
   const Resources& resources = schedule.resources;
   std::vector<double> written(resources.buffers.size());
   const auto note = [&](Range range) {
-    if (range.bytes > 0)
+    if (range.bytes > 0) {
       written[BufferOf(resources.StorageOf(range.address))] += static_cast<double>(range.bytes);
+    }
   };
   for (const SegmentPtr& segment : schedule.segments) {
     for (const Move& move : segment->moves) note({move.dst, move.bytes});
@@ -29,8 +30,9 @@ double BytesNeeded(const Schedule& schedule) {
     }
   }
   double bytes = 0;
-  for (size_t buffer = 0; buffer < written.size(); ++buffer)
+  for (size_t buffer = 0; buffer < written.size(); ++buffer) {
     bytes += std::min(written[buffer], static_cast<double>(resources.buffers[buffer].bytes));
+  }
   return bytes;
 }
 
@@ -82,8 +84,9 @@ class Callers final : public DataHost {
 
   std::span<std::byte> SpanOf(Range range) {
     if (range.bytes == 0 ||
-        OffsetOf(range.address) + range.bytes > resources_.BufferAt(range.address).bytes)
+        OffsetOf(range.address) + range.bytes > resources_.BufferAt(range.address).bytes) {
       return {};
+    }
     const Address storage = resources_.StorageOf(range.address);
     return {BytesOf(BufferOf(storage)) + OffsetOf(storage), range.bytes};
   }
@@ -113,9 +116,10 @@ class Callers final : public DataHost {
         std::min(input.data() + input.size(), output.data() + output.size()) - shared;
     const bool aliased = !input.empty() && !output.empty() && shared_bytes > 0;
     wanted_.assign(output.size(), kUnwritten);
-    if (aliased)
+    if (aliased) {
       data.Fill(call.position, static_cast<uint64_t>(shared - input.data()),
                 {wanted_.data() + (shared - output.data()), static_cast<size_t>(shared_bytes)});
+    }
     for (const OutputPiece& piece : ExpectedOutput(*call.claim, RanksOf(call), call.position)) {
       if (piece.output_offset + piece.bytes > wanted_.size()) continue;
       const std::span<std::byte> place(wanted_.data() + piece.output_offset, piece.bytes);
@@ -152,8 +156,9 @@ class Callers final : public DataHost {
         static_cast<size_t>(std::ranges::mismatch(held, wanted_).in1 - held.begin()) / size * size;
     const auto hex = [&](std::span<const std::byte> bytes) {
       std::string text = "0x";
-      for (size_t index = std::min(offset + size, bytes.size()); index-- > offset;)
+      for (size_t index = std::min(offset + size, bytes.size()); index-- > offset;) {
         text += fmt::format("{:02x}", std::to_integer<int>(bytes[index]));
+      }
       return text;
     };
     outcome_.findings.push_back(
@@ -193,10 +198,11 @@ absl::StatusOr<DataCheck> CheckOnData(const Schedule& schedule, uint32_t interle
   for (; outcome.interleavings < interleavings && outcome.findings.empty();
        ++outcome.interleavings) {
     Callers callers(resources, outcome.interleavings, outcome);
-    if (!callers.Map())
+    if (!callers.Map()) {
       return Invalid(
           "the buffers do not fit in this machine's address space; use fewer ranks or smaller "
           "buffers");
+    }
     DataPlane plane(resources, callers, outcome.interleavings);
     for (const SegmentPtr& segment : schedule.segments) plane.Feed(segment);
     for (StreamId id = 0; id < resources.streams.size() && outcome.findings.empty(); ++id) {

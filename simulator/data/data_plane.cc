@@ -12,8 +12,9 @@ DataPlane::DataPlane(const Resources& resources, DataHost& host, std::optional<u
 }
 
 void DataPlane::Feed(const SegmentPtr& segment) {
-  while (streams_.size() < resources_.streams.size())
+  while (streams_.size() < resources_.streams.size()) {
     streams_.push_back({.stream = static_cast<StreamId>(streams_.size())});
+  }
   queues_.resize(resources_.queues.size());
   notifies_.resize(resources_.notifies.size());
   events_.resize(resources_.events);
@@ -77,8 +78,9 @@ DataPlane::Lane** DataPlane::Execute(Lane& lane, const SegmentPtr& segment, cons
   } else if (IsCountTask(kind)) {
     const auto [notify, value] = segment->counts[task.operand];
     Signal& signal = notifies_[notify];
-    if (kind == Kind::kWaitValue || kind == Kind::kWaitBits)
+    if (kind == Kind::kWaitValue || kind == Kind::kWaitBits) {
       return Take(signal, value, kind == Kind::kWaitValue);
+    }
     Set(signal, kind == Kind::kPostBits ? signal.bits | value : value);
   } else if (IsDoorbell(kind)) {
     const Doorbell& doorbell = segment->doorbells[task.operand];
@@ -89,8 +91,9 @@ DataPlane::Lane** DataPlane::Execute(Lane& lane, const SegmentPtr& segment, cons
   } else if (kind <= Kind::kNotify) {
     Set(notifies_[task.operand], 1);
   } else {
-    if (kind == Kind::kEventWait && events_[task.operand].bits == 0)
+    if (kind == Kind::kEventWait && events_[task.operand].bits == 0) {
       return &events_[task.operand].waiters;
+    }
     if (kind == Kind::kEventRecord) Set(events_[task.operand], 1);
     host_.OnStep(lane.stream, *segment, task);
   }

@@ -76,8 +76,9 @@ struct Bfloat16 {
     const hn::Rebind<int32_t, D> di;
     const hn::Rebind<uint16_t, D> narrow;
     const auto nan = hn::RebindMask(du, hn::IsNaN(v));
-    if constexpr (kSaturates)
+    if constexpr (kSaturates) {
       v = hn::CopySign(hn::Min(hn::Abs(v), hn::BitCast(d, hn::Set(du, 0x7F7F0000U))), v);
+    }
     const auto bits = hn::BitCast(du, v);
     const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(du, 1U));
     const auto rounded = hn::ShiftRight<16>(hn::Add(bits, hn::Add(odd, hn::Set(du, 0x7FFFU))));
@@ -188,10 +189,12 @@ void ReduceIntegers(ReduceOp op, Operands operands) {
 void ReduceInt128(ReduceOp op, Operands operands) {
   if (op == ReduceOp::kSum) ReduceScalars<__uint128_t>(operands, std::plus<>());
   if (op == ReduceOp::kProd) ReduceScalars<__uint128_t>(operands, std::multiplies<>());
-  if (op == ReduceOp::kMax)
+  if (op == ReduceOp::kMax) {
     ReduceScalars<__int128_t>(operands, [](__int128_t a, __int128_t b) { return a < b ? b : a; });
-  if (op == ReduceOp::kMin)
+  }
+  if (op == ReduceOp::kMin) {
     ReduceScalars<__int128_t>(operands, [](__int128_t a, __int128_t b) { return a < b ? a : b; });
+  }
 }
 
 }  // namespace

@@ -56,8 +56,9 @@ double TestData::Real(Rank rank, uint64_t element) const {
 
 __uint128_t TestData::RealBits(Rank rank, uint64_t element) const {
   double value = Real(rank == kEveryRank ? 0 : rank, element);
-  for (Rank other = 1; rank == kEveryRank && other < ranks_; ++other)
+  for (Rank other = 1; rank == kEveryRank && other < ranks_; ++other) {
     value = CombineReals(reduce_, value, Real(other, element));
+  }
   if (dtype_ == kFp64) return std::bit_cast<uint64_t>(value);
   return dtype_ == kFp32 ? std::bit_cast<uint32_t>(static_cast<float>(value))
                          : SmallFloat::Of(dtype_).Encode(value);

@@ -33,8 +33,9 @@ class NumberHeap {
 
  private:
   void Raise(size_t hole, uint64_t number) {
-    for (; hole > 0 && number < numbers_[(hole - 1) / 2]; hole = (hole - 1) / 2)
+    for (; hole > 0 && number < numbers_[(hole - 1) / 2]; hole = (hole - 1) / 2) {
       numbers_[hole] = numbers_[(hole - 1) / 2];
+    }
     numbers_[hole] = number;
   }
 

@@ -24,9 +24,10 @@ std::string ActivityRecorder::NameOfHash(uint64_t hash) const {
 }
 
 void ActivityRecorder::OnCallBegin(const CallRecord& call) {
-  if (IsEnabled(ActivityKind::kApi))
+  if (IsEnabled(ActivityKind::kApi)) {
     subscriber_.OnApi(
         {OriginOf(call.rank, call.stream), call.launch, call.correlation, OpTypeName(call.op)});
+  }
   if (!IsEnabled(ActivityKind::kHccl) && !IsEnabled(ActivityKind::kCommunication)) return;
   OpenCall& open = calls_[{call.rank, call.correlation}];
   open.in_hccl_range = hccl_ranges_open_[{call.rank, call.stream}] > 0;
@@ -55,9 +56,10 @@ void ActivityRecorder::OnMark(const TaskRecord& mark) {
     open = begins ? open + 1 : open - 1;
     if (begins) range.start = record.time;
     const Interval time = {range.start, record.time};
-    if (!begins && IsEnabled(range.kind))
+    if (!begins && IsEnabled(range.kind)) {
       subscriber_.OnHccl(
           {record.origin, time, Bandwidth(range.bytes, time), range.name, range.comm_name});
+    }
   } else if (IsEnabled(range.kind)) {
     record.flag = begins ? MarkerFlag::kStartWithDevice : MarkerFlag::kEndWithDevice;
     record.id = found->first;
@@ -71,10 +73,12 @@ void ActivityRecorder::OnTask(const TaskRecord& task) {
   if (task.kind == Kind::kMark) return OnMark(task);
   if (task.kind == Kind::kCompute) {
     const Origin origin = OriginOf(task.rank, task.stream);
-    if (IsEnabled(ActivityKind::kApi) && task.launch.length() > 0)
+    if (IsEnabled(ActivityKind::kApi) && task.launch.length() > 0) {
       subscriber_.OnApi({origin, task.launch, task.correlation, "launch"});
-    if (IsEnabled(ActivityKind::kKernel))
+    }
+    if (IsEnabled(ActivityKind::kKernel)) {
       subscriber_.OnKernel({origin, task.time, task.correlation, tracker_.NameOf(task.name)});
+    }
     return;
   }
   if (calls_.empty() || !IsDescriptor(task.kind)) return;
@@ -117,16 +121,18 @@ void ActivityRecorder::OnCall(const CallRecord& call) {
 RangeMark::RangeMark(ActivityRecorder& recorder, ScheduleWriter& writer, StreamId stream,
                      const Hccl& call)
     : writer_(writer), stream_(stream) {
-  if (recorder.IsEnabled(ActivityKind::kHccl))
+  if (recorder.IsEnabled(ActivityKind::kHccl)) {
     Open(recorder,
          {ActivityKind::kHccl, std::string(call.name), std::string(call.comm_name), call.bytes});
+  }
 }
 
 RangeMark::RangeMark(ActivityRecorder& recorder, ScheduleWriter& writer, StreamId stream,
                      std::string_view name, std::optional<StreamId> host)
     : writer_(writer), stream_(stream), host_(host) {
-  if (recorder.IsEnabled(ActivityKind::kMarker))
+  if (recorder.IsEnabled(ActivityKind::kMarker)) {
     Open(recorder, {.name = std::string(name), .on_host = host.has_value()});
+  }
 }
 
 RangeMark::~RangeMark() {

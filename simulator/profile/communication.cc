@@ -120,8 +120,9 @@ std::string EntryOf(const OpInfo& info, std::optional<Nanoseconds> start) {
     uint64_t large = 0;
     for (const auto& [size, traffic] : info.sizes[link]) {
       Add(sizes, Mega(size), fmt::format("[{},{}]", traffic.transfers, Millis(traffic.time)));
-      if (link != kSdma && size > (link == kRdma ? 500'000U : 32'000'000U))
+      if (link != kSdma && size > (link == kRdma ? 500'000U : 32'000'000U)) {
         large += traffic.transfers;
+      }
     }
     std::string members = start ? info.links[link].MembersWithRate() : info.links[link].Members();
     if (start) Add(members, "Large Packet Ratio", Quotient(large, info.links[link].transfers));
@@ -217,18 +218,20 @@ void WritePools(const RankProfile& profile, const std::vector<size_t>& calls, Ou
                                         {"bottom1", count - 1},
                                         {"bottom2", count - 2},
                                         {"bottom3", count - 3}}) {
-        if (index < count)
+        if (index < count) {
           Add(picks[pick], key,
               fmt::format(R"({{{},"Op Name":"{}"}})", uses[index].Members(),
                           OpName(profile.resources, *uses[index].call)));
+        }
       }
       LinkUse total = {uses[0].type};
       for (const LinkUse& use : uses) total.traffic += use.traffic;
       Add(picks["total"], key, "{" + total.Members() + "}");
     }
-    for (const auto& [pick, members] : picks)
+    for (const auto& [pick, members] : picks) {
       out.Print("{}\"{}-{}@{}\":{{{}}}", std::exchange(comma, ",\n"), pool.first, pick, pool.second,
                 members);
+    }
   }
 }
 
@@ -243,9 +246,10 @@ void WriteCommunication(const RankProfile& profile, Nesting nesting, Output& out
       out.Print("\"{}\":{},\n", KeyOf(profile, call), EntryOf(info, call.time.start));
       total += info;
     }
-    if (!calls.empty())
+    if (!calls.empty()) {
       out.Print("\"{}\":{}", nesting == Nesting::kFlat ? "Total HCCL Operators" : "Total Op Info",
                 EntryOf(total, std::nullopt));
+    }
   });
 }
 
@@ -255,8 +259,9 @@ void WriteCommunicationMatrix(const RankProfile& profile, Nesting nesting, Outpu
     std::string_view comma;
     for (const size_t index : calls) {
       std::string members;
-      for (const auto& [peer, use] : LinksOf(profile, index))
+      for (const auto& [peer, use] : LinksOf(profile, index)) {
         Add(members, LinkKey(profile, *use.call, peer), "{" + use.Members() + "}");
+      }
       out.Print("{}\"{}\":{{{}}}", std::exchange(comma, ",\n"),
                 KeyOf(profile, profile.calls[index]), members);
     }

@@ -86,8 +86,9 @@ absl::Status WriteRankFolder(const RankProfile& profile, const std::string& fold
   const std::string analysis = msprof + "/analyze";
   const std::string device = fmt::format("{}/device_{}", msprof, profile.device);
   Files files;
-  for (const std::string& path : {torch, summaries, analysis, device, folder + "/FRAMEWORK"})
+  for (const std::string& path : {torch, summaries, analysis, device, folder + "/FRAMEWORK"}) {
     files.Folder(path);
+  }
   files.Write(fmt::format("{}/profiler_info_{}.json", folder, profile.rank), Info(profile));
   files.Write(folder + "/profiler_metadata.json", Metadata(profile));
   files.Write(fmt::format("{}/info.json.{}", device, profile.device),
@@ -103,8 +104,9 @@ absl::Status WriteRankFolder(const RankProfile& profile, const std::string& fold
                   Csv(table.header,
                       rows.subspan(first, std::min(kRowsInSlice, rows.size() - first)), "\n"));
     }
-    if (summary.stem == "op_statistic" || summary.stem == "api_statistic")
+    if (summary.stem == "op_statistic" || summary.stem == "api_statistic") {
       files.WriteTorchCsv(fmt::format("{}/{}.csv", torch, summary.stem), table);
+    }
   }
   files.WriteTorchCsv(torch + "/kernel_details.csv", KernelDetails(profile));
   files.WriteTorchCsv(torch + "/npu_module_mem.csv", ModuleMemoryInMegabytes(profile));

@@ -60,8 +60,9 @@ std::string AlgorithmName(std::string_view algorithm) {
 }
 
 std::string_view TaskName(const TaskRecord& task) {
-  if (IsRequest(task.kind) || IsDoorbell(task.kind))
+  if (IsRequest(task.kind) || IsDoorbell(task.kind)) {
     return task.transport == Transport::kRdma ? "RDMASend" : "UBSend";
+  }
   if (task.kind == Kind::kLocalReduce) return "Reduce_TBE";
   if (IsMove(task.kind)) return IsReduce(task.kind) ? "Reduce_Inline" : "Memcpy";
   return IsWait(task.kind) ? "Notify_Wait" : "Notify_Record";

@@ -39,8 +39,9 @@ class Line {
   };
 
   Line& operator<<(std::string_view text) {
-    if (used_ + text.size() + kSlack > text_.size())
+    if (used_ + text.size() + kSlack > text_.size()) {
       text_.resize(2 * (used_ + text.size() + kSlack));
+    }
     used_ += text.copy(text_.data() + used_, text.size());
     return *this;
   }
@@ -54,8 +55,9 @@ class Line {
     const auto time = static_cast<uint64_t>(micros.time);
     *this << time / 1000;
     text_[used_++] = '.';
-    for (const uint64_t digit : {time / 100 % 10, time / 10 % 10, time % 10})
+    for (const uint64_t digit : {time / 100 % 10, time / 10 % 10, time % 10}) {
       text_[used_++] = static_cast<char>('0' + digit);
+    }
     return *this;
   }
 

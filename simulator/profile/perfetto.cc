@@ -105,8 +105,9 @@ void WritePerfettoEvents(const RankProfile& profile, uint64_t& rows_used, Output
                                                       : rows.Place(kStream, task.stream);
     if (task.kind == Kind::kCompute || task.kind == Kind::kMark) {
       std::string_view name = profile.names.NameOf(task.name);
-      if (task.kind == Kind::kMark && name.starts_with(kUserMark))
+      if (task.kind == Kind::kMark && name.starts_with(kUserMark)) {
         name.remove_prefix(kUserMark.size());
+      }
       line << kOpen << JsonString(name);
       slice(place, task.time) << "}";
       out.Write(line.Take());
@@ -114,8 +115,9 @@ void WritePerfettoEvents(const RankProfile& profile, uint64_t& rows_used, Output
     }
     line << kOpen << "\"" << KindName(task.kind) << "\"";
     slice(place, task.time) << R"(,"args":{"peer":)" << task.peer;
-    if (IsMove(task.kind))
+    if (IsMove(task.kind)) {
       line << R"(,"bytes":)" << task.bytes << R"(,"link":")" << NameOf(task.link) << "\"";
+    }
     const bool signals = !IsMove(task.kind) && !IsDoorbell(task.kind);
     if (signals) line << R"(,"notify":)" << task.notify;
     line << "}}";

@@ -27,8 +27,9 @@ std::vector<fs::path> RankFoldersIn(const std::string& folder) {
     const std::string name = entry->path().filename();
     if (name.starts_with("rank") &&
         name == FolderName(static_cast<Rank>(
-                    ParseUnsigned(name.substr(4, name.find('_') - 4)).value_or(0))))
+                    ParseUnsigned(name.substr(4, name.find('_') - 4)).value_or(0)))) {
       found.push_back(entry->path());
+    }
   }
   return found;
 }
@@ -41,8 +42,9 @@ absl::Status MoveAll(const std::vector<fs::path>& paths, const fs::path& folder)
     if (!error) continue;
     const absl::Status failure =
         Invalid("cannot move {}: {}", paths[moved].string(), error.message());
-    for (size_t index = 0; index < moved; ++index)
+    for (size_t index = 0; index < moved; ++index) {
       fs::rename(folder / paths[index].filename(), paths[index], error);
+    }
     return failure;
   }
   return absl::OkStatus();
@@ -77,8 +79,9 @@ class Profile::Store : public RecordSink {
     if (hccl_bytes_.empty()) {
       tracker_.Finish();
       hccl_bytes_.resize(resources_.ranks);
-      for (const Buffer& buffer : resources_.buffers)
+      for (const Buffer& buffer : resources_.buffers) {
         hccl_bytes_[buffer.rank] += buffer.user ? 0 : buffer.bytes;
+      }
     }
     RankProfile profile = {
         resources_,       tracker_, options_.model_name, rank, cluster_.DeviceOf(rank),
@@ -167,8 +170,9 @@ absl::StatusOr<uint64_t> Profile::WriteSummary(std::string_view name, Output& ou
   for (const Rank rank : store_->chosen()) {
     HCCLSIM_ASSIGN_OR_RETURN(const RankProfile profile, store_->Analysed(rank));
     const Table table = summary.make(profile);
-    if (!table.rows.empty() && std::exchange(header, table.header) != table.header)
+    if (!table.rows.empty() && std::exchange(header, table.header) != table.header) {
       out.Print("{}\n", header);
+    }
     for (const std::string& row : table.rows) out.Print("{}\n", row);
     rows += table.rows.size();
   }

@@ -13,8 +13,9 @@ std::vector<Step> StepsOf(const RankProfile& profile, const Intervals& busy) {
     if (task.kind != Kind::kMark) continue;
     const std::string& name = profile.names.NameOf(task.name);
     const Nanoseconds time = task.time.start;
-    if (name == fmt::format("{}fp_start", kUserMark))
+    if (name == fmt::format("{}fp_start", kUserMark)) {
       steps.back().forward_start = steps.back().forward_start.value_or(time);
+    }
     if (name == fmt::format("{}bp_end", kUserMark)) steps.back().backward_end = time;
     if (name != kStepMark) continue;
     steps.back().time.end = time;
@@ -72,14 +73,16 @@ void RankProfile::Analyse() {
     communication.push_back(call.time);
     if (!comms.insert(call.comm).second) continue;
     Rank position = 0;
-    for (const Rank member : resources.comms[call.comm].members)
+    for (const Rank member : resources.comms[call.comm].members) {
       positions[{call.comm, member}] = position++;
+    }
   }
   tasks_of_call.resize(calls.size());
   for (const TaskRecord& task : tasks) {
     if (task.kind == Kind::kCompute) computing.push_back(task.time);
-    if (const auto call = call_of.find(task.correlation); call != call_of.end())
+    if (const auto call = call_of.find(task.correlation); call != call_of.end()) {
       tasks_of_call[call->second].push_back(&task);
+    }
   }
   Intervals busy = computing;
   busy.insert(busy.end(), communication.begin(), communication.end());

@@ -24,8 +24,9 @@ class Spill {
     if (kept.latest.size() < kChunk) return;
     if (file_ == nullptr && error_ == 0) file_.reset(std::tmpfile());
     if (error_ == 0 && (file_ == nullptr || std::fwrite(kept.latest.data(), sizeof(Record), kChunk,
-                                                        file_.get()) != kChunk))
+                                                        file_.get()) != kChunk)) {
       error_ = errno;
+    }
     kept.chunks.push_back(chunks_++);
     kept.latest.clear();
   }
@@ -40,12 +41,14 @@ class Spill {
       records.resize(records.size() + kChunk);
       if (fseeko(file_.get(), static_cast<off_t>(chunk * kChunk * sizeof(Record)), SEEK_SET) != 0 ||
           std::fread(&records[records.size() - kChunk], sizeof(Record), kChunk, file_.get()) !=
-              kChunk)
+              kChunk) {
         error_ = errno != 0 ? errno : EIO;
+      }
     }
-    if (error_ != 0)
+    if (error_ != 0) {
       return Invalid("cannot keep the profile's records in a temporary file: {}",
                      std::strerror(error_));
+    }
     records.insert(records.end(), kept.latest.begin(), kept.latest.end());
     return records;
   }

@@ -34,8 +34,9 @@ std::vector<std::string> StatisticRows(const RankProfile& profile,
                                        const std::map<std::string, Durations>& groups) {
   std::vector<std::pair<Nanoseconds, const std::string*>> order;
   Nanoseconds sum = 0;
-  for (const auto& [cells, durations] : groups)
+  for (const auto& [cells, durations] : groups) {
     sum += order.emplace_back(durations.total(), &cells).first;
+  }
   std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.first; });
   std::vector<std::string> rows;
   for (const auto& [total, cells] : order) {
@@ -98,8 +99,9 @@ Table OpSummary(const RankProfile& profile) {
       "Time(us),Task Duration(us),Task Wait Time(us),"};
   table.header +=
       computes ? fmt::format("Block Num,Mix Block Num,{}", kTensorColumns) : "Context ID";
-  for (const OpRow& row : rows)
+  for (const OpRow& row : rows) {
     table.rows.push_back(row.cells + (computes ? TensorCells(row) : ""));
+  }
   return table;
 }
 
@@ -217,8 +219,9 @@ Table StepTrace(const RankProfile& profile) {
   Table table = {
       "Device_id,Iteration ID,FP Start(us),BP End(us),Iteration End(us),Iteration Time(us),FP to "
       "BP Time(us),Iteration Refresh(us),Data Aug Bound(us),Model ID"};
-  for (size_t pair = 0; pair < most; ++pair)
+  for (size_t pair = 0; pair < most; ++pair) {
     table.header += ",Reduce Start(us),Reduce Duration(us)";
+  }
   using Maybe = std::optional<Nanoseconds>;
   const auto instant = [](Maybe time) { return time ? Instant(*time) : "N/A"; };
   const auto between = [](Maybe from, Maybe to) {
@@ -231,8 +234,9 @@ Table StepTrace(const RankProfile& profile) {
         instant(step.backward_end), Instant(step.time.end), Micros(step.time.length()),
         between(step.forward_start, step.backward_end), between(step.backward_end, step.time.end),
         index == 0 ? "N/A" : between(step.time.start, step.forward_start), kNoModel);
-    for (const Interval reduce : reduces[index])
+    for (const Interval reduce : reduces[index]) {
       row += fmt::format(",{},{}", Instant(reduce.start), Micros(reduce.length()));
+    }
     for (size_t pair = reduces[index].size(); pair < most; ++pair) row += ",N/A,N/A";
     table.rows.push_back(std::move(row));
   }
@@ -241,8 +245,9 @@ Table StepTrace(const RankProfile& profile) {
 
 Table CommunicationStatistic(const RankProfile& profile) {
   std::map<std::string, Durations> types;
-  for (const CallRecord& call : profile.calls)
+  for (const CallRecord& call : profile.calls) {
     types[OpTypeName(call.op)].each.push_back(call.time.length());
+  }
   return {"Device_id,OP Type,Count,Total Time(us),Min Time(us),Avg Time(us),Max Time(us),Ratio(%)",
           StatisticRows(profile, types)};
 }
@@ -250,9 +255,10 @@ Table CommunicationStatistic(const RankProfile& profile) {
 Table OpStatistic(const RankProfile& profile) {
   std::map<std::string, Durations> types;
   for (const TaskRecord& task : profile.tasks) {
-    if (task.kind == Kind::kCompute)
+    if (task.kind == Kind::kCompute) {
       types[TextCell(profile.names.NameOf(task.name)) + ",AI_CORE"].each.push_back(
           task.time.length());
+    }
   }
   return {
       "Device_id,OP Type,Core Type,Count,Total Time(us),Min Time(us),Avg Time(us),Max "

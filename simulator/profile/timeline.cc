@@ -16,8 +16,9 @@ double Estimate(const TaskRecord& task) {
   const auto bytes = static_cast<double>(task.bytes);
   if (IsRequest(task.kind)) return bytes / 12000 + 7;
   if (task.kind == Kind::kLocalReduce) return bytes / 10000 + 0.6;
-  if (IsMove(task.kind))
+  if (IsMove(task.kind)) {
     return bytes / 19300 + (!IsReduce(task.kind) && task.bytes > 512 << 10 ? 1.5 : 0.6);
+  }
   return IsWait(task.kind) ? 0.02 : 1;
 }
 
@@ -109,8 +110,9 @@ class TimelineWriter {
     std::set<uint32_t> streams;
     for (const TaskRecord& task : profile_.tasks) {
       if (!IsDescriptor(task.kind) && task.kind != Kind::kCompute) continue;
-      if (streams.insert(task.stream).second)
+      if (streams.insert(task.stream).second) {
         Row(hardware_, task.stream, fmt::format("Stream {}", task.stream));
+      }
       std::string_view name = HardwareType(task);
       std::string quoted;
       if (task.kind == Kind::kCompute) {
@@ -151,8 +153,9 @@ class TimelineWriter {
   // own.
   void WriteCommunication() {
     std::map<CommId, std::vector<size_t>> groups;
-    for (size_t index = 0; index < profile_.calls.size(); ++index)
+    for (size_t index = 0; index < profile_.calls.size(); ++index) {
       groups[profile_.calls[index].comm].push_back(index);
+    }
     uint64_t group_row = 0;
     for (const auto& [id, calls] : groups) {
       const Communicator& comm = profile_.resources.comms[id];
@@ -188,8 +191,9 @@ class TimelineWriter {
 
   void WriteOverlap(uint64_t tid, std::string_view name, const Intervals& intervals) {
     Row(overlap_, tid, name);
-    for (const Interval interval : intervals)
+    for (const Interval interval : intervals) {
       out_.Write((Begin(name, overlap_, tid, interval) << "}").Take());
+    }
   }
 
   const RankProfile& profile_;

@@ -23,8 +23,9 @@ void ReadClaim(const Call& call, Rank ranks, CallRecord& record) {
     received += claim.counts[size_t{peer} * ranks + call.position];
   }
   record.count = std::max(sent, received);
-  if (claim.op == OpType::kSend || claim.op == OpType::kRecv)
+  if (claim.op == OpType::kSend || claim.op == OpType::kRecv) {
     record.op = sent >= received ? OpType::kSend : OpType::kRecv;
+  }
 }
 
 }  // namespace
@@ -67,8 +68,9 @@ void CallTracker::Begin(const TaskSpan& span, StreamState& state, Interval time)
                        .comm = call.comm,
                        .algorithm = Intern(call.algorithm)};
   state.launch = {};
-  if (call.claim != nullptr)
+  if (call.claim != nullptr) {
     ReadClaim(call, static_cast<Rank>(resources_.comms[call.comm].members.size()), record);
+  }
   if (notes_ != nullptr && notes_->contains({span.stream, ordinal})) {
     const CallNote& note = notes_->at({span.stream, ordinal});
     record.note = &note;
@@ -79,8 +81,9 @@ void CallTracker::Begin(const TaskSpan& span, StreamState& state, Interval time)
   record.bytes = record.op == OpType::kBatchSendRecv
                      ? record.input_bytes + record.output_bytes
                      : std::max(record.input_bytes, record.output_bytes);
-  if (record.op == OpType::kScatter)
+  if (record.op == OpType::kScatter) {
     record.bytes = record.output_bytes * resources_.comms[record.comm].members.size();
+  }
   record.number = calls_made_[{stream.rank, record.comm}]++;
   open_[{stream.rank, record.correlation}].record = record;
   sink_.OnCallBegin(record);
@@ -97,13 +100,15 @@ void CallTracker::Step(const TaskSpan& span, StreamState& state, TaskRecord& rec
     Find(record.rank, state.correlation)->record.time.end = record.time.end;
     Release(record.rank, std::exchange(state.correlation, 0));
   } else if (task.kind == Kind::kEventRecord) {
-    if (record.on_host && state.launch.length() > 0)
+    if (record.on_host && state.launch.length() > 0) {
       launches_[task.operand] = std::exchange(state.launch, {});
+    }
     if (state.depth > 0 && state.owns_call) forks_[task.operand] = state.correlation;
   } else if (task.kind == Kind::kEventWait) {
     if (auto launch = launches_.extract(task.operand)) state.launch = launch.mapped();
-    if (auto fork = forks_.extract(task.operand); fork && state.depth == 0)
+    if (auto fork = forks_.extract(task.operand); fork && state.depth == 0) {
       state.correlation = fork.mapped();
+    }
   } else if (task.kind == Kind::kCompute && record.on_host) {
     state.launch = record.time;
   } else if (task.kind == Kind::kCompute || task.kind == Kind::kMark) {
@@ -125,8 +130,9 @@ void CallTracker::Signal(const TaskSpan& span, StreamState& state, TaskRecord& r
   record.notify = resources_.notifies[id].number;
   if (IsWait(task.kind)) {
     record.peer = senders_[id].rank;
-    if (record.peer == record.rank && state.depth == 0)
+    if (record.peer == record.rank && state.depth == 0) {
       state.correlation = senders_[id].correlation;
+    }
   } else {
     record.peer = resources_.notifies[id].owner;
     senders_[id] = {record.rank, state.correlation};
@@ -183,8 +189,9 @@ void CallTracker::OnSpan(const TaskSpan& span) {
   } else {
     // A forked stream sits in its first wait from long before the call.
     record.time.start = std::clamp(call->record.time.start, record.time.start, record.time.end);
-    if (state.depth > 0 && state.owns_call && !IsRequest(task.kind))
+    if (state.depth > 0 && state.owns_call && !IsRequest(task.kind)) {
       call->record.time.end = record.time.end;
+    }
   }
   if (IsDoorbell(task.kind)) {
     const Doorbell& doorbell = span.segment->doorbells[task.operand];

@@ -29,8 +29,9 @@ void Chart::Add(const std::string& name, Series::Style style, uint64_t bytes, do
   if (found == series.end()) found = series.insert(found, {name, style});
   const auto place = std::ranges::upper_bound(found->samples, bytes, {}, &Sample::bytes);
   if (style != Series::Style::kPoints && place != found->samples.begin() &&
-      std::prev(place)->bytes == bytes)
+      std::prev(place)->bytes == bytes) {
     return;
+  }
   found->samples.insert(place,
                         {bytes, moved_bytes / time_us / 1e3,
                          fmt::format("{:.2f} us{}{}", time_us, note.empty() ? "" : ", ", note)});

@@ -49,8 +49,9 @@ std::vector<std::string> Fastest(StudyPlan plan) {
   std::set<double> times;
   std::erase_if(points, [&](const Point& point) { return !times.insert(point.time_us).second; });
   std::vector<std::string> names;
-  for (const Point& point : std::span(points).first(std::min(points.size(), kMostAlgorithms)))
+  for (const Point& point : std::span(points).first(std::min(points.size(), kMostAlgorithms))) {
     names.push_back(point.series);
+  }
   return names;
 }
 
@@ -67,8 +68,9 @@ Chart ChartAround(const RunSubject& run, double time_us) {
                       .options = *run.built_with,
                       .timing = run.timing,
                       .check = false};
-    for (uint64_t size = bytes; size >= 1024; size /= 4)
+    for (uint64_t size = bytes; size >= 1024; size /= 4) {
       plan.sizes.insert(plan.sizes.begin(), size);
+    }
     plan.algorithms = AllAlgorithmsFor(collective.op, run.cluster, *plan.options.registry);
     if (!plan.sizes.empty()) plan.algorithms = Fastest(plan);
     if (!plan.sizes.empty()) around = Sweep(plan).value_or(Study());
@@ -94,8 +96,9 @@ std::string HeatMapOf(const Schedule& schedule) {
         if (!IsMove(task.kind)) continue;
         const Move& move = segment->moves[task.operand];
         const Channel& channel = schedule.resources.channels[move.channel];
-        if (channel.from != channel.to)
+        if (channel.from != channel.to) {
           cells[channel.from / block * side + channel.to / block] += move.bytes;
+        }
       }
     }
   }
@@ -137,9 +140,10 @@ absl::StatusOr<Page> RunPage(const RunSubject& run) {
        fmt::format("{} in {} transfers", BytesText(counts.transferred_bytes), counts.transfers)},
       {"Check", run.checked || !run.findings.empty() ? VerdictText(run.findings) : "skipped"}};
   for (size_t expense = 0; expense < path.expenses.size(); ++expense) {
-    if (path.expenses[expense] > 0)
+    if (path.expenses[expense] > 0) {
       page.expenses_us.emplace_back(NameOf(static_cast<Expense>(expense)),
                                     ToMicroseconds(path.expenses[expense]));
+    }
   }
   page.heat_map = HeatMapOf(run.schedule);
   HCCLSIM_RETURN_IF_ERROR(AddTimeline(run, path, page));
@@ -151,15 +155,18 @@ Page StudyPage(const Study& study) {
                                     LowerNameOf(study.op), LowerNameOf(study.dtype)),
                .facts = {{"Cluster", ClusterText(study.chip, study.ranks, study.servers)}},
                .charts = {ChartOf(study)}};
-  if (study.shard.count > 1)
+  if (study.shard.count > 1) {
     page.facts.emplace_back("Shard", fmt::format("{} of {}", study.shard.index, study.shard.count));
+  }
   for (const Point& point : study.points) {
     const std::string place = fmt::format("{} at {}", point.series, BytesText(point.bytes));
-    if (!point.skipped.empty())
+    if (!point.skipped.empty()) {
       page.notes.push_back(fmt::format("{} is left out: {}", place, point.skipped));
+    }
     if (point.verdict == "failed") page.notes.push_back(place + " is not valid");
-    if (study.is_search && point.series == "best")
+    if (study.is_search && point.series == "best") {
       page.facts.emplace_back("Best at " + BytesText(point.bytes), point.algorithm);
+    }
   }
   return page;
 }

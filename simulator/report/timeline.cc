@@ -46,12 +46,15 @@ std::string ShortText(const Resources& resources, const Segment& segment, Task t
     return fmt::format("{} {} -> {}, {} bytes", kind, resources.AddressText(move.src),
                        resources.AddressText(move.dst), move.bytes);
   }
-  if (task.kind <= Kind::kWait || task.kind == Kind::kNotify)
+  if (task.kind <= Kind::kWait || task.kind == Kind::kNotify) {
     return fmt::format("{} {}", kind, resources.NotifyText(task.operand));
-  if (task.kind == Kind::kCompute || task.kind == Kind::kMark)
+  }
+  if (task.kind == Kind::kCompute || task.kind == Kind::kMark) {
     return fmt::format("{} {}", kind, segment.activities[task.operand].name);
-  if (task.kind != Kind::kCallBegin || segment.calls[task.operand].claim == nullptr)
+  }
+  if (task.kind != Kind::kCallBegin || segment.calls[task.operand].claim == nullptr) {
     return std::string(kind);
+  }
   const Call& call = segment.calls[task.operand];
   return fmt::format("{} {} on {}", kind, LowerNameOf(call.claim->op),
                      resources.comms[call.comm].name);
@@ -68,8 +71,9 @@ std::vector<bool> ChooseRanks(const RunSubject& run, const CriticalPath& path) {
   Rank count = 0;
   const auto show = [&](Rank rank, bool always) {
     if (rank >= resources.ranks || shown[rank] ||
-        (!always && count > 0 && (count >= kMostRanks || bars + tasks[rank] > kMostBars * 4 / 5)))
+        (!always && count > 0 && (count >= kMostRanks || bars + tasks[rank] > kMostBars * 4 / 5))) {
       return;
+    }
     shown[rank] = true;
     bars += tasks[rank];
     ++count;
@@ -161,9 +165,10 @@ class Timeline : public Observer {
                       "all. --trace writes every task for Perfetto.",
                       count, resources_.ranks));
     }
-    if (left_out_ > 0)
+    if (left_out_ > 0) {
       page.notes.push_back(fmt::format(
           "The timeline leaves out the last {} tasks of the ranks that it shows.", left_out_));
+    }
   }
 
  private:
@@ -172,8 +177,9 @@ class Timeline : public Observer {
 
   std::string LaneName(const LaneKey& lane) const {
     const auto [rank, is_queue, number] = lane;
-    if (!is_queue && hosts_.contains(rank) && hosts_.at(rank) == number)
+    if (!is_queue && hosts_.contains(rank) && hosts_.at(rank) == number) {
       return fmt::format("rank {} host", rank);
+    }
     return fmt::format("rank {} {} {}", rank, is_queue ? "queue" : "stream", number);
   }
 

@@ -42,9 +42,10 @@ Plan ReadPlan() {
   std::cin >> plan.op >> plan.type >> plan.reduce >> plan.root >> plan.count >> plan.element >>
       plan.repeat >> ranks;
   plan.seats.resize(ranks);
-  for (Seat& seat : plan.seats)
+  for (Seat& seat : plan.seats) {
     std::cin >> seat.device >> seat.input_bytes >> seat.output_bytes >> seat.aliased >>
         seat.input_offset >> seat.output_offset;
+  }
   for (uint64_t count = 0; std::cin >> count;) plan.counts.push_back(count);
   return plan;
 }
@@ -53,8 +54,9 @@ Plan ReadPlan() {
 struct Blocks {
   Blocks(const Plan& plan, size_t first, size_t stride) {
     for (size_t peer = 0; peer < plan.seats.size() && first + peer * stride < plan.counts.size();
-         ++peer)
+         ++peer) {
       counts.push_back(plan.counts[first + peer * stride]);
+    }
     offsets.resize(counts.size());
     std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), uint64_t{0});
   }
@@ -85,18 +87,21 @@ HcclResult CallPointToPoint(const Plan& plan, const Entries& entries, uint32_t r
   // In the order of the matrix on every rank, so that single sends cannot wait for each other.
   for (uint32_t from = 0; from < ranks; ++from) {
     for (uint32_t to = 0; from == rank && to < ranks; ++to) {
-      if (sent.counts[to] > 0)
+      if (sent.counts[to] > 0) {
         items.push_back(
             {HCCL_SEND, send + sent.offsets[to] * plan.element, sent.counts[to], type, to});
+      }
     }
-    if (received.counts[from] > 0)
+    if (received.counts[from] > 0) {
       items.push_back({HCCL_RECV, recv + received.offsets[from] * plan.element,
                        received.counts[from], type, from});
+    }
   }
   if (items.empty()) return HCCL_SUCCESS;
-  if (plan.op == HCCL_CMD_BATCH_SEND_RECV)
+  if (plan.op == HCCL_CMD_BATCH_SEND_RECV) {
     return LIKE(HcclBatchSendRecv, entries.first)(items.data(), static_cast<uint32_t>(items.size()),
                                                   comm, stream);
+  }
   for (const HcclSendRecvItem& item : items) {
     const HcclResult result =
         LIKE(HcclSend, item.sendRecvType == HCCL_SEND ? entries.first : entries.receive)(

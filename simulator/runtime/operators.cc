@@ -112,8 +112,9 @@ HcclResult HcclAlltoAllV(const void* send, const void* send_counts, const void* 
                          const void* recv_offsets, HcclDataType recv_type, HcclComm comm,
                          aclrtStream stream) {
   if (send_counts == nullptr || send_offsets == nullptr || recv_counts == nullptr ||
-      recv_offsets == nullptr)
+      recv_offsets == nullptr) {
     return NullList(__func__);
+  }
   if (send_type != recv_type) return Unequal(__func__);
   return Queue({.op = HCCL_CMD_ALLTOALLV,
                 .send = send,

@@ -7,8 +7,9 @@ namespace hcclsim {
 static_assert(std::variant_size_v<Descriptor> == EnumNames<TaskType>::kMembers.size());
 
 absl::StatusOr<Dwqe> Dwqe::Zeros(uint64_t size) {
-  if (size != 64 && size != 128)
+  if (size != 64 && size != 128) {
     return absl::InternalError(fmt::format("Invalid dwqe size, dwqeSize=[{}]", size));
+  }
   Dwqe dwqe;
   dwqe.size_ = static_cast<uint32_t>(size);
   return dwqe;

@@ -17,16 +17,18 @@ using internal::Wording;
 using internal::WordingOf;
 
 absl::StatusOr<uint64_t> ElementsIn(uint64_t bytes, DataType type) {
-  if (SizeOf(type) == 0)
+  if (SizeOf(type) == 0) {
     return Invalid("DataTypeSizeGet type[DataType::Invalid] is not supported.");
+  }
   return bytes / SizeOf(type);
 }
 
 absl::StatusOr<std::string> ValueText(const Wording& wording, const Slot& slot) {
   if (const auto* text = std::get_if<std::string*>(&slot.target)) return **text;
   uint64_t number = NumberIn(slot.target);
-  if (const auto names = NamesIn(slot.target); !names.empty())
+  if (const auto names = NamesIn(slot.target); !names.empty()) {
     return std::string(number < names.size() ? names[number] : "Invalid");
+  }
   if (slot.style == Style::kDecimal) return fmt::format("{}", number);
   if (slot.style == Style::kSigned) return fmt::format("{}", static_cast<int32_t>(number));
   if (slot.style == Style::kBareHex) return fmt::format("{:x}", number);
@@ -72,9 +74,10 @@ class Scanner {
     if (counted != nullptr) {
       HCCLSIM_ASSIGN_OR_RETURN(const uint64_t expected,
                                ElementsIn(NumberIn(counted->target), *wording.element_type));
-      if (elements != expected)
+      if (elements != expected) {
         return Invalid("{} is {:#x}; the size and type make it {:#x}", counted->key, elements,
                        expected);
+      }
     }
     return Expect(wording.tail);
   }
@@ -83,8 +86,9 @@ class Scanner {
   absl::StatusOr<uint64_t> ReadName(std::string_view key, std::span<const std::string_view> names) {
     const std::string_view word = Word();
     const auto found = std::ranges::find(names, word);
-    if (found == names.end() && word != "Invalid")
+    if (found == names.end() && word != "Invalid") {
       return Refuse(fmt::format("a name such as {} for {}", names[0], key));
+    }
     position_ += word.size();
     return found - names.begin();
   }
@@ -143,13 +147,15 @@ struct Opening {
 template <typename Enum>
 absl::StatusOr<Opening<Enum>> FindOpening(std::string_view line, std::string_view prefix) {
   const size_t position = line.find(prefix);
-  if (position == std::string_view::npos)
+  if (position == std::string_view::npos) {
     return Invalid("the line does not hold {}", Quoted(prefix));
+  }
   HCCLSIM_ASSIGN_OR_RETURN(const uint64_t index,
                            Scanner(line, position + prefix.size())
                                .ReadName(EnumNames<Enum>::kEnum, EnumNames<Enum>::kMembers));
-  if (index == EnumNames<Enum>::kMembers.size())
+  if (index == EnumNames<Enum>::kMembers.size()) {
     return Invalid("{}::Invalid has no text", EnumNames<Enum>::kEnum);
+  }
   return Opening<Enum>{position, static_cast<Enum>(index)};
 }
 

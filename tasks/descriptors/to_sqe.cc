@@ -33,8 +33,9 @@ struct SqeMaker {
   }
   template <typename Task>
   Result Copy(const Task& task) const {
-    if (task.kind != MemcpyKind::kD2d)
+    if (task.kind != MemcpyKind::kD2d) {
       return NoLayout(fmt::format("a copy of kind {}", NameOf(task.kind)));
+    }
     return Sdma(task);
   }
 
@@ -151,14 +152,16 @@ absl::StatusOr<Descriptor> TaskOf(Chip chip, const encoding::StreamEntry& entry)
 absl::StatusOr<encoding::StreamEntry> ToSqe(Chip chip, const Descriptor& task,
                                             const SqeContext& context) {
   const SqeMaker maker = {chip, context};
-  if (!encoding::SqeLayouts(chip).ok() || !HasTask(chip, TypeOf(task)))
+  if (!encoding::SqeLayouts(chip).ok() || !HasTask(chip, TypeOf(task))) {
     return maker.NoLayout(LowerNameOf(TypeOf(task)));
+  }
   encoding::StreamEntry entry;
   HCCLSIM_ASSIGN_OR_RETURN(entry.sqe, std::visit(maker, task));
   entry.sqe.stream_id = IdsOf(task).stream;
   entry.sqe.task_id = IdsOf(task).task;
-  if (const auto* direct = std::get_if<TaskUbDirectSend>(&task))
+  if (const auto* direct = std::get_if<TaskUbDirectSend>(&task)) {
     entry.dwqe.assign(direct->dwqe.bytes().begin(), direct->dwqe.bytes().end());
+  }
   return entry;
 }
 

@@ -20,8 +20,9 @@ uint32_t BlocksOf(const encoding::Wqe& whole) {
 // The producer index once a doorbell's requests are in their queue.
 uint32_t IndexAfter(const Resources& resources, const Segment& segment, const Doorbell& doorbell,
                     uint32_t index) {
-  if (resources.queues[doorbell.queue].transport != Transport::kUb)
+  if (resources.queues[doorbell.queue].transport != Transport::kUb) {
     return (index + doorbell.requests) & kIndexMask;
+  }
   for (std::span<const Task> requests = segment.RequestsOf(doorbell); !requests.empty();) {
     index += BlocksOf(WqeOf(encoding::TakeWork(segment, requests)));
   }
@@ -62,8 +63,9 @@ UnpackedSchedule::UnpackedSchedule(const Schedule& schedule, Chip chip)
         parts.doorbells.emplace_back(index, doorbell_order++);
         index = IndexAfter(resources_, *segment, doorbell, index);
         for (const Task request : segment->RequestsOf(doorbell)) {
-          if (request.kind == Kind::kNotify)
+          if (request.kind == Kind::kNotify) {
             reached_by_[request.operand] = resources_.queues[doorbell.queue].transport;
+          }
         }
       }
     }
@@ -81,8 +83,9 @@ bool UnpackedSchedule::Walk(StreamId stream,
     placed.segment = piece.segment;
     for (const Task task : piece.segment->TasksOf(piece.run)) {
       placed.task = task;
-      if (IsDoorbell(task.kind))
+      if (IsDoorbell(task.kind)) {
         std::tie(placed.producer_index, placed.doorbell_order) = *doorbell++;
+      }
       if (!visit(placed)) return false;
       if (IsDescriptor(task.kind)) ++placed.index;
     }
@@ -94,17 +97,20 @@ Descriptor UnpackedSchedule::DoorbellOf(const PlacedTask& placed) const {
   const Doorbell& doorbell = placed.segment->doorbells[placed.task.operand];
   const Queue& queue = resources_.queues[doorbell.queue];
   const uint32_t index = IndexAfter(resources_, *placed.segment, doorbell, placed.producer_index);
-  if (placed.task.kind == Kind::kUbSend)
+  if (placed.task.kind == Kind::kUbSend) {
     return TaskUbDbSend{.jetty_id = queue.number, .producer_index = index};
-  if (placed.task.kind == Kind::kWriteValue)
+  }
+  if (placed.task.kind == Kind::kWriteValue) {
     return TaskWriteValue{encoding::QueueDoorbellAddress(doorbell.queue), index};
+  }
   if (placed.task.kind == Kind::kUbDirectSend) {
     return TaskUbDirectSend{
         .jetty_id = queue.number,
         .dwqe = Dwqe::Create(WqesOf(placed).value_or(encoding::Bytes())).value_or(Dwqe())};
   }
-  if (doorbell.template_form)
+  if (doorbell.template_form) {
     return TaskRdmaSend{RdmaTemplate{queue.number, placed.producer_index}};
+  }
   return TaskRdmaSend{RdmaDoorbell{0, DoorbellValue(chip_, queue, index).value_or(0)}};
 }
 
@@ -119,14 +125,17 @@ Descriptor UnpackedSchedule::DescriptorOf(const PlacedTask& placed) const {
     const Move& move = segment.moves[task.operand];
     if (task.kind == Kind::kLocalCopy) descriptor = TaskLocalCopy{move.dst, move.src, move.bytes};
     if (task.kind == Kind::kP2pMemcpy) descriptor = TaskP2pMemcpy{move.dst, move.src, move.bytes};
-    if (task.kind == Kind::kLocalAddrCopy)
+    if (task.kind == Kind::kLocalAddrCopy) {
       descriptor = TaskLocalAddrCopy{move.dst, move.src, move.bytes};
-    if (task.kind == Kind::kSdmaReduce)
+    }
+    if (task.kind == Kind::kSdmaReduce) {
       descriptor = TaskSdmaReduce{move.dst, move.src, move.bytes, task.dtype, task.reduce};
-    if (task.kind == Kind::kLocalReduce)
+    }
+    if (task.kind == Kind::kLocalReduce) {
       descriptor = TaskLocalReduce{move.src,   segment.second_sources[move.second_source],
                                    move.dst,   move.bytes,
                                    task.dtype, task.reduce};
+    }
   } else {
     const CountOperand operand =
         IsCountTask(task.kind) ? segment.counts[task.operand] : CountOperand{task.operand};
@@ -134,10 +143,12 @@ Descriptor UnpackedSchedule::DescriptorOf(const PlacedTask& placed) const {
     const Address address = encoding::NotifyAddress(operand.notify);
     const RtsCntNotify counter = {.id = notify.number, .address = address, .size = notify_bytes};
     LocalNotify local = IpcLocalNotify{{notify.number}};
-    if (reached_by_[operand.notify] == Transport::kRdma)
+    if (reached_by_[operand.notify] == Transport::kRdma) {
       local = RdmaLocalNotify{{notify.number}, address, notify_bytes};
-    if (reached_by_[operand.notify] == Transport::kUb)
+    }
+    if (reached_by_[operand.notify] == Transport::kUb) {
       local = UbLocalNotify{{notify.number}, address};
+    }
     if (task.kind == Kind::kWait) descriptor = TaskWait{local};
     if (task.kind == Kind::kLocalRecord) descriptor = TaskLocalRecord{local};
     if (task.kind == Kind::kWaitValue) descriptor = TaskWaitValue{counter, operand.value};
@@ -160,8 +171,9 @@ Descriptor UnpackedSchedule::DescriptorOf(const PlacedTask& placed) const {
 }
 
 absl::StatusOr<Descriptor> UnpackedSchedule::DescriptorAt(StreamId stream, uint64_t index) const {
-  if (stream >= parts_.size())
+  if (stream >= parts_.size()) {
     return Invalid("there is no stream {}; the schedule has {}", stream, parts_.size());
+  }
   absl::StatusOr<Descriptor> found = Invalid("stream {} has no task {}", stream, index);
   Walk(stream, [&](const PlacedTask& placed) {
     if (IsDescriptor(placed.task.kind) && placed.index == index) found = DescriptorOf(placed);
@@ -195,8 +207,9 @@ absl::StatusOr<encoding::Bytes> UnpackedSchedule::SqeOf(const PlacedTask& placed
 absl::StatusOr<encoding::Bytes> UnpackedSchedule::WqesOf(const PlacedTask& placed) const {
   const Doorbell& doorbell = placed.segment->doorbells[placed.task.operand];
   const Queue& queue = resources_.queues[doorbell.queue];
-  if (queue.transport != Transport::kUb)
+  if (queue.transport != Transport::kUb) {
     return absl::UnimplementedError("no WQE layout is known for RDMA requests");
+  }
   encoding::Bytes bytes;
   encoding::UbTransfer transfer = {.producer_index = placed.producer_index};
   for (std::span<const Task> requests = placed.segment->RequestsOf(doorbell); !requests.empty();) {
@@ -244,10 +257,11 @@ CollOpParams ParamsOf(const Resources& resources, const Call& call) {
     for (const bool receives : {false, true}) {
       for (Rank peer = 0; peer < ranks; ++peer) {
         const Extent block = (receives ? received : sent)[peer];
-        if (block.bytes > 0)
+        if (block.bytes > 0) {
           params.batch.items.push_back(
               {receives, (receives ? call.output : call.input).address + block.offset,
                block.bytes / SizeOf(claim.dtype), claim.dtype, peer});
+        }
       }
     }
     params.batch.item_count = static_cast<uint32_t>(params.batch.items.size());

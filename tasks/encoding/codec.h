@@ -91,8 +91,9 @@ consteval auto Table(const std::array<Field, kSizes>&... groups) {
   std::ranges::sort(fields, {}, &Field::first_bit);
   int free_bit = 0;
   for (const Field& field : fields) {
-    if (field.first_bit < free_bit || field.first_bit % 64 + field.width > 64)
+    if (field.first_bit < free_bit || field.first_bit % 64 + field.width > 64) {
       throw "a field is misplaced";
+    }
     if (field.fixed() && field.most > field.mask()) throw "a fixed value is too wide";
     free_bit = field.first_bit + field.width;
   }
@@ -225,8 +226,9 @@ class Codec {
   static constexpr Words Gather(bool fixed) {
     Words words = {};
     for (const Field& field : kLayout.fields) {
-      if (field.fixed() == fixed)
+      if (field.fixed() == fixed) {
         words[field.first_bit / 64] |= (fixed ? field.least : field.mask()) << field.first_bit % 64;
+      }
     }
     return words;
   }
@@ -302,8 +304,10 @@ class Family {
 
   template <typename Tried>
   [[gnu::always_inline]] static bool TryForm(ByteSpan bytes, Record& record) {
-    if (bytes.size() < Tried::kLayout.bytes || !Codec<Tried::kLayout>::Decode(bytes.data(), record))
+    if (bytes.size() < Tried::kLayout.bytes ||
+        !Codec<Tried::kLayout>::Decode(bytes.data(), record)) {
       return false;
+    }
     record.kind = Tried::kKind;
     return true;
   }

@@ -63,8 +63,9 @@ absl::StatusOr<uint64_t> Encode(const DoorbellWord& word) {
 }
 
 absl::StatusOr<DoorbellWord> DecodeDoorbell(DoorbellKind kind, uint64_t word) {
-  if (kind == kIndex && word > UINT32_MAX)
+  if (kind == kIndex && word > UINT32_MAX) {
     return Invalid("dbIndex is {}; use 0 to {}", word, UINT32_MAX);
+  }
   const auto bytes = std::bit_cast<std::array<uint8_t, 8>>(word);
   DoorbellWord decoded;
   // A word does not say which of the three it is.
@@ -79,8 +80,9 @@ std::span<const Layout* const> DoorbellLayouts() { return Words::kLayouts; }
 
 absl::StatusOr<uint64_t> DoorbellAddress(Chip chip, DoorbellPlace place) {
   HCCLSIM_ASSIGN_OR_RETURN(const AddressMap map, AddressMapOf(chip));
-  if (place.chip_id > kMostChipId)
+  if (place.chip_id > kMostChipId) {
     return Invalid("chipId is {}; use 0 to {}", place.chip_id, kMostChipId);
+  }
   return map.first + place.chip_id * map.chip_stride +
          (place.db_index >> kDie.first_bit & kDie.mask()) * kDieStride;
 }

@@ -75,8 +75,9 @@ std::string CellOf(const Field& field) {
   if (field.pin.when == 0) return cell;
   cell += fmt::format("; {} when `{}` is", field.pin.value, field.pin.input.name);
   for (int value = 0, shown = 0; value < 64; ++value) {
-    if ((field.pin.when >> value & 1) != 0)
+    if ((field.pin.when >> value & 1) != 0) {
       cell += fmt::format("{} {}", shown++ == 0 ? "" : " or", value);
+    }
   }
   return cell;
 }
@@ -102,8 +103,9 @@ std::string TablesOf(Layouts layouts) {
     return text;
   };
   const Layout& first = *layouts[0];
-  if (layouts.size() == 1)
+  if (layouts.size() == 1) {
     return fmt::format("### `{}`, {} bytes\n\n{}\n", first.format, first.bytes, rows(first, true));
+  }
   std::string text =
       fmt::format("### `{}`\n\nIn every entry:\n\n{}\n", first.format, rows(first, true));
   for (const Layout* layout : layouts) {
@@ -144,9 +146,10 @@ std::string Dump(Layouts layouts, ByteSpan bytes) {
 
 std::vector<std::string> DifferingFields(Layouts layouts, ByteSpan actual, ByteSpan expected) {
   std::vector<std::string> lines;
-  if (actual.size() != expected.size())
+  if (actual.size() != expected.size()) {
     lines.push_back(
         fmt::format("the length is {} bytes, expected {}", actual.size(), expected.size()));
+  }
   const std::vector<Entry> entries = SplitEntries(layouts, expected);
   for (const Entry& entry : entries) {
     if (entry.offset + entry.bytes > actual.size()) break;

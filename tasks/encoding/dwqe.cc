@@ -21,11 +21,14 @@ UbWork TakeWork(const Segment& segment, std::span<const Task>& requests) {
   if (const Task first = requests.front(); IsMove(first.kind)) {
     const Move& move = segment.moves[first.operand];
     work.move = UbMove{first.kind, move.src, move.dst, move.bytes};
-    if (IsReduce(first.kind))
+    if (IsReduce(first.kind)) {
       std::tie(work.move->dtype, work.move->reduce) = std::pair(first.dtype, first.reduce);
+    }
     requests = requests.subspan(1);
-    if (requests.empty() || IsMove(requests.front().kind) || IsRead(first.kind) || move.bytes == 0)
+    if (requests.empty() || IsMove(requests.front().kind) || IsRead(first.kind) ||
+        move.bytes == 0) {
       return work;
+    }
   }
   work.notify = requests.front().operand;
   requests = requests.subspan(1);
@@ -35,9 +38,10 @@ UbWork TakeWork(const Segment& segment, std::span<const Task>& requests) {
 Wqe WqeOf(const UbWork& work) {
   using enum WqeKind;
   const Address notify = work.notify ? NotifyAddress(*work.notify) : 0;
-  if (!work.move)
+  if (!work.move) {
     return {
         .kind = kInlineWrite, .remote_address = notify, .size = kSignalBytes, .data = {kSignal, 0}};
+  }
   const UbMove& move = *work.move;
   const bool reduces = IsReduce(move.verb);
   Wqe wqe = {.data_type = move.dtype,
@@ -65,9 +69,10 @@ absl::StatusOr<UbWork> WorkOf(const Wqe& wqe) {
     const Address address = is_inline ? wqe.remote_address : wqe.notify_address;
     const uint64_t value = is_inline ? wqe.data[0] : wqe.notify_data;
     work.notify = NotifyAt(address);
-    if (!work.notify || value != kSignal)
+    if (!work.notify || value != kSignal) {
       return Invalid("the WQE writes {} to {:#x}; a signal is 1, written to a notify", value,
                      address);
+    }
   }
   if (is_inline) return work;
   const bool reduces = HasReduce(wqe.kind);

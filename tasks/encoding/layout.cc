@@ -36,8 +36,9 @@ std::string ExpectedText(const Field& field, const void* record) {
   }
   std::vector<std::string> choices;
   for (uint64_t code = 0; code <= field.mask(); ++code) {
-    if (field.codes->input_of[code] != Codes::kNone)
+    if (field.codes->input_of[code] != Codes::kNone) {
       choices.push_back(fmt::format("{} ({})", code, CodeText(*field.codes, code)));
+    }
   }
   return "one of " + absl::StrJoin(choices, ", ");
 }

@@ -271,8 +271,9 @@ absl::Status detail::DecodeOrExplain(Chip chip, ByteSpan entry, Sqe& sqe) {
 }
 
 absl::StatusOr<Bytes> Encode(Chip chip, const Sqe& sqe, ByteSpan dwqe) {
-  if (sqe.kind != kUbDirect && !dwqe.empty())
+  if (sqe.kind != kUbDirect && !dwqe.empty()) {
     return Invalid("{} takes no dwqe; only ub_direct does", NameOf(sqe.kind));
+  }
   Sqe sized = sqe;
   sized.dwqe_size = static_cast<uint32_t>(std::min<size_t>(dwqe.size(), UINT32_MAX));
   Bytes bytes(kSqeBytes + dwqe.size());
@@ -287,13 +288,15 @@ absl::StatusOr<std::vector<StreamEntry>> DecodeStream(Chip chip, ByteSpan bytes)
     const auto placed = [&](const absl::Status& status) {
       return entries.empty() ? status : At(fmt::format("entry {}", entries.size()), status);
     };
-    if (bytes.size() < kSqeBytes)
+    if (bytes.size() < kSqeBytes) {
       return placed(Invalid("the length is {} bytes; an SQE has {}", bytes.size(), kSqeBytes));
+    }
     Sqe sqe;
     HCCLSIM_RETURN_IF_ERROR(placed(DecodeSqe(chip, bytes.first<kSqeBytes>(), sqe)));
     bytes = bytes.subspan(kSqeBytes);
-    if (bytes.size() < sqe.dwqe_size)
+    if (bytes.size() < sqe.dwqe_size) {
       return placed(Invalid("the dwqe has {} bytes; wqeSize says {}", bytes.size(), sqe.dwqe_size));
+    }
     entries.push_back({sqe, Bytes(bytes.begin(), bytes.begin() + sqe.dwqe_size)});
     bytes = bytes.subspan(sqe.dwqe_size);
   }

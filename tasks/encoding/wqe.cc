@@ -113,9 +113,10 @@ absl::Status CheckInlinePadding(const Wqe& wqe) {
   if (wqe.kind != kInlineWrite) return absl::OkStatus();
   const auto data = std::bit_cast<array<uint8_t, kMostInlineBytes>>(wqe.data);
   for (uint64_t byte = wqe.size; byte < data.size(); ++byte) {
-    if (data[byte] != 0)
+    if (data[byte] != 0) {
       return Invalid("ub_wqe inline_write: byte {} of data is set, but inlineMsgLen is {}", byte,
                      wqe.size);
+    }
   }
   return absl::OkStatus();
 }
@@ -154,8 +155,9 @@ absl::StatusOr<std::vector<Wqe>> DecodeWqes(ByteSpan bytes) {
   std::vector<Wqe> wqes;
   while (!bytes.empty()) {
     const absl::StatusOr<Wqe> wqe = DecodeWqe(bytes);
-    if (!wqe.ok())
+    if (!wqe.ok()) {
       return wqes.empty() ? wqe.status() : At(fmt::format("entry {}", wqes.size()), wqe.status());
+    }
     wqes.push_back(*wqe);
     bytes = bytes.subspan(BlocksOf(wqe->kind) * kWqeBlockBytes);
   }
@@ -165,10 +167,12 @@ absl::StatusOr<std::vector<Wqe>> DecodeWqes(ByteSpan bytes) {
 absl::StatusOr<std::vector<Wqe>> SliceTransfer(const UbTransfer& transfer) {
   constexpr uint32_t kIndices = 1 << 16;
   const Wqe& whole = transfer.whole;
-  if (transfer.producer_index >= kIndices)
+  if (transfer.producer_index >= kIndices) {
     return Invalid("pi is {}; use 0 to {}", transfer.producer_index, kIndices - 1);
-  if (transfer.ring_blocks == 0 || transfer.ring_blocks > kIndices)
+  }
+  if (transfer.ring_blocks == 0 || transfer.ring_blocks > kIndices) {
     return Invalid("sqDepth is {}; use 1 to {}", transfer.ring_blocks, kIndices);
+  }
   // Inputs that the slicing rules override must be sound too.
   Wqe sample = whole;
   sample.owner = 0;

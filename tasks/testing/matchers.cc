@@ -11,8 +11,9 @@ bool EncodingMatcher::Matches(ByteSpan actual, std::ostream* explanation) const 
   const std::vector<std::string> faults = layouts_.ok()
                                               ? DifferingFields(*layouts_, actual, expected_)
                                               : std::vector{MessageOf(layouts_.status())};
-  if (explanation != nullptr && !faults.empty())
+  if (explanation != nullptr && !faults.empty()) {
     *explanation << "in which " << absl::StrJoin(faults, "; ");
+  }
   return faults.empty();
 }
 

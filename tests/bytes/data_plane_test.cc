@@ -60,8 +60,9 @@ TEST(Reduce, SixteenBitFloatsRoundAsIeeeOnEveryTarget) {
                        reinterpret_cast<std::byte*>(b.data()), kCount);
         for (size_t index = 0; index < kCount; ++index) {
           if (result[index] ==
-              format.Encode(CombineReals(op, format.Decode(a[index]), format.Decode(b[index]))))
+              format.Encode(CombineReals(op, format.Decode(a[index]), format.Decode(b[index])))) {
             continue;
+          }
           FAIL() << fmt::format("{} {} {} of {:#x} and {:#x} gives {:#x}", hwy::TargetName(target),
                                 NameOf(type), NameOf(op), a[index], b[index], result[index]);
         }

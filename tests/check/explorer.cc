@@ -105,11 +105,13 @@ class Explorer {
                            {step.src, step.size, "read"}};
     if (local_reduce) instruction.touches.push_back({step.src2, step.size, "read"});
     for (const Touch& touch : instruction.touches) {
-      if (touch.place.offset + step.size > program_.BytesOf(touch.place.buffer))
+      if (touch.place.offset + step.size > program_.BytesOf(touch.place.buffer)) {
         faults_[2].insert("out_of_bounds");
+      }
       if (Overlap(touch.place, step.size, step.dst, step.size) &&
-          touch.place.offset != step.dst.offset)
+          touch.place.offset != step.dst.offset) {
         faults_[2].insert("overlap");
+      }
     }
     return {Add(instruction)};
   }
@@ -143,10 +145,13 @@ class Explorer {
 
   // Both are next in their lanes.
   void InspectPair(const Instruction& one, const Instruction& other) {
-    if (Waits(one) && Waits(other) && one.target == other.target && (one.bits & other.bits) != 0)
+    if (Waits(one) && Waits(other) && one.target == other.target && (one.bits & other.bits) != 0) {
       faults_[3].insert("lost_signal");
-    if (one.action == Action::kRing && other.action == Action::kRing && one.target == other.target)
+    }
+    if (one.action == Action::kRing && other.action == Action::kRing &&
+        one.target == other.target) {
       faults_[4].insert("race");
+    }
     for (const Touch& a : one.touches) {
       for (const Touch& b : other.touches) {
         if (!Overlap(a.place, a.size, b.place, b.size)) continue;
@@ -171,8 +176,9 @@ class Explorer {
     }
     if (moves_left && !ends_left) faults_[4].insert("race");
     if (!finished && !can_run) faults_[3].insert("deadlock");
-    if (finished && state.back().find_first_not_of('\0') != std::string::npos)
+    if (finished && state.back().find_first_not_of('\0') != std::string::npos) {
       faults_[4].insert("unconsumed_signal");
+    }
   }
 
   void Search() {
@@ -228,8 +234,9 @@ class Explorer {
       }
       result.push_back(byte);
     }
-    for (int index = 0; index < step.size; ++index)
+    for (int index = 0; index < step.size; ++index) {
       ByteAt(step.dst, index) = result[static_cast<size_t>(index)];
+    }
   }
 
   static Byte InputByte(int call, int rank, int offset) {
@@ -238,21 +245,24 @@ class Explorer {
 
   void Judge(int rank, int call) {
     for (int offset = 0; offset < program_.BytesOf(kIn); ++offset) {
-      if (ByteAt({rank, kIn, 0}, offset) != InputByte(call, rank, offset))
+      if (ByteAt({rank, kIn, 0}, offset) != InputByte(call, rank, offset)) {
         faults_[5].insert("input_clobbered");
+      }
     }
     for (int offset = 0; offset < program_.BytesOf(kOut); ++offset) {
       const int from = offset % kBlock + (program_.BytesOf(kIn) > kBlock ? rank * kBlock : 0);
       Byte wanted;
       for (int peer = 0; peer < program_.ranks; ++peer) {
-        if (program_.BytesOf(kOut) == kBlock || peer == offset / kBlock)
+        if (program_.BytesOf(kOut) == kBlock || peer == offset / kBlock) {
           wanted.terms.insert({call, peer, from});
+        }
       }
       const Byte& held = ByteAt({rank, kOut, 0}, offset);
       if (held.terms != wanted.terms) faults_[5].insert("wrong_result");
       if (program_.op == "allreduce" &&
-          trees_.try_emplace({call, offset}, held.tree).first->second != held.tree)
+          trees_.try_emplace({call, offset}, held.tree).first->second != held.tree) {
         warnings_.insert("unordered_reduce");
+      }
     }
   }
 
@@ -269,10 +279,12 @@ class Explorer {
       if (next.action == Action::kMove) Move(*next.step);
       if (next.action == Action::kEnd) Judge(next.rank, calls[next.rank]++);
       if (next.action == Action::kBegin) {
-        for (int offset = 0; offset < program_.BytesOf(kIn); ++offset)
+        for (int offset = 0; offset < program_.BytesOf(kIn); ++offset) {
           ByteAt({next.rank, kIn, 0}, offset) = InputByte(calls[next.rank], next.rank, offset);
-        for (int offset = 0; offset < program_.BytesOf(kOut); ++offset)
+        }
+        for (int offset = 0; offset < program_.BytesOf(kOut); ++offset) {
           ByteAt({next.rank, kOut, 0}, offset) = {};
+        }
       }
       Run(state, lane);
       lane = 0;

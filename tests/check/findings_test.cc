@@ -124,8 +124,9 @@ TEST(PublicReports, RecursiveDoublingWithoutTheFoldMissesRanks) {
 
 TEST(PublicReports, TheElementLeftOverFromSlicingIsNeverWritten) {
   File file(1, R"("op":"allreduce","count":129)");
-  for (int slice = 0; slice < 32; ++slice)
+  for (int slice = 0; slice < 32; ++slice) {
     file.Copy(At(0, "input", slice * 16), At(0, "output", slice * 16), 16);
+  }
   EXPECT_THAT(file.Done(),
               HasFinding(kWrongResult, AllOf(HasSubstr("0:output[512, 516) (element 128)"),
                                              HasSubstr("never written"))));
@@ -133,11 +134,12 @@ TEST(PublicReports, TheElementLeftOverFromSlicingIsNeverWritten) {
 
 TEST(PublicReports, InPlaceAllToAllByDirectWritesRaces) {
   File file(2, R"("op":"alltoall","count":1,"in_place":true,"zero_copy":true)");
-  for (int rank = 0; rank < 2; ++rank)
+  for (int rank = 0; rank < 2; ++rank) {
     file.On(rank)
         .Meet(1 - rank, 0)
         .Copy(At(rank, "input", 4 * (1 - rank)), At(1 - rank, "output", 4 * rank), 4)
         .Meet(1 - rank, 1);
+  }
   EXPECT_THAT(file.Done(),
               HasFinding(kRace, AllOf(HasSubstr("line 4:"), HasSubstr("line 9:"),
                                       HasSubstr("reads them"), HasSubstr("writes them"))));
@@ -221,13 +223,15 @@ TEST(Findings, LongChainsOfSignalsAreSettledExactly) {
     for (int rank = 0; rank < kRanks; ++rank) {
       file.On(rank);
       if (rank > 0) file.Wait(0);
-      for (int read = 0; rank == 0 && read < 1000; ++read)
+      for (int read = 0; rank == 0 && read < 1000; ++read) {
         file.Copy(At(0, "ccl", read), At(0, "ccl", 1000 + read), 1);
+      }
       if (rank + 1 < kRanks) file.Record(rank + 1, 0);
     }
     if (cut) file.On(0).Copy("0:ccl+2000", "0:ccl+3000", 1).On(kRanks - 1);
-    for (int write = 0; write < 1000; ++write)
+    for (int write = 0; write < 1000; ++write) {
       file.Copy(At(kRanks - 1, "ccl"), At(0, "ccl", write), 1);
+    }
     file.Copy(At(kRanks - 1, "ccl"), "0:ccl+2000", 1);
     EXPECT_THAT(file.Done(), cut ? HasFinding(kRace, HasSubstr("0:ccl[2000, 2001)")) : IsValid());
   }

@@ -27,15 +27,17 @@ std::string Members(const Step& step) {
   };
   if (step.name == "ub_send") {
     std::string requests;
-    for (const Step& request : step.requests)
+    for (const Step& request : step.requests) {
       requests += fmt::format(R"({}{{"verb":"{}",{}}})", requests.empty() ? "" : ",", request.name,
                               Members(request));
+    }
     return fmt::format(R"("queue":{0},"peer":{0},"complete":{1},"requests":[{2}])", step.queue,
                        step.complete, requests);
   }
-  if (step.size == 0)
+  if (step.size == 0) {
     return fmt::format(R"("notify":"{}:{}"{})", step.owner, step.notify,
                        step.value != 0 ? fmt::format(",\"value\":{}", step.value) : "");
+  }
   return fmt::format(R"("src":{},"dst":{},"size":{},"reduce":"{}"{})", place(step.src),
                      place(step.dst), step.size, step.reduce,
                      step.name == "local_reduce" ? ",\"src2\":" + place(step.src2) : "");
@@ -120,10 +122,11 @@ std::string Program::File() const {
       "\n",
       ranks, op, kBlock / kElement, BytesOf(kIn), BytesOf(kOut), BytesOf(kCcl));
   for (const auto& [stream, steps] : streams) {
-    for (const Step& step : steps)
+    for (const Step& step : steps) {
       file += fmt::format(R"({{"rank":{},"stream":{},"task":"{}",{}}})"
                           "\n",
                           stream.first, stream.second, step.name, Members(step));
+    }
   }
   return file;
 }
@@ -154,11 +157,13 @@ Program CorrectProgram(std::mt19937& random) {
     for (int peer = 0; peer < program.ranks; ++peer) {
       if (peer == rank) continue;
       std::vector<Step>& lane = rank == forking_rank ? program.streams[{rank, peer + 1}] : main;
-      if (rank == forking_rank)
+      if (rank == forking_rank) {
         lane.push_back(counting ? Signal("wait_bits", rank, 40, 1U << peer)
                                 : Signal("wait", rank, peer));
-      for (const Step& step : Exchange(program, rank, peer, pulls, queued, inline_reduce))
+      }
+      for (const Step& step : Exchange(program, rank, peer, pulls, queued, inline_reduce)) {
         lane.push_back(step);
+      }
       if (rank != forking_rank) continue;
       lane.push_back(counting ? Signal("post_bits", rank, 41, 1U << peer)
                               : Signal("local_record", rank, 30 + peer));
@@ -166,8 +171,9 @@ Program CorrectProgram(std::mt19937& random) {
       if (!counting) join.push_back(Signal("wait", rank, 30 + peer));
     }
     main.insert(main.end(), join.begin(), join.end());
-    for (int peer = 1; reduces && !inline_reduce && peer < program.ranks; ++peer)
+    for (int peer = 1; reduces && !inline_reduce && peer < program.ranks; ++peer) {
       main.push_back(Move("local_reduce", {rank, kCcl, peer * kBlock}, {rank, kCcl, 0}));
+    }
     main.push_back(Move("local_copy", {rank, kCcl, 0}, {rank, kOut, 0}, program.BytesOf(kOut)));
   }
   return program;

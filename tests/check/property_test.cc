@@ -44,8 +44,9 @@ void ExpectAgreement(const test::Program& program, std::map<std::string, int>& t
     bool agrees = hangs ? !found.empty() && std::ranges::includes(judged, found) : found == judged;
     // Unordered doorbells leave the order of requests open. The checker follows one order and
     // reports that cause; the explorer also meets the hangs that another order leads to.
-    if (hangs && FindingsText(findings).find("two streams ring queue") != std::string::npos)
+    if (hangs && FindingsText(findings).find("two streams ring queue") != std::string::npos) {
       agrees = true;
+    }
     ASSERT_TRUE(agrees) << "explorer: " << testing::PrintToString(judged) << ", repeat "
                         << program.repeat << "\n"
                         << FindingsText(findings) << program.File();
@@ -59,8 +60,9 @@ TEST(AgainstEveryInterleaving, EditedAlgorithms) {
   std::map<std::string, int> tally;
   for (int trial = 0; trial < 3000 && !HasFailure(); ++trial) {
     test::Program program = test::CorrectProgram(random);
-    for (int edits = trial % 20 == 0 ? 0 : 1 + trial % 2; edits > 0; --edits)
+    for (int edits = trial % 20 == 0 ? 0 : 1 + trial % 2; edits > 0; --edits) {
       test::Edit(program, random);
+    }
     const int valid_before = tally["valid"];
     ExpectAgreement(program, tally);
     EXPECT_TRUE(trial % 20 != 0 || tally["valid"] > valid_before) << program.File();
@@ -80,8 +82,9 @@ TEST(AgainstEveryInterleaving, TangledSignals) {
     if (trial % 3 == 0) test::Edit(program, random);
     ExpectAgreement(program, tally);
   }
-  for (const char* kind : {"valid", "deadlock", "lost_signal", "unconsumed_signal", "race"})
+  for (const char* kind : {"valid", "deadlock", "lost_signal", "unconsumed_signal", "race"}) {
     EXPECT_GT(tally[kind], 50) << kind;
+  }
 }
 
 TEST(OrderGraph, SearchAndSweepAgreeWithTheTransitiveClosure) {

@@ -28,8 +28,9 @@ std::vector<Line> LinesOf(const std::string& text) {
   JsonParser parser;
   for (Lines lines(text); lines.Next();) {
     Line& line = parsed.emplace_back();
-    for (const auto& [key, value] : Must(Must(parser.Parse(lines.text())).Members()))
+    for (const auto& [key, value] : Must(Must(parser.Parse(lines.text())).Members())) {
       line[std::string(key)] = value.Text();
+    }
   }
   return parsed;
 }
@@ -41,8 +42,9 @@ Outcome RunOn(const std::string& command, const std::vector<Line>& lines,
   for (const Line& line : lines) {
     std::string members;
     for (const std::string& key : keys) {
-      if (line.contains(key))
+      if (line.contains(key)) {
         vectors::AddMember(members, key, key == "fields" ? line.at(key) : JsonString(line.at(key)));
+      }
     }
     text += "{" + members + "}\n";
   }
@@ -51,8 +53,9 @@ Outcome RunOn(const std::string& command, const std::vector<Line>& lines,
 
 void ExpectSame(const std::string& key, std::vector<Line> actual, std::vector<Line> expected) {
   ASSERT_EQ(actual.size(), expected.size());
-  for (size_t index = 0; index < actual.size(); ++index)
+  for (size_t index = 0; index < actual.size(); ++index) {
     EXPECT_EQ(actual[index][key], expected[index][key]) << "line " << index + 1;
+  }
 }
 
 TEST(Vectors, EncodeToTheVendorsBytes) {
@@ -80,9 +83,10 @@ TEST(Vectors, DescribeInTheVendorsWordsAndParseBack) {
 
   std::erase_if(golden, [](const Line& line) { return line.contains("error"); });
   std::string log;
-  for (const Line& line : golden)
+  for (const Line& line : golden) {
     log += "[INFO] HCCL(7,main):2025-06-01-10:00:00.123.456 [task.cc:1] [7]" + line.at("text") +
            "\r\n";
+  }
   const std::vector<Line> parsed =
       LinesOf(Hcclsim("describe --descriptors " + TempFile("plog.log", log)).out);
   ExpectSame("text", LinesOf(RunOn("describe --descriptors", parsed, {"task", "op", "fields"}).out),
@@ -184,11 +188,13 @@ Effect EffectOf(const Resources& resources, const Segment& segment, Task task) {
   const auto type =
       static_cast<uint64_t>(task.kind == Kind::kLocalCopy ? Kind::kP2pMemcpy : task.kind);
   if (IsDoorbell(task.kind)) return {type};
-  if (IsCountTask(task.kind))
+  if (IsCountTask(task.kind)) {
     return {type, resources.NumberOf(segment.counts[task.operand].notify),
             segment.counts[task.operand].value};
-  if (task.kind == Kind::kWait || task.kind == Kind::kLocalRecord)
+  }
+  if (task.kind == Kind::kWait || task.kind == Kind::kLocalRecord) {
     return {type, resources.NumberOf(task.operand)};
+  }
   if (!IsMove(task.kind)) return {type, task.operand};
   const Move& move = segment.moves[task.operand];
   if (!IsReduce(task.kind)) return {type, move.src, move.dst, move.bytes};
@@ -204,9 +210,10 @@ void AddEffects(const encoding::UbWork& work, std::vector<Effect>& effects) {
   if (const auto& move = work.move) {
     Effect& effect = effects.emplace_back(
         Effect{static_cast<uint64_t>(move->verb), move->src, move->dst, move->bytes});
-    if (IsReduce(move->verb))
+    if (IsReduce(move->verb)) {
       effect.insert(effect.end(),
                     {static_cast<uint64_t>(move->dtype), static_cast<uint64_t>(move->reduce)});
+    }
   }
   if (work.notify) effects.push_back({static_cast<uint64_t>(Kind::kNotify), *work.notify});
 }

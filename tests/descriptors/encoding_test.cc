@@ -72,9 +72,10 @@ TEST(RoundTrip, EveryWqeLayout) {
     CheckProperty([&] {
       Wqe wqe = {.kind = Must(ParseEnum<WqeKind>(layout->task))};
       DrawInputs(*layout, &wqe);
-      if (wqe.kind == WqeKind::kInlineWrite)
+      if (wqe.kind == WqeKind::kInlineWrite) {
         std::memset(reinterpret_cast<char*>(wqe.data.data()) + wqe.size, 0,
                     kMostInlineBytes - wqe.size);
+      }
       const Bytes bytes = Must(Encode(wqe));
       RC_ASSERT(bool(Must(DecodeWqe(bytes)) == wqe));
       CheckOneFlippedBit(bytes, bytes.size(), DecodeWqe);
@@ -130,8 +131,9 @@ TEST(Strictness, OnePastTheTopOfEveryFieldIsRefusedByName) {
     for (const Layout* layout : Must(SqeLayouts(chip))) {
       for (const Field& field : layout->fields) {
         if (field.fixed() || field.coded ||
-            field.most == ~uint64_t{0} >> (64 - 8 * field.input.bytes))
+            field.most == ~uint64_t{0} >> (64 - 8 * field.input.bytes)) {
           continue;
+        }
         Sqe sqe = {Must(ParseEnum<SqeKind>(layout->task)), DataType::kFp32, ReduceOp::kSum};
         sqe.address = 1;
         const Bytes dwqe(sqe.kind == SqeKind::kUbDirect ? 64 : 0);

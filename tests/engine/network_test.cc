@@ -221,8 +221,9 @@ TEST(Network, FlowsThatBeginAloneMatchTheNaiveSolver) {
     const Rank ranks = 2 + below(6);
     ScheduleWriter writer(ranks);
     std::vector<Address> buffers(ranks);
-    for (Rank rank = 0; rank < ranks; ++rank)
+    for (Rank rank = 0; rank < ranks; ++rank) {
       buffers[rank] = writer.AddBuffer(rank, "ccl", 1 << 20, false);
+    }
     std::vector<Flow> flows(1 + below(12));
     std::vector<EventId> ends;
     for (uint32_t index = 0; index < flows.size(); ++index) {

@@ -39,10 +39,11 @@ constexpr std::string_view kAllReduce = "{\"call\":\"allreduce\",\"count\":16777
 TEST(Limits, AFlatRingOnAHundredThousandRanksIsRefusedWithItsSizeAndAnAlternative) {
   const auto advice =
       AllOf(HasSubstr("is about"), HasSubstr("iB), over the limit"), HasSubstr("rhd"));
-  for (const char* command : {"run", "check", "export", "describe", "encode", "sweep"})
+  for (const char* command : {"run", "check", "export", "describe", "encode", "sweep"}) {
     ExpectRefused(
         fmt::format("{} --op allreduce --size 64M --algo ring --cluster ideal:100000", command),
         advice);
+  }
   ExpectRefused("run --algo ring " + WorkloadFile(R"("ranks":100000)", kAllReduce), advice);
   ExpectRefused("run --algo ring " +
                     WorkloadFile(R"("ranks":100000,"launch_us":1,"repeat":1000)", kAllReduce),
@@ -83,9 +84,10 @@ TEST(Limits, AShortFileCannotAskForTheSquareOfManyRanks) {
       "check " + TempFile("wide", header + R"("ranks":100000,"op":"alltoall","count":1})"),
       HasSubstr("10000000000 blocks"));
   std::string claims = header + R"("ranks":4096,"explicit":true})";
-  for (int id = 0; id < 100; ++id)
+  for (int id = 0; id < 100; ++id) {
     claims += fmt::format(
         "\n{{\"define\":\"claim\",\"id\":{},\"ranks\":4096,\"op\":\"send\",\"count\":1}}", id);
+  }
   ExpectRefused("check " + TempFile("claims", claims), HasSubstr("a count for each pair"));
   ExpectRefused(
       "run " + WorkloadFile(
@@ -108,12 +110,14 @@ TEST(Limits, HoldForTheSizeOfAFileAndForNesting) {
   constexpr size_t kDeep = 200'000;
   const std::string lists = Repeated("[", kDeep) + Repeated("]", kDeep);
   const std::string json = TempFile("deep.json", "{\"a\":" + lists + "}");
-  for (const char* command : {"run", "cluster", "sweep --merge", "compare", "decode"})
+  for (const char* command : {"run", "cluster", "sweep --merge", "compare", "decode"}) {
     ExpectRefused(fmt::format("{} {}", command, json), HasSubstr("nest more than 64 deep"));
+  }
   for (const std::string& toml :
        {"a = " + lists, Repeated("a.", kDeep) + "a = 1", "[" + Repeated("'='.", kDeep) + "a]",
-        "b = \"\"\"'\"\"\"\"\n" + Repeated("1.", kDeep) + "1 = 1"})
+        "b = \"\"\"'\"\"\"\"\n" + Repeated("1.", kDeep) + "1 = 1"}) {
     ExpectRefused("cluster " + TempFile("deep.toml", toml), HasSubstr("nest more than 64 deep"));
+  }
   std::string xml = test::FileText("tests/data/imports/swap.xml");
   xml.replace(xml.find("/>"), 2,
               ">" + Repeated("<a>", kDeep) + Repeated("</a>", kDeep) + "</step>");
@@ -142,9 +146,10 @@ constexpr auto kFileWriters = std::to_array<const char*>(
      "--prefix)/lib64/libhccl.so --save"});
 
 TEST(FailedWrites, AFullDiskIsAnErrorAndLosesNoEarlierFile) {
-  for (const char* command : kFileWriters)
+  for (const char* command : kFileWriters) {
     ExpectRefused(fmt::format("{} /dev/full", command),
                   HasSubstr("cannot write \"/dev/full\": No space left"));
+  }
   // `exec` keeps device memory in a file, so it cannot start under this limit.
   for (const char* command : std::span(kFileWriters).first(kFileWriters.size() - 1)) {
     for (const char* name : {"earlier", "link"}) {

@@ -114,12 +114,14 @@ std::string Rewritten(const Json& value, Habit habit, std::string_view parent = 
   if (value.is_array()) {
     for (const Json& item : Must(value.Items())) parts.push_back(Rewritten(item, habit));
   } else if (value.is_object()) {
-    for (const auto& [key, member] : Must(value.Members()))
+    for (const auto& [key, member] : Must(value.Members())) {
       parts.push_back(quoted(std::string(key)) + ":" + Rewritten(member, habit, key));
+    }
     if (habit == Habit::kReversedKeys) std::ranges::reverse(parts);
     // The keys of these two are themselves data.
-    if (habit == Habit::kExtraKeys && parent != "comms" && parent != "fields")
+    if (habit == Habit::kExtraKeys && parent != "comms" && parent != "fields") {
       parts.emplace_back(R"("remark":"checked")");
+    }
   } else {
     return value.is_string() || habit == Habit::kQuotedNumbers ? quoted(value.Text())
                                                                : value.Text();
@@ -135,8 +137,9 @@ std::string Rewritten(const Format& format, Habit habit) {
   const std::string clean = CleanText(format);
   std::string text = comments ? "# one\n/* two\n   { */\n// three\n" : "";
   JsonParser parser;
-  for (const std::string_view value : Split(Trimmed(clean), format.Is(".jsonl") ? "\n" : ""))
+  for (const std::string_view value : Split(Trimmed(clean), format.Is(".jsonl") ? "\n" : "")) {
     text += Rewritten(Must(parser.Parse(value)), habit) + (comments ? ", // four\n" : "\n");
+  }
   return text;
 }
 
@@ -232,8 +235,9 @@ TEST(SavedFiles, NoMisspeltKeyOfOurOwnFormatsPassesInSilence) {
       for (size_t end = 0; (end = clean.find(after_key, end + 1)) != std::string::npos;) {
         const size_t start = clean.find_last_of("\"[ \n", end - 1) + 1;
         const std::string key = clean.substr(start, end - start);
-        if (key.empty() || isalpha(key[0]) == 0 || key.ends_with(']') || !keys.insert(key).second)
+        if (key.empty() || isalpha(key[0]) == 0 || key.ends_with(']') || !keys.insert(key).second) {
           continue;
+        }
         const Outcome outcome = RunOn(format, std::string(clean).insert(end, "x"));
         // A key that must be there may be reported as missing.
         EXPECT_THAT(outcome.err, HasSubstr(key)) << format.file;

@@ -26,8 +26,9 @@ void TryCase(const std::vector<std::string_view>& files) {
   std::string folder = std::filesystem::temp_directory_path() / "hcclsim-case-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) std::abort();
   size_t index = 0;
-  for (const char* name : {"node", "topology", "traffic", "transport_channel"})
+  for (const char* name : {"node", "topology", "traffic", "transport_channel"}) {
     std::ofstream(fmt::format("{}/{}.csv", folder, name)) << files[index++];
+  }
   LoadPacketCase(folder).IgnoreError();
   std::filesystem::remove_all(folder);
 }

@@ -15,8 +15,9 @@ void TryEveryFormat(encoding::ByteSpan bytes) {
       const absl::StatusOr<Dialect> dialect = ParseDialect(chip, format);
       if (!dialect.ok() || (chip == "a3" && dialect->format != Format::kDbAddress)) continue;
       if (const encoding::Layouts layouts = LayoutsOf(*dialect);
-          !layouts.empty() && bytes.size() <= 256)
+          !layouts.empty() && bytes.size() <= 256) {
         encoding::Dump(layouts, bytes);
+      }
       const absl::StatusOr<std::string> decoded = VectorOf(*dialect, bytes);
       if (!decoded.ok()) continue;
       JsonParser parser;

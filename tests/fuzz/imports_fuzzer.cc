@@ -12,8 +12,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto check = [&](const absl::StatusOr<Schedule>& schedule) {
     if (schedule.ok()) Check(*schedule, cluster);
   };
-  if (const absl::StatusOr<MscclProgram> program = ReadMsccl(text); program.ok())
+  if (const absl::StatusOr<MscclProgram> program = ReadMsccl(text); program.ok()) {
     check(ScheduleOfMsccl(*program, {.count = program->ChunksInCount()}, cluster));
+  }
   for (const TaskDump& dump : FindTaskDumps(text)) {
     if (dump.ranks > cluster.ranks()) continue;
     check(ScheduleOfDump(dump, std::nullopt, cluster));

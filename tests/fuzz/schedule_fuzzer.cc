@@ -15,7 +15,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Output out;
   WriteScheduleFile(*schedule, out);
   const absl::StatusOr<Schedule> again = ReadScheduleFile(out.text(), warnings);
-  if (!again.ok() || HasError(Check(*schedule, cluster)) != HasError(Check(*again, cluster)))
+  if (!again.ok() || HasError(Check(*schedule, cluster)) != HasError(Check(*again, cluster))) {
     std::abort();
+  }
   return 0;
 }

@@ -36,8 +36,9 @@ void TryMessage(std::string_view bytes) {
   std::array<int, 2> ends = {};
   const uint64_t words = bytes.size() / 8;
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0 || write(ends[0], &words, 8) < 0 ||
-      write(ends[0], bytes.data(), bytes.size()) < 0)
+      write(ends[0], bytes.data(), bytes.size()) < 0) {
     std::abort();
+  }
   close(ends[0]);
   if (std::optional<wire::Message> message = wire::Message::Receive(ends[1])) {
     message->TakeList();

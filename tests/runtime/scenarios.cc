@@ -102,8 +102,9 @@ void UnevenOperators(const Rank& r) {
     counts.push_back(peer + 1);
     offsets.push_back(peer * kCount);
   }
-  for (size_t peer = 0; peer < r.ranks; ++peer)
+  for (size_t peer = 0; peer < r.ranks; ++peer) {
     matrix.insert(matrix.end(), counts.begin(), counts.end());
+  }
   const size_t own = r.me + 1;
   const size_t all = r.ranks * kCount;
   r.Yields(
@@ -220,8 +221,9 @@ void Primitives(const Rank& r, bool batched) {
   OK(HcclChannelGetHcclBuffer(r.comm, channel, &buffers[1], &bytes));
   const auto mine = [&](size_t slot) { return static_cast<char*>(buffers[0]) + slot * kBytes; };
   const auto theirs = [&](size_t slot) { return static_cast<char*>(buffers[1]) + slot * kBytes; };
-  for (size_t slot = 0; slot < kSlots; ++slot)
+  for (size_t slot = 0; slot < kSlots; ++slot) {
     OK(HcommLocalCopyOnThread(thread, mine(slot), r.send, kBytes));
+  }
   OK(HcommChannelNotifyRecordOnThread(thread, channel, 0));
   OK(HcommChannelNotifyWaitOnThread(thread, channel, 0, 0));
   if (batched) {
@@ -251,8 +253,9 @@ void Primitives(const Rank& r, bool batched) {
                                           2));
     OK(HcommChannelNotifyRecordOnThread(thread, channel, 3));
   }
-  for (uint32_t notify = 1; notify < 4; ++notify)
+  for (uint32_t notify = 1; notify < 4; ++notify) {
     OK(HcommChannelNotifyWaitOnThread(thread, channel, notify, 0));
+  }
   OK(HcommChannelFenceOnThread(thread, channel));
   OK(HcommLocalReduceOnThread(thread, mine(7), mine(1), kCount, kType, kAdd));
   OK(HcommLocalCopyOnThread(thread, r.recv, mine(0), kSlots * kBytes));
@@ -313,8 +316,9 @@ void RunRank(const std::string& name, const HcclRootInfo& info, Rank r) {
   EXPECT(HcclGetRankId(r.comm, &number) == 0 && number == r.me);
   EXPECT(HcclGetRankSize(r.comm, &number) == 0 && number == r.ranks);
   OK(aclrtCreateStream(&r.stream));
-  for (int** buffer : {&r.send, &r.recv})
+  for (int** buffer : {&r.send, &r.recv}) {
     OK(aclrtMalloc(reinterpret_cast<void**>(buffer), 4 * kRoom, ACL_MEM_MALLOC_HUGE_FIRST));
+  }
   r.Fill(r.send);
   kScenarios.at(name)(r);
   OK(HcclCommDestroy(r.comm));

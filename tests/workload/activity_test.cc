@@ -73,8 +73,9 @@ TEST(Activity, RecordsEachCallAsTheRunGoesAndWrapsTaskIds) {
               ElementsAre("hcom_allGather_", "world", "RING"));
   uint64_t number = 0;
   for (const CommunicationRecord& call : seen.calls) {
-    for (const CommunicationTask& task : call.tasks)
+    for (const CommunicationTask& task : call.tasks) {
       ASSERT_EQ(task.batch_id * 65536 + task.task_id, number++);
+    }
   }
   EXPECT_EQ(number, tasks / 2);
   EXPECT_GT(number, 65536U);

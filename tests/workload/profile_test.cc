@@ -64,8 +64,9 @@ double ColumnSum(const std::string& path, const std::string& column, std::string
   double sum = 0;
   while (lines.Next()) {
     EXPECT_EQ(Cells(lines.text()).size(), header.size()) << path;
-    if (lines.text().find(word) != std::string_view::npos)
+    if (lines.text().find(word) != std::string_view::npos) {
       sum += std::stod(Cells(lines.text()).at(index));
+    }
   }
   return sum;
 }
@@ -93,11 +94,13 @@ TEST(Profile, TotalsAgreeAcrossAllFilesAndWithTheRun) {
         if (event["ph"].Text() != "X") continue;
         const bool is_op = event["args"]["alg_type"].present();
         timeline[is_op ? "op" : event["name"].Text()] += Must(event["dur"].Real());
-        if (HasArgument(event, "Task Type") && event["args"]["Task Type"].Text() != "AI_CORE")
+        if (HasArgument(event, "Task Type") && event["args"]["Task Type"].Text() != "AI_CORE") {
           ++tasks;
+        }
         if (HasArgument(event, "Task Type")) timeline["task"] += Must(event["dur"].Real());
-        if (is_op || event["name"].Text() == "Computing")
+        if (is_op || event["name"].Text() == "Computing") {
           last_end = std::max(last_end, Must(event["ts"].Real()) + Must(event["dur"].Real()));
+        }
       }
       double elapse = 0;
       const JsonFile communication(folder.Torch("communication.json"));
@@ -107,16 +110,18 @@ TEST(Profile, TotalsAgreeAcrossAllFilesAndWithTheRun) {
           if (const Json total = ops["Total Op Info"]; total.present()) {
             elapse += 1e3 * Must(total["Communication Time Info"]["Elapse Time(ms)"].Real());
             EXPECT_LE(Must(total["Communication Time Info"]["Idle Time(ms)"].Real()), elapse);
-            for (const char* link : {"SDMA", "RDMA"})
+            for (const char* link : {"SDMA", "RDMA"}) {
               link_bytes +=
                   1e6 *
                   Must(total["Communication Bandwidth Info"][link]["Transit Size(MB)"].Real());
+            }
           }
           for (const auto& [key, links] : Must(matrix.root[step][side].Members())) {
             for (const auto& [link, use] : Must(links.Members())) {
               if (key.find("-total@") != std::string_view::npos &&
-                  use["Transport Type"].Text() != "LOCAL")
+                  use["Transport Type"].Text() != "LOCAL") {
                 matrix_bytes += 1e6 * Must(use["Transit Size(MB)"].Real());
+              }
             }
           }
         }
@@ -197,16 +202,18 @@ void AddKeys(const Json& value, const std::string& path, Names& keys) {
   if (!value.is_object()) return;
   for (const auto& [key, member] : Must(value.Members())) {
     std::string kept;
-    for (const char letter : key.substr(0, key.find('@')))
+    for (const char letter : key.substr(0, key.find('@'))) {
       kept += std::isdigit(letter) != 0 ? "" : std::string(1, letter);
+    }
     AddKeys(member, fmt::format("{}/{}", path, kept), keys);
   }
 }
 
 Names ShapeOf(const Folder& folder) {
   Names shape;
-  for (const std::string name : {"communication.json", "communication_matrix.json"})
+  for (const std::string name : {"communication.json", "communication_matrix.json"}) {
     AddKeys(JsonFile(folder.Torch(name)).root, name, shape);
+  }
   const JsonFile trace(folder.Torch("trace_view.json"));
   for (const Json& event : Must(trace.root.Items())) {
     if (HasArgument(event, "task type")) AddKeys(event, event["name"].Text(), shape);
@@ -218,8 +225,9 @@ Names ShapeOf(const Folder& folder) {
     const std::string text = FileText(folder.Torch(name));
     // Hardware counters follow the last column that a simulation can fill.
     for (const std::string& column :
-         Cells(text.substr(0, std::min(text.find_first_of("\r\n"), text.find(",aicore_time")))))
+         Cells(text.substr(0, std::min(text.find_first_of("\r\n"), text.find(",aicore_time"))))) {
       shape.insert(fmt::format("{}/{}", name, column));
+    }
   }
   return shape;
 }
@@ -265,8 +273,9 @@ TEST(Profile, NamesStayText) {
   EXPECT_TRUE(JsonFile(folder.Torch("communication.json")).root["step"].present());
   Names names;
   const JsonFile timeline(folder.Torch("trace_view.json"));
-  for (const Json& event : Must(timeline.root.Items()))
+  for (const Json& event : Must(timeline.root.Items())) {
     names.insert({event["name"].Text(), event["args"]["name"].Text()});
+  }
   EXPECT_THAT(names, testing::IsSupersetOf({"=SUM(\"a\",1)\nb", "Group ../\"g\"\n Communication"}));
   EXPECT_TRUE(JsonFile(profile + ".json").root["traceEvents"].is_array());
 }

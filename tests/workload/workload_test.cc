@@ -170,8 +170,9 @@ TEST(Time, FollowsFromArithmetic) {
 TEST(Buckets, FuseNeighboursUpToTheirSize) {
   const auto lines = [](int calls, int count) {
     std::string text;
-    for (int call = 0; call < calls; ++call)
+    for (int call = 0; call < calls; ++call) {
       text += fmt::format(R"({{"call":"allreduce","count":{}}})", count) + "\n";
+    }
     return text;
   };
   const std::string bucketed = R"("ranks":4,"bucket_bytes":"4K")";
@@ -265,13 +266,14 @@ TEST(Builder, RandomProgramsInOneOrderAreValidAndTimeAlikeInSegments) {
                                    OpType::kAllToAll};
       const uint32_t choice = below(11);
       const uint64_t count = below(300);
-      if (choice < kOps.size())
+      if (choice < kOps.size()) {
         Must(workload.Add(RankCall{.op = kOps[choice],
                                    .count = count,
                                    .dtype = DataType::kInt32,
                                    .root = HasRoot(kOps[choice]) ? below(2) : 0,
                                    .in_place = choice < 3 && below(2) == 0},
                           placement));
+      }
       if (choice == 7) Must(workload.Add(Compute{below(50) * kMicrosecond}, placement));
       if (choice == 8) Must(workload.Add(StreamWait{below(3)}, placement));
       for (Rank side = 0; choice > 8 && side < 2; ++side) {

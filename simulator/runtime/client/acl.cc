@@ -14,16 +14,18 @@ std::atomic<bool> initialised = false;
 aclError Create(const char* caller, Verb verb, const Message& arguments, void** handle) {
   if (handle == nullptr) return NullArgument(caller).acl();
   Reply reply = Ask(caller, verb, arguments);
-  if (reply.ok())
+  if (reply.ok()) {
     *handle =
         verb == Verb::kMalloc ? FromWire(reply.message.Take()) : HandleOf(reply.message.Take());
+  }
   return reply.acl();
 }
 
 // The host's own read of `src` and write of `dst`, either of which may be device memory.
 Reply Access(const char* caller, const void* src, void* dst, size_t dst_bytes, size_t bytes) {
-  if (bytes > dst_bytes)
+  if (bytes > dst_bytes) {
     return Refuse(caller, Outcome::kBadArgument, "the count is larger than the destination");
+  }
   if (dst == nullptr) return NullArgument(caller);
   return Ask(caller, Verb::kHostAccess, {ToWire(src), ToWire(dst), bytes});
 }
@@ -112,13 +114,15 @@ aclError aclrtMemset(void* dst, size_t dst_bytes, int32_t value, size_t bytes) {
 
 aclError aclrtMemcpyAsync(void* dst, size_t dst_bytes, const void* src, size_t bytes,
                           aclrtMemcpyKind kind, aclrtStream stream) {
-  if (kind != ACL_MEMCPY_DEVICE_TO_DEVICE)
+  if (kind != ACL_MEMCPY_DEVICE_TO_DEVICE) {
     return Refuse(__func__, Outcome::kNotSupported,
                   "a queued copy to or from the host is not supported; use aclrtMemcpy")
         .acl();
-  if (bytes > dst_bytes)
+  }
+  if (bytes > dst_bytes) {
     return Refuse(__func__, Outcome::kBadArgument, "the count is larger than the destination")
         .acl();
+  }
   return Ask(__func__, Verb::kCopyOnStream, {NumberOf(stream), ToWire(dst), ToWire(src), bytes})
       .acl();
 }
@@ -177,8 +181,9 @@ aclError aclrtSynchronizeEvent(aclrtEvent event) {
 aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end) {
   if (milliseconds == nullptr) return NullArgument(__func__).acl();
   Reply reply = Ask(__func__, Verb::kElapsedTime, {NumberOf(start), NumberOf(end)});
-  if (reply.ok())
+  if (reply.ok()) {
     *milliseconds =
         static_cast<float>(static_cast<double>(static_cast<int64_t>(reply.message.Take())) / 1e9);
+  }
   return reply.acl();
 }

@@ -32,8 +32,9 @@ HcclResult Join(const char* caller, const std::string& key, uint32_t ranks, uint
   request.PutText(key).PutText(
       {config.hcclCommName, strnlen(config.hcclCommName, COMM_NAME_MAX_LENGTH - 1)});
   for (const char* name :
-       {"HCCL_ALGO", "HCCL_BUFFSIZE", "HCCL_DETERMINISTIC", "HCCL_OP_EXPANSION_MODE"})
+       {"HCCL_ALGO", "HCCL_BUFFSIZE", "HCCL_DETERMINISTIC", "HCCL_OP_EXPANSION_MODE"}) {
     request.PutText(Variable(name));
+  }
   Reply reply = Ask(caller, Verb::kJoinComm, request);
   if (!reply.ok()) return reply.hccl();
   const auto comm = std::make_shared<Comm>();
@@ -118,10 +119,11 @@ HcclResult HcclCommInitRootInfoConfig(uint32_t ranks, const HcclRootInfo* info, 
                                       const HcclCommConfig* config, HcclComm* comm) {
   if (info == nullptr) return NullArgument(__func__).hccl();
   const std::string key(info->internal, strnlen(info->internal, sizeof(info->internal)));
-  if (!key.starts_with("hcclsim "))
+  if (!key.starts_with("hcclsim ")) {
     return Refuse(__func__, Outcome::kBadArgument,
                   "the root info did not come from HcclGetRootInfo")
         .hccl();
+  }
   return Join("HcclCommInitRootInfo", key, ranks, rank, config, comm);
 }
 

@@ -48,10 +48,11 @@ aclError aclrtBinaryLoadFromFile(const char* json_path, aclrtBinaryLoadOptions*,
   static auto* const loaded = new std::map<std::string, Binary>;
   if (json_path == nullptr || binary == nullptr) return NullArgument(__func__).acl();
   const std::string path = RealPath(json_path);
-  if (!path.ends_with(".json"))
+  if (!path.ends_with(".json")) {
     return Refuse(__func__, Outcome::kNotSupported,
                   "device binaries are not supported, only the JSON description of AI CPU kernels")
         .acl();
+  }
   Reply reply = Ask(__func__, Verb::kReadKernelFile, Message().PutText(path));
   if (!reply.ok()) return ACL_ERROR_INVALID_FILE;
   Binary described{path.substr(0, path.rfind('/'))};
@@ -67,14 +68,16 @@ aclError aclrtBinaryLoadFromFile(const char* json_path, aclrtBinaryLoadOptions*,
 
 aclError aclrtBinaryGetFunction(aclrtBinHandle binary, const char* name,
                                 aclrtFuncHandle* function) {
-  if (binary == nullptr || name == nullptr || function == nullptr)
+  if (binary == nullptr || name == nullptr || function == nullptr) {
     return NullArgument(__func__).acl();
+  }
   const auto& [folder, kernels] = *static_cast<const Binary*>(binary);
   const auto kernel = kernels.find(name);
-  if (kernel == kernels.end())
+  if (kernel == kernels.end()) {
     return Refuse(__func__, Outcome::kBadArgument,
                   std::string("the description has no kernel ") + name)
         .acl();
+  }
   void* library = OpenLibrary(folder, kernel->second.first);
   *function = library == nullptr ? nullptr : dlsym(library, kernel->second.second.c_str());
   if (*function != nullptr) return ACL_SUCCESS;
@@ -94,8 +97,9 @@ aclError aclrtKernelArgsInit(aclrtFuncHandle function, aclrtArgsHandle* argument
 
 aclError aclrtKernelArgsAppend(aclrtArgsHandle arguments, void* value, size_t bytes,
                                aclrtParamHandle* parameter) {
-  if (arguments == nullptr || value == nullptr || parameter == nullptr)
+  if (arguments == nullptr || value == nullptr || parameter == nullptr) {
     return NullArgument(__func__).acl();
+  }
   auto& held = *static_cast<std::vector<char>*>(arguments);
   held.insert(held.end(), static_cast<char*>(value), static_cast<char*>(value) + bytes);
   *parameter = arguments;
@@ -109,12 +113,14 @@ aclError aclrtKernelArgsFinalize(aclrtArgsHandle arguments) {
 aclError aclrtLaunchKernelWithConfig(aclrtFuncHandle function, uint32_t blocks, aclrtStream stream,
                                      aclrtLaunchKernelCfg*, aclrtArgsHandle arguments, void*) {
   if (function == nullptr || arguments == nullptr) return NullArgument(__func__).acl();
-  if (blocks != 1)
+  if (blocks != 1) {
     return Refuse(__func__, Outcome::kNotSupported,
                   "a kernel of more than one block is not supported")
         .acl();
-  if (const Reply reply = Ask(__func__, Verb::kBeginKernel, {NumberOf(stream)}); !reply.ok())
+  }
+  if (const Reply reply = Ask(__func__, Verb::kBeginKernel, {NumberOf(stream)}); !reply.ok()) {
     return reply.acl();
+  }
   std::vector<char> copy = *static_cast<std::vector<char>*>(arguments);
   const unsigned int result = reinterpret_cast<Kernel>(function)(copy.data());
   return Ask(__func__, Verb::kEndKernel, {result}).ok() ? ACL_SUCCESS

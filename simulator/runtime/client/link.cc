@@ -98,8 +98,9 @@ void StartOwnServer(Process& process) {
   close(ends[1]);
   process.lifeline = ends[0];
   if (error != 0) Refuse(program, Outcome::kFailed, std::strerror(error));
-  if (std::optional<Message> greeting = Message::Receive(process.lifeline))
+  if (std::optional<Message> greeting = Message::Receive(process.lifeline)) {
     process.folder = greeting->TakeText();
+  }
 }
 
 void Open(Process& process) {
@@ -134,8 +135,9 @@ void Open(Process& process) {
 __attribute__((destructor)) void SayGoodbye() {
   const Process& process = ThisProcess();
   if (process.pid != getpid()) return;
-  if (Message{static_cast<uint64_t>(Verb::kGoodbye)}.Send(process.socket))
+  if (Message{static_cast<uint64_t>(Verb::kGoodbye)}.Send(process.socket)) {
     Message::Receive(process.socket);
+  }
   if (process.own_server == 0) return;
   std::fflush(nullptr);
   shutdown(process.lifeline, SHUT_RDWR);

@@ -122,8 +122,9 @@ int32_t HcommBatchTransferOnThread(ThreadHandle thread, ChannelHandle channel,
                                    const HcommBatchTransferDesc* transfers, uint32_t count) {
   if (transfers == nullptr) return NullArgument(__func__).hccl();
   int32_t result = 0;
-  for (uint32_t index = 0; index < count && result == 0; ++index)
+  for (uint32_t index = 0; index < count && result == 0; ++index) {
     result = Transfer(thread, channel, transfers[index]);
+  }
   return result;
 }
 

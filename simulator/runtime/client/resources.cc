@@ -15,8 +15,9 @@ HcclResult Acquire(const char* caller, Verb verb, const Message& request, uint32
                    uint64_t* handles) {
   if (handles == nullptr) return NullArgument(caller).hccl();
   Reply reply = Ask(caller, verb, request);
-  for (uint32_t index = 0; reply.ok() && index < count; ++index)
+  for (uint32_t index = 0; reply.ok() && index < count; ++index) {
     handles[index] = reply.message.Take();
+  }
   return reply.hccl();
 }
 
@@ -58,10 +59,11 @@ template <typename Fill>
 HcclResult List(const char* caller, HcclComm handle, uint32_t layer, uint32_t** list,
                 uint32_t* count, Fill fill) {
   return WithComm(caller, handle, {list != nullptr, count != nullptr}, [&](Comm& comm) {
-    if (layer >= LayersOf(comm))
+    if (layer >= LayersOf(comm)) {
       return Refuse(caller, Outcome::kBadArgument,
                     "the communicator has no layer " + std::to_string(layer))
           .hccl();
+    }
     std::vector<uint32_t>& held = comm.lists[{caller, layer}];
     if (held.empty()) fill(comm, held);
     *list = held.data();
@@ -99,8 +101,9 @@ HcclResult HcclThreadAcquireWithStream(HcclComm comm, CommEngine, aclrtStream st
 HcclResult HcclThreadExportToCommEngine(HcclComm comm, uint32_t count, const ThreadHandle* threads,
                                         CommEngine, ThreadHandle* exported) {
   constexpr uint32_t kMostThreads = 40;
-  if (count == 0 || count > kMostThreads)
+  if (count == 0 || count > kMostThreads) {
     return Refuse(__func__, Outcome::kBadArgument, "it takes 1 to 40 threads").hccl();
+  }
   return WithComm(__func__, comm, {threads != nullptr, exported != nullptr}, [&](Comm&) {
     std::copy_n(threads, count, exported);
     return HCCL_SUCCESS;
@@ -111,10 +114,11 @@ HcclResult HcclChannelAcquire(HcclComm comm, CommEngine engine, const HcclChanne
                               uint32_t count, ChannelHandle* channels) {
   if (descs == nullptr) return NullArgument(__func__).hccl();
   Message request{NumberOf(comm), static_cast<uint64_t>(engine), uint64_t{count} * 3};
-  for (uint32_t index = 0; index < count; ++index)
+  for (uint32_t index = 0; index < count; ++index) {
     request.Put(descs[index].remoteRank)
         .Put(static_cast<uint64_t>(descs[index].channelProtocol))
         .Put(descs[index].notifyNum);
+  }
   return Acquire(__func__, Verb::kAcquireChannels, request, count, channels);
 }
 
@@ -162,8 +166,9 @@ HcclResult HcclEngineCtxCopy(HcclComm comm, CommEngine engine, const char* tag, 
   void* context = nullptr;
   uint64_t size = 0;
   if (const HcclResult result = HcclEngineCtxGet(comm, tag, engine, &context, &size);
-      result != HCCL_SUCCESS)
+      result != HCCL_SUCCESS) {
     return result;
+  }
   if (offset > size ||
       memcpy_s(static_cast<char*>(context) + offset, size - offset, src, bytes) != EOK) {
     return Refuse(__func__, Outcome::kBadArgument,
@@ -194,8 +199,9 @@ HcclResult HcclRankGraphGetRanksByLayer(HcclComm comm, uint32_t layer, uint32_t*
   return List(__func__, comm, layer, ranks, count,
               [&](const Comm& found, std::vector<uint32_t>& list) {
                 for (uint32_t rank = 0; rank < found.ranks(); ++rank) {
-                  if (GroupOf(found, layer, rank) == GroupOf(found, layer, found.rank))
+                  if (GroupOf(found, layer, rank) == GroupOf(found, layer, found.rank)) {
                     list.push_back(rank);
+                  }
                 }
               });
 }
@@ -205,8 +211,9 @@ HcclResult HcclRankGraphGetInstSizeListByLayer(HcclComm comm, uint32_t layer, ui
   return List(__func__, comm, layer, sizes, count,
               [&](const Comm& found, std::vector<uint32_t>& list) {
                 std::map<uint32_t, uint32_t> groups;
-                for (uint32_t rank = 0; rank < found.ranks(); ++rank)
+                for (uint32_t rank = 0; rank < found.ranks(); ++rank) {
                   ++groups[GroupOf(found, layer, rank)];
+                }
                 for (const auto& [group, size] : groups) list.push_back(size);
               });
 }
@@ -215,10 +222,11 @@ HcclResult HcclRankGraphGetLinks(HcclComm comm, uint32_t layer, uint32_t src, ui
                                  CommLink** links, uint32_t* count) {
   return WithComm(
       __func__, comm, {links != nullptr, count != nullptr}, [&, caller = __func__](Comm& found) {
-        if (layer >= LayersOf(found))
+        if (layer >= LayersOf(found)) {
           return Refuse(caller, Outcome::kBadArgument,
                         "the communicator has no layer " + std::to_string(layer))
               .hccl();
+        }
         Reply reply = Ask(caller, Verb::kLink, {found.member, src, dst});
         if (!reply.ok()) return reply.hccl();
         const uint64_t code = reply.message.Take();

@@ -44,10 +44,11 @@ absl::StatusOr<ProgramRun> RunOperator(const CustomOperator& custom, const Colle
   constexpr Rank kMostRanks = 512;
   constexpr int kCannotLoad = 2;
   HCCLSIM_RETURN_IF_ERROR(Validate(collective, options.cluster.ranks()));
-  if (options.cluster.ranks() > kMostRanks)
+  if (options.cluster.ranks() > kMostRanks) {
     return Invalid(
         "the driver starts a process for each rank, and at most {}; use a smaller cluster",
         kMostRanks);
+  }
   const bool pair = collective.op == OpType::kSend || collective.op == OpType::kRecv;
   if (pair != (custom.entry.find(',') != std::string::npos)) {
     return Invalid(
@@ -62,9 +63,10 @@ absl::StatusOr<ProgramRun> RunOperator(const CustomOperator& custom, const Colle
   HCCLSIM_ASSIGN_OR_RETURN(
       ProgramRun run,
       RunProgram({options.toolkit + "/bin/driver", library, custom.entry}, options));
-  if (run.exit_status == kCannotLoad && run.ranks == 0)
+  if (run.exit_status == kCannotLoad && run.ranks == 0) {
     return Invalid("cannot load {} from {}; it must be an extern \"C\" function",
                    Quoted(custom.entry), Quoted(custom.library));
+  }
   return run;
 }
 

@@ -15,8 +15,9 @@ Range RangeOf(Address address, Address fallback, uint64_t bytes) {
 bool SendsOverlap(const ProgramCall& program) {
   std::vector<Range> sent;
   for (size_t index = 0; index < program.transfers.size(); ++index) {
-    if (!program.call.transfers[index].receives)
+    if (!program.call.transfers[index].receives) {
       sent.push_back({program.transfers[index], BytesOf(program.call.transfers[index])});
+    }
   }
   std::ranges::sort(sent, {}, &Range::address);
   return std::ranges::adjacent_find(
@@ -52,9 +53,10 @@ void Issuer::IssueLocal(const QueuedCall& work) {
 
 absl::Status Issuer::Mismatch(std::string message, std::span<const QueuedCall> witnesses) {
   mismatch_ = {.kind = FindingKind::kMismatch, .message = std::move(message)};
-  for (const QueuedCall& call : witnesses)
+  for (const QueuedCall& call : witnesses) {
     mismatch_->tasks.push_back(
         {.rank = call.rank, .stream = call.stream, .text = CallText(*call.call)});
+  }
   return Invalid("{}", mismatch_->message);
 }
 
@@ -62,8 +64,9 @@ absl::Status Issuer::Mismatch(std::string message, std::span<const QueuedCall> w
 absl::Status Issuer::Append(const Invocation& call, BuildOptions options) {
   const Algorithm* named = options.registry->Find(options.algorithm);
   if (named != nullptr ? !named->Supports(call.collective->op)
-                       : IsPointToPoint(call.collective->op))
+                       : IsPointToPoint(call.collective->op)) {
     options.algorithm = "auto";
+  }
   for (const Invocation::Member& member : call.members) CountCall(member.thread);
   return AppendCollective(builder_, call, options).status();
 }
@@ -97,8 +100,9 @@ absl::Status Issuer::IssueCollective(std::span<const QueuedCall> by_position) {
          RangeOf(send, fallback, InputBytes(*collective, ranks, member.position)),
          RangeOf(recv, fallback, OutputBytes(*collective, ranks, member.position))});
     const Aliasing aliasing = AliasingOf(*collective, ranks, member.position);
-    if (send == 0 || send - aliasing.input_offset != recv - aliasing.output_offset)
+    if (send == 0 || send - aliasing.input_offset != recv - aliasing.output_offset) {
       collective->in_place = false;
+    }
     issued_.push_back(member.tag[0]);
   }
   return Append(call, settings.build);
@@ -107,10 +111,11 @@ absl::Status Issuer::IssueCollective(std::span<const QueuedCall> by_position) {
 // Transfers are no collective of their communicator, so each runs on one of just its own ranks.
 CommId Issuer::CommOf(CommId parent, const std::vector<Rank>& ranks) {
   const auto [entry, added] = small_comms_.try_emplace({parent, ranks});
-  if (added)
+  if (added) {
     entry->second = builder_.writer().AddComm(
         {fmt::format("{} ({})", resources().comms[parent].name, absl::StrJoin(ranks, " to ")),
          ranks});
+  }
   return entry->second;
 }
 

@@ -77,8 +77,9 @@ void Machine::Drive(Session& session, Rank rank) {
 }
 
 absl::Status Machine::OutOfBounds(const std::string& message) {
-  if (refusals_.empty())
+  if (refusals_.empty()) {
     refusals_.push_back({.kind = FindingKind::kOutOfBounds, .message = message, .count = 0});
+  }
   ++refusals_[0].count;
   return absl::OutOfRangeError(message);
 }

@@ -120,8 +120,9 @@ class Machine {
     void Erase(uint64_t handle) { items_.erase(handle); }
     absl::StatusOr<T*> Find(uint64_t handle) {
       const auto found = items_.find(handle);
-      if (found == items_.end())
+      if (found == items_.end()) {
         return absl::OutOfRangeError(fmt::format("the {} is null, unknown or destroyed", noun_));
+      }
       return &found->second;
     }
 

@@ -28,8 +28,9 @@ std::vector<Rank> Machine::VisibleRanks(const Session& session) const {
 }
 
 Machine::Answer Machine::Hello(Session& session, Message& request) {
-  if (request.Take() != wire::kVersion)
+  if (request.Take() != wire::kVersion) {
     return Invalid("the program's libraries are from another version of hcclsim; link it again");
+  }
   session.process = request.Take();
   const uint64_t launcher_rank = request.Take();
   session.speaks_for_process = request.Take() != 0;
@@ -45,9 +46,10 @@ Machine::Answer Machine::SetDevice(Session& session, uint64_t device, bool reset
   const std::vector<Rank> visible = VisibleRanks(session);
   // A lone process may go on counting into the other servers.
   const size_t devices = session.launcher_rank == wire::kUnset ? cluster_.ranks() : visible.size();
-  if (device >= devices)
+  if (device >= devices) {
     return Invalid("the device is {}; use 0 to {}, or a larger cluster",
                    static_cast<int32_t>(device), devices - 1);
+  }
   const Rank rank =
       session.launcher_rank == wire::kUnset ? static_cast<Rank>(device) : visible[device];
   if (reset) {
@@ -63,8 +65,9 @@ Machine::Answer Machine::SetDevice(Session& session, uint64_t device, bool reset
 }
 
 absl::StatusOr<Rank> Machine::CurrentRank(const Session& session) const {
-  if (!session.device)
+  if (!session.device) {
     return absl::FailedPreconditionError("this thread has no device; call aclrtSetDevice first");
+  }
   return session.rank;
 }
 
@@ -77,13 +80,16 @@ absl::StatusOr<Address> Machine::Resolve(uint64_t pointer, Rank rank, std::strin
   if (block == nullptr) return OutOfBounds(fmt::format("{} is not device memory", subject));
   const Buffer& buffer = resources().buffers[block->buffer];
   const std::string name = fmt::format("{}:{}", buffer.rank, buffer.name);
-  if (pointer < block->offset)
+  if (pointer < block->offset) {
     return OutOfBounds(fmt::format("{} lies {} bytes before the buffer {}", subject,
                                    block->offset - pointer, name));
-  if (block->freed)
+  }
+  if (block->freed) {
     return OutOfBounds(fmt::format("{} lies in {}, which has been freed", subject, name));
-  if ((rank != kEveryRank && buffer.rank != rank) || pointer - block->offset >= kMaxBufferBytes)
+  }
+  if ((rank != kEveryRank && buffer.rank != rank) || pointer - block->offset >= kMaxBufferBytes) {
     return OutOfBounds(fmt::format("{} lies in or after the buffer {}", subject, name));
+  }
   return BaseOf(block->buffer) + (pointer - block->offset);
 }
 
@@ -99,8 +105,9 @@ Machine::Answer Machine::Malloc(Session& session, uint64_t bytes) {
   const Address base = recorder_.builder().writer().AddBuffer(
       rank, fmt::format("malloc{}", device.allocations++), bytes, /*user=*/true);
   const Heap::Block* block = heap_.Place(BufferOf(base), bytes);
-  if (block == nullptr)
+  if (block == nullptr) {
     return absl::ResourceExhaustedError("the run has used up its 4 TiB of device addresses");
+  }
   device.allocated += bytes;
   return Message{block->offset};
 }
@@ -109,9 +116,10 @@ Machine::Answer Machine::Free(uint64_t pointer) {
   HCCLSIM_ASSIGN_OR_RETURN(const Address address,
                            Resolve(pointer, kEveryRank, "the pointer to free"));
   const Buffer& buffer = resources().BufferAt(address);
-  if (OffsetOf(address) != 0 || !buffer.user)
+  if (OffsetOf(address) != 0 || !buffer.user) {
     return OutOfBounds(fmt::format("{} is freed, but aclrtMalloc did not give it",
                                    resources().AddressText(address)));
+  }
   if (!failed_) recorder_.HostAccesses(Kind::kHostWrite, {address, buffer.bytes});
   devices_[buffer.rank].allocated -= buffer.bytes;
   heap_.Free(BufferOf(address));
@@ -163,11 +171,13 @@ Machine::Answer Machine::CopyOnStream(Session& session, Message& request) {
                            Resolve(request.Take(), kEveryRank, "the destination of a copy"));
   HCCLSIM_ASSIGN_OR_RETURN(const Address src,
                            Resolve(request.Take(), kEveryRank, "the source of a copy"));
-  if (resources().BufferAt(dst).rank != rank || resources().BufferAt(src).rank != rank)
+  if (resources().BufferAt(dst).rank != rank || resources().BufferAt(src).rank != rank) {
     return absl::UnimplementedError("a queued copy between devices is not supported");
+  }
   const uint64_t bytes = request.Take();
-  if (bytes > kDeviceBytes)
+  if (bytes > kDeviceBytes) {
     return OutOfBounds(fmt::format("a copy of {} bytes is larger than a device", bytes));
+  }
   recorder_.FollowHost(lane->thread);
   recorder_.Queue(lane->thread, ExpansionMode::kHost, [=](ScheduleBuilder& builder, Thread thread) {
     builder.LocalCopy(thread, dst, src, bytes);
@@ -180,8 +190,9 @@ Machine::Answer Machine::Synchronize(Session& session, std::string what, Rank ra
   session.wait = {
       std::move(what), rank,
       [this, rank, events = std::move(events), then = std::move(then)]() -> std::optional<Answer> {
-        if (!std::ranges::all_of(events, [&](EventId event) { return recorder_.Passed(event); }))
+        if (!std::ranges::all_of(events, [&](EventId event) { return recorder_.Passed(event); })) {
           return std::nullopt;
+        }
         // Timing now, before any rank has gone on, gives the same contention on every run.
         if (uses_clocks_) recorder_.CatchUpClocks();
         for (const EventId event : events) recorder_.HostWaits(rank, event);
@@ -222,8 +233,9 @@ Machine::Answer Machine::UseEvent(Session& session, Verb verb, Message& request)
     event->latest = kNoId;
   } else if (verb == Verb::kSyncEvent) {
     HCCLSIM_ASSIGN_OR_RETURN(const Rank rank, CurrentRank(session));
-    if (event->latest != kNoId)
+    if (event->latest != kNoId) {
       return Synchronize(session, "aclrtSynchronizeEvent", rank, {event->latest});
+    }
   } else {
     HCCLSIM_ASSIGN_OR_RETURN(const Lane* lane, FindStream(session, request.Take()));
     recorder_.FollowHost(lane->thread);
@@ -240,8 +252,9 @@ Machine::Answer Machine::UseEvent(Session& session, Verb verb, Message& request)
       event->awaited_on = recorder_.RankOf(lane->thread);
       ++devices_[event->awaited_on].unrecorded_events;
     }
-    if (const EventId id = event->latest != kNoId ? event->latest : event->awaited; id != kNoId)
+    if (const EventId id = event->latest != kNoId ? event->latest : event->awaited; id != kNoId) {
       recorder_.Follow(lane->thread, id);
+    }
   }
   return Message();
 }
@@ -250,8 +263,9 @@ Machine::Answer Machine::ElapsedTime(Message& request) {
   HCCLSIM_ASSIGN_OR_RETURN(const Event* start, events_.Find(request.Take()));
   HCCLSIM_ASSIGN_OR_RETURN(const Event* end, events_.Find(request.Take()));
   for (const Event* event : {start, end}) {
-    if (event->latest == kNoId || !recorder_.Passed(event->latest))
+    if (event->latest == kNoId || !recorder_.Passed(event->latest)) {
       return Invalid("both events must have been recorded; synchronize first");
+    }
   }
   return Message{
       static_cast<uint64_t>(recorder_.TimeOf(end->latest) - recorder_.TimeOf(start->latest))};

@@ -20,8 +20,9 @@ absl::StatusOr<CommSettings> ReadSettings(const RunOptions& options, Message& re
   const std::string deterministic_variable = request.TakeText();
   const std::string mode_variable = request.TakeText();
   CommSettings settings{options.build, options.deterministic};
-  if (settings.build.algorithm == "auto" && !algorithm_variable.empty())
+  if (settings.build.algorithm == "auto" && !algorithm_variable.empty()) {
     settings.build.algorithm = algorithm_variable;
+  }
   if (!options.fixed_buffsize && (megabytes != kNotConfigured || !megabytes_variable.empty())) {
     HCCLSIM_ASSIGN_OR_RETURN(
         const uint64_t size,
@@ -44,18 +45,21 @@ absl::StatusOr<CommSettings> ReadSettings(const RunOptions& options, Message& re
   using enum ExpansionMode;
   constexpr std::array<std::optional<ExpansionMode>, 5> kConfiguredModes = {std::nullopt, kHost,
                                                                             kAiCpu, kAiv, kAiv};
-  if (!settings.build.mode && mode < kConfiguredModes.size())
+  if (!settings.build.mode && mode < kConfiguredModes.size()) {
     settings.build.mode = kConfiguredModes[mode];
+  }
   if (const absl::StatusOr<ExpansionMode> named = ParseEnum<ExpansionMode>(mode_variable);
-      !settings.build.mode && named.ok())
+      !settings.build.mode && named.ok()) {
     settings.build.mode = *named;
+  }
   return settings;
 }
 
 template <typename Enum>
 absl::StatusOr<Enum> EnumOf(uint64_t code, std::string_view what) {
-  if (code >= EnumNames<Enum>::kMembers.size())
+  if (code >= EnumNames<Enum>::kMembers.size()) {
     return Invalid("the {} is {}, which HCCL does not have", what, code);
+  }
   return static_cast<Enum>(code);
 }
 
@@ -68,9 +72,10 @@ Machine::Answer Machine::JoinComm(Session& session, Message& request) {
   const std::string key = request.TakeText();
   std::string name = request.TakeText();
   HCCLSIM_ASSIGN_OR_RETURN(CommSettings settings, ReadSettings(options_, request));
-  if (ranks > cluster_.ranks())
+  if (ranks > cluster_.ranks()) {
     return Invalid("the communicator has {} ranks and the cluster {}; use a larger cluster", ranks,
                    cluster_.ranks());
+  }
   if (position >= ranks) return Invalid("the rank is {}, in a communicator of {}", position, ranks);
   std::shared_ptr<Meeting>& open = meetings_[key];
   if (open == nullptr) open = std::make_shared<Meeting>(Meeting{decltype(Meeting::seats)(ranks)});
@@ -107,10 +112,11 @@ Machine::Answer Machine::JoinComm(Session& session, Message& request) {
                     const Communicator& comm =
                         resources().comms[(*members_.Find(meeting->members[position]))->comm];
                     Message reply{meeting->members[position], comm.members.size()};
-                    for (const Rank member : comm.members)
+                    for (const Rank member : comm.members) {
                       reply.Put(cluster_.ServerOf(member))
                           .Put(cluster_.PodOf(member))
                           .Put(cluster_.DeviceOf(member));
+                    }
                     return reply.PutText(comm.name);
                   },
                   {},
@@ -140,8 +146,9 @@ Machine::Answer Machine::LeaveComm(uint64_t handle) {
   if (--members_left_[comm] > 0 || failed_) return Message();
   // What is still queued runs before the staging memory goes.
   if (std::optional<Finding> finding = recorder_.Advance()) Fail(*std::move(finding));
-  for (const Rank rank : resources().comms[comm].members)
+  for (const Rank rank : resources().comms[comm].members) {
     heap_.Free(BufferOf(recorder_.builder().CclBuffer(comm, rank, 0)));
+  }
   return Message();
 }
 
@@ -151,9 +158,10 @@ Machine::Answer Machine::Link(Message& request) {
   const std::vector<Rank>& ranks = resources().comms[member->comm].members;
   const uint64_t src = request.Take();
   const uint64_t dst = request.Take();
-  if (src == dst || std::max(src, dst) >= ranks.size())
+  if (src == dst || std::max(src, dst) >= ranks.size()) {
     return Invalid("the ranks are {} and {}; use two different ones below {}", src, dst,
                    ranks.size());
+  }
   const std::optional<Transport> transport = cluster_.TransportBetween(ranks[src], ranks[dst]);
   return Message{transport ? kProtocols[static_cast<size_t>(*transport)] : wire::kUnset};
 }
@@ -173,15 +181,17 @@ absl::StatusOr<ProgramCall> Machine::ReadCall(const Member& member, Message& req
   HCCLSIM_ASSIGN_OR_RETURN(call.reduce, EnumOf<ReduceOp>(request.Take(), "reduction"));
   call.root = static_cast<Rank>(request.Take());
   for (std::vector<uint64_t>* list :
-       {&call.counts, &call.displs, &call.recv_counts, &call.recv_displs})
+       {&call.counts, &call.displs, &call.recv_counts, &call.recv_displs}) {
     *list = request.TakeList();
+  }
   const std::vector<uint64_t> items = request.TakeList();
   for (size_t first = 0; first + kWordsInItem <= items.size(); first += kWordsInItem) {
     const auto [direction, pointer, count, type, peer] = std::tuple(
         items[first], items[first + 1], items[first + 2], items[first + 3], items[first + 4]);
     HCCLSIM_ASSIGN_OR_RETURN(const DataType dtype, EnumOf<DataType>(type, "data type"));
-    if (peer == member.position)
+    if (peer == member.position) {
       return absl::UnimplementedError("a send or receive with the rank itself is not supported");
+    }
     call.transfers.push_back({direction != 0, static_cast<Rank>(peer), count, dtype});
     HCCLSIM_ASSIGN_OR_RETURN(
         program.transfers.emplace_back(),
@@ -211,9 +221,10 @@ Machine::Answer Machine::QueueCall(Session& session, Verb verb, Message& request
   HCCLSIM_ASSIGN_OR_RETURN(Member * member, members_.Find(request.Take()));
   HCCLSIM_ASSIGN_OR_RETURN(Lane * lane, FindStream(session, request.Take()));
   const Thread thread = lane->thread;
-  if (recorder_.RankOf(thread) != member->rank)
+  if (recorder_.RankOf(thread) != member->rank) {
     return Invalid("the stream is rank {}'s, and the communicator rank {}'s",
                    recorder_.RankOf(thread), member->rank);
+  }
   if (verb == Verb::kEndClaim) {
     if (lane->claims.empty()) return Invalid("no claim is open on this stream");
     recorder_.QueueClaim(thread, Kind::kCallEnd, lane->claims.back());
@@ -223,8 +234,9 @@ Machine::Answer Machine::QueueCall(Session& session, Verb verb, Message& request
                              ReadCall(*member, request, verb == Verb::kBeginClaim));
     if (verb == Verb::kCall) recorder_.HostSpends(member->rank, options_.launch);
     recorder_.FollowHost(thread);
-    if (member->latest_end != kNoId && member->latest_thread != thread)
+    if (member->latest_end != kNoId && member->latest_thread != thread) {
       recorder_.Follow(thread, member->latest_end);
+    }
     if (verb == Verb::kBeginClaim) {
       const RankCall& call = program.call;
       const auto ranks = static_cast<Rank>(resources().comms[member->comm].members.size());

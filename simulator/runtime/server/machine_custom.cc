@@ -14,8 +14,9 @@ constexpr uint64_t kProtocols = 10;
 
 // CPU, CPU_TS, AICPU and AICPU_TS are 0 to 3.
 absl::Status CheckEngine(uint64_t engine) {
-  if (engine == 4 || engine == 5)
+  if (engine == 4 || engine == 5) {
     return absl::UnimplementedError("the AIV and CCU engines are not supported");
+  }
   return engine < 4 ? absl::OkStatus()
                     : Invalid("the engine is {}; use 0 to 3", static_cast<int32_t>(engine));
 }
@@ -34,8 +35,9 @@ Machine::Answer Machine::AcquireThreads(Message& request) {
   const uint64_t count = request.Take();
   const uint64_t notifies = request.Take();
   HCCLSIM_RETURN_IF_ERROR(CheckEngine(engine));
-  if (count == 0 || count > kMostThreads)
+  if (count == 0 || count > kMostThreads) {
     return Invalid("the number of threads is {}; use 1 to {}", count, kMostThreads);
+  }
   std::vector<uint64_t>& threads = member->threads[engine];
   Message reply;
   for (size_t index = 0; index < count; ++index) {
@@ -68,21 +70,26 @@ Machine::Answer Machine::AcquireChannels(Session& session, Message& request) {
   for (size_t first = 0; first + 3 <= descriptions.size(); first += 3) {
     const auto [position, protocol, notifies] =
         std::tuple(descriptions[first], descriptions[first + 1], descriptions[first + 2]);
-    if (position >= ranks.size() || position == member->position)
+    if (position >= ranks.size() || position == member->position) {
       return Invalid("remoteRank is {}; use another rank below {}", position, ranks.size());
-    if (protocol >= kProtocols)
+    }
+    if (protocol >= kProtocols) {
       return Invalid("channelProtocol is {}; use 0 to {}", static_cast<int32_t>(protocol),
                      kProtocols - 1);
-    if (notifies > kMostChannelNotifies)
+    }
+    if (notifies > kMostChannelNotifies) {
       return Invalid("notifyNum is {}; use 0 to {}", notifies, kMostChannelNotifies);
+    }
     const Rank peer = ranks[position];
-    if (!cluster_.TransportBetween(member->rank, peer))
+    if (!cluster_.TransportBetween(member->rank, peer)) {
       return Invalid("the cluster has no link between ranks {} and {}", member->rank, peer);
+    }
     const auto tag = static_cast<uint8_t>(engine * kProtocols + protocol);
     uint64_t& handle = channel_ends_[{member->comm, member->rank, peer, tag}];
-    if (handle == 0)
+    if (handle == 0) {
       handle = channels_.Add({recorder_.builder().Connect(member->comm, member->rank, peer, tag),
                               member->comm, member->rank, peer, tag});
+    }
     ChannelEnd& end = **channels_.Find(handle);
     end.notifies = std::max(end.notifies, notifies);
     devices_[member->rank].channel_peers.insert(peer);
@@ -104,8 +111,9 @@ Machine::Answer Machine::AcquireChannels(Session& session, Message& request) {
 
 absl::StatusOr<Machine::ChannelEnd*> Machine::FindChannel(uint64_t handle, Rank rank) {
   HCCLSIM_ASSIGN_OR_RETURN(ChannelEnd * end, channels_.Find(handle));
-  if (end->rank != rank)
+  if (end->rank != rank) {
     return Invalid("the channel is rank {}'s, and is used on rank {}", end->rank, rank);
+  }
   return end;
 }
 
@@ -119,8 +127,9 @@ Machine::Answer Machine::StagingBuffer(Message& request) {
   const uint64_t bytes = 2 * member->settings.build.buffsize;
   const Heap::Block* block =
       heap_.Place(BufferOf(recorder_.builder().CclBuffer(member->comm, owner, bytes)), bytes);
-  if (block == nullptr)
+  if (block == nullptr) {
     return absl::ResourceExhaustedError("the run has used up its 4 TiB of device addresses");
+  }
   return Message{block->offset, bytes};
 }
 
@@ -175,13 +184,15 @@ absl::StatusOr<Work> Machine::MoveWork(Rank rank, Message& request) {
   const uint64_t type = request.Take();
   const uint64_t op = request.Take();
   const bool reduces = type != wire::kUnset;
-  if (reduces &&
-      (type >= EnumNames<DataType>::kMembers.size() || op > static_cast<uint64_t>(ReduceOp::kMin)))
+  if (reduces && (type >= EnumNames<DataType>::kMembers.size() ||
+                  op > static_cast<uint64_t>(ReduceOp::kMin))) {
     return Invalid("HCCL has no data type {} with a reduction {}", type, op);
+  }
   if (count == 0) return Work([](ScheduleBuilder&, Thread) {});
-  if (count > kDeviceBytes)
+  if (count > kDeviceBytes) {
     return OutOfBounds(
         fmt::format("rank {} moves a count of {}, which is more than a device holds", rank, count));
+  }
   const Rank peer = end != nullptr ? end->peer : rank;
   HCCLSIM_ASSIGN_OR_RETURN(const Address dst,
                            Resolve(dst_pointer, reads ? rank : peer, "the destination of a task"));
@@ -191,12 +202,14 @@ absl::StatusOr<Work> Machine::MoveWork(Rank rank, Message& request) {
   const uint64_t bytes = count * (reduces ? SizeOf(reduction.dtype) : 1);
   return Work([=, channel = end != nullptr ? end->handle : ChannelHandle()](
                   ScheduleBuilder& builder, Thread thread) {
-    if (channel.end == kNoId)
+    if (channel.end == kNoId) {
       return reduces ? builder.LocalReduce(thread, dst, src, bytes, reduction)
                      : builder.LocalCopy(thread, dst, src, bytes);
-    if (reads)
+    }
+    if (reads) {
       return reduces ? builder.ReadReduce(thread, channel, dst, src, bytes, reduction)
                      : builder.Read(thread, channel, dst, src, bytes);
+    }
     return reduces ? builder.WriteReduce(thread, channel, dst, src, bytes, reduction)
                    : builder.Write(thread, channel, dst, src, bytes);
   });
@@ -212,8 +225,9 @@ absl::StatusOr<Work> Machine::ThreadSignalWork(const Lane& lane, Message& reques
   }
   HCCLSIM_ASSIGN_OR_RETURN(const Lane* target, lanes_.Find(handle));
   HCCLSIM_RETURN_IF_ERROR(CheckIndex(index, target->notifies));
-  if (recorder_.RankOf(target->thread) != recorder_.RankOf(lane.thread))
+  if (recorder_.RankOf(target->thread) != recorder_.RankOf(lane.thread)) {
     return Invalid("the two threads are on different ranks; use a channel");
+  }
   return Work([index, target = target->thread](ScheduleBuilder& builder, Thread thread) {
     builder.RecordOnThread(thread, target, index);
   });
@@ -222,9 +236,10 @@ absl::StatusOr<Work> Machine::ThreadSignalWork(const Lane& lane, Message& reques
 absl::StatusOr<Work> Machine::ChannelWork(Rank rank, Verb verb, Message& request) {
   HCCLSIM_ASSIGN_OR_RETURN(const ChannelEnd* end, FindChannel(request.Take(), rank));
   const ChannelHandle channel = end->handle;
-  if (verb == Verb::kDrainChannel)
+  if (verb == Verb::kDrainChannel) {
     return Work(
         [channel](ScheduleBuilder& builder, Thread thread) { builder.Drain(thread, channel); });
+  }
   const bool waits = request.Take() != 0;
   const auto index = static_cast<uint32_t>(request.Take());
   const auto other = channel_ends_.find({end->comm, end->peer, end->rank, end->tag});

@@ -93,11 +93,13 @@ bool Machine::IsHopeless(const Wait& wait, const std::set<SessionId>& hopeless) 
     const Device& device = devices_[rank];
     if (device.unrecorded_events > 0 && can_move(holds(rank))) return false;
     if (!HasLeft(rank) &&
-        can_move([&](const Session& session) { return session.driven.contains(rank); }))
+        can_move([&](const Session& session) { return session.driven.contains(rank); })) {
       return false;
+    }
     std::vector<Rank> awaited = recorder_.queue().AwaitedBy(rank);
-    if (recorder_.WaitsOnNotify(rank))
+    if (recorder_.WaitsOnNotify(rank)) {
       awaited.insert(awaited.end(), device.channel_peers.begin(), device.channel_peers.end());
+    }
     for (const Rank other : awaited) {
       if (needed.insert(other).second) open.push_back(other);
     }
@@ -143,9 +145,10 @@ void Machine::Judge(std::vector<Finding> faults, std::string_view hang) {
   if (!hang.empty()) {
     const auto cause = std::ranges::find(findings, FindingKind::kDeadlock, &Finding::kind);
     if (cause != findings.end()) cause->message = fmt::format("{}: {}", hang, cause->message);
-    if (cause == findings.end())
+    if (cause == findings.end()) {
       findings.insert(findings.begin(),
                       {.kind = FindingKind::kDeadlock, .message = std::string(hang)});
+    }
   }
   run_.findings = std::move(findings);
 }
@@ -161,10 +164,12 @@ void Machine::DeclareHang(std::string_view preface) {
     blocked[session.wait->what].insert(session.wait->rank);
     peers.insert(session.wait->peers.begin(), session.wait->peers.end());
   }
-  for (const auto& [what, ranks] : blocked)
+  for (const auto& [what, ranks] : blocked) {
     hang += fmt::format(", with {} in {}", SetText(ranks), what);
-  if (!peers.empty())
+  }
+  if (!peers.empty()) {
     hang += fmt::format("; {} never asked for the other end of a channel", SetText(peers));
+  }
   for (const auto& [key, meeting] : meetings_) {
     std::set<Rank> empty;
     for (Rank position = 0; position < meeting->seats.size(); ++position) {
@@ -173,8 +178,9 @@ void Machine::DeclareHang(std::string_view preface) {
     hang += fmt::format("; {} of a communicator of {} never joined it", SetText(empty),
                         meeting->seats.size());
   }
-  if (!early_exits_.empty())
+  if (!early_exits_.empty()) {
     hang += fmt::format("; {} exited early", SetText({early_exits_.begin(), early_exits_.end()}));
+  }
   Judge(CallFindings(), hang);
 }
 

@@ -26,12 +26,14 @@ std::vector<pid_t> Children() {
   while (const dirent* entry = readdir(proc)) {
     const auto pid = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
     std::string stat;
-    if (pid == 0 || !std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat, '\0'))
+    if (pid == 0 || !std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat, '\0')) {
       continue;
+    }
     // "PID (NAME) S PARENT ...", where the name may hold anything.
     const size_t parent = stat.rfind(')') + 4;
-    if (parent < stat.size() && std::strtol(&stat[parent], nullptr, 10) == getpid())
+    if (parent < stat.size() && std::strtol(&stat[parent], nullptr, 10) == getpid()) {
       children.push_back(pid);
+    }
   }
   closedir(proc);
   return children;
@@ -70,8 +72,9 @@ absl::Status Processes::Start(const std::vector<std::string>& command,
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
     if (std::ranges::none_of(variables,
-                             [&](const std::string& own) { return own.starts_with(name); }))
+                             [&](const std::string& own) { return own.starts_with(name); })) {
       environment.emplace_back(*entry);
+    }
   }
   const std::vector<char*> arguments = Pointers(command);
   const std::vector<char*> entries = Pointers(environment);
@@ -85,8 +88,9 @@ absl::Status Processes::Start(const std::vector<std::string>& command,
     sigprocmask(SIG_SETMASK, &former_mask_, nullptr);
     const int file = input.empty() ? -1 : memfd_create("input", MFD_CLOEXEC);
     if (input.empty() || (pwrite(file, input.data(), input.size(), 0) == std::ssize(input) &&
-                          dup2(file, STDIN_FILENO) >= 0))
+                          dup2(file, STDIN_FILENO) >= 0)) {
       execvpe(arguments[0], arguments.data(), entries.data());
+    }
     _exit(write(report[1], &errno, sizeof(int)) < 0 ? 126 : 127);
   }
   close(report[1]);

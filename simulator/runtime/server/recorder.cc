@@ -61,8 +61,9 @@ void Recorder::QueueEventTask(Thread thread, Kind kind, EventId event) {
 }
 
 void Recorder::Follow(Thread thread, EventId event) {
-  if (std::exchange(followed_.try_emplace(thread, kNoId).first->second, event) != event)
+  if (std::exchange(followed_.try_emplace(thread, kNoId).first->second, event) != event) {
     QueueEventTask(thread, Kind::kEventWait, event);
+  }
 }
 
 void Recorder::Record(Thread thread, EventId event) {
@@ -88,8 +89,9 @@ void Recorder::QueueClaim(Thread thread, Kind begin_or_end, Call call) {
 std::optional<Finding> Recorder::Advance() {
   const absl::Status status = queue_.Advance();
   issuer_.Tidy();
-  if (SegmentPtr segment = writer_.TakeSegment(); !segment->runs.empty())
+  if (SegmentPtr segment = writer_.TakeSegment(); !segment->runs.empty()) {
     data_.Feed(segments_.emplace_back(std::move(segment)));
+  }
   if (status.ok()) return std::nullopt;
   return issuer_.mismatch().value_or(
       Finding{.kind = FindingKind::kUnsupported, .message = MessageOf(status)});
@@ -97,8 +99,9 @@ std::optional<Finding> Recorder::Advance() {
 
 void Recorder::CatchUpClocks() {
   if (timed_segments_ == segments_.size()) return;
-  for (; timed_segments_ < segments_.size(); ++timed_segments_)
+  for (; timed_segments_ < segments_.size(); ++timed_segments_) {
     engine_.Feed(segments_[timed_segments_]);
+  }
   engine_.Drain();
 }
 

@@ -78,8 +78,9 @@ class Server {
     const std::optional<int> status = processes_.status();
     processes_.EndAll();
     HangUp();
-    if (processes_.interruption() != 0)
+    if (processes_.interruption() != 0) {
       return ProgramRun{.interruption = processes_.interruption()};
+    }
     machine_.Conclude();
     ProgramRun run = machine_.TakeRun();
     run.reported = reported_;
@@ -122,17 +123,20 @@ class Server {
       if (watched_[kSignals].revents != 0) processes_.ReadSignals();
       ReadRequests();
       Answer();
-      if (!machine_.failed() && !machine_.crashed() && Clock::now() - last_look_ >= kTick)
+      if (!machine_.failed() && !machine_.crashed() && Clock::now() - last_look_ >= kTick) {
         LookForHang();
+      }
       if (machine_.failed() && reported_ == 0) {
         reported_ = machine_.findings().size();
         if (options_.on_failure) options_.on_failure(machine_.findings());
         Answer();
       }
-      if (!deadline && (machine_.failed() || machine_.crashed()))
+      if (!deadline && (machine_.failed() || machine_.crashed())) {
         deadline = Clock::now() + (machine_.failed() ? Clock::duration(kExitGrace) : kHangGrace);
-      if (owns_program && deadline && Clock::now() > *deadline)
+      }
+      if (owns_program && deadline && Clock::now() > *deadline) {
         return "the program did not end by itself after that, and was stopped";
+      }
       if (!owns_program && machine_.crashed() && !machine_.failed()) machine_.Conclude();
     }
     return "";
@@ -154,8 +158,9 @@ class Server {
                                   [](const pollfd& link) { return link.fd < 0; }),
                    watched_.end());
     if (watched_[kDoor].revents == 0) return;
-    if (const int link = accept4(door_.socket(), nullptr, nullptr, SOCK_CLOEXEC); link >= 0)
+    if (const int link = accept4(door_.socket(), nullptr, nullptr, SOCK_CLOEXEC); link >= 0) {
       watched_.push_back({link, POLLIN});
+    }
   }
 
   void Answer() {
