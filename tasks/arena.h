@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <new>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -54,6 +55,11 @@ class Arena {
     reserve(size_ + 1);
     data()[size_++] = value;
   }
+  // A large value is faster to fill in here than to copy from the stack.
+  T& emplace_back() {
+    reserve(size_ + 1);
+    return *new (data() + size_++) T();
+  }
   void append(std::span<const T> values) {
     if (values.empty()) return;
     reserve(size_ + values.size());
@@ -66,8 +72,9 @@ class Arena {
     size_ = size;
   }
   void reserve(size_t size) {
-    if (size * sizeof(T) > block_.bytes()) [[unlikely]]
+    if (size * sizeof(T) > block_.bytes()) [[unlikely]] {
       block_.Grow(size * sizeof(T));
+    }
   }
   void pop_back() { --size_; }
   void clear() { size_ = 0; }

@@ -50,12 +50,8 @@ StreamId ScheduleWriter::AddStream(Rank rank, uint32_t number, StreamRole role) 
   return Push(schedule_.resources.streams, Stream{rank, number, role});
 }
 
-NotifyId ScheduleWriter::AddNotify(Rank owner, uint64_t number) {
-  Resources& resources = schedule_.resources;
-  if (number >= Resources::kFirstWideNumber) {
-    number = Resources::kFirstWideNumber + Push(resources.wide_notify_numbers, number);
-  }
-  return Push(resources.notifies, Notify{owner, static_cast<uint32_t>(number)});
+uint32_t ScheduleWriter::AddWideNumber(uint64_t number) {
+  return Resources::kFirstWideNumber + Push(schedule_.resources.wide_notify_numbers, number);
 }
 
 CommId ScheduleWriter::AddWorld() {

@@ -32,7 +32,11 @@ class ScheduleWriter {
   void GrowBuffer(BufferId buffer, uint64_t least_bytes);
   StreamId AddStream(Rank rank, uint32_t number, StreamRole role);
   QueueId AddQueue(Queue queue) { return Push(schedule_.resources.queues, queue); }
-  NotifyId AddNotify(Rank owner, uint64_t number);
+  NotifyId AddNotify(Rank owner, uint64_t number) {
+    const bool wide = number >= Resources::kFirstWideNumber;
+    return Push(schedule_.resources.notifies,
+                Notify{owner, wide ? AddWideNumber(number) : static_cast<uint32_t>(number)});
+  }
   ChannelId AddChannel(Channel channel) { return Push(schedule_.resources.channels, channel); }
   CommId AddComm(Communicator comm) { return Push(schedule_.resources.comms, std::move(comm)); }
   CommId AddWorld();
@@ -107,6 +111,7 @@ class ScheduleWriter {
     return draft != kNoId ? drafts_[draft] : OpenDraft(stream);
   }
   Draft& OpenDraft(StreamId stream);
+  uint32_t AddWideNumber(uint64_t number);
 
   Schedule schedule_;
   std::shared_ptr<Segment> open_ = std::make_shared<Segment>();

@@ -32,6 +32,7 @@ class Group {
   int root() const { return root_; }
   int Wrap(int index) const {
     if (index < 0) index += size_;
+    if (index >= size_) index -= size_;
     return index >= 0 && index < size_ ? index : (index % size_ + size_) % size_;
   }
   Rank member(int index) const { return members_[static_cast<size_t>(Wrap(index))]; }

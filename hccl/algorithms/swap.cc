@@ -27,6 +27,7 @@ void Swap::Batch(std::span<const Pair> pairs) const {
   for (uint64_t done = 0, left = 1; left > 0; done += slot) {
     left = 0;
     for (size_t index = 0; index < pairs.size(); ++index) {
+#pragma GCC unroll 2
       for (const Verb verb : {Verb::kSend, Verb::kReceive}) {
         const bool sends = verb == Verb::kSend;
         const Rank peer = group.member(sends ? pairs[index].to : pairs[index].from);

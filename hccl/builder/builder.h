@@ -15,6 +15,7 @@
 #include <optional>
 #include <span>
 
+#include "hccl/builder/channel_table.h"
 #include "hccl/cluster/cluster.h"
 #include "tasks/schedule_writer.h"
 
@@ -160,6 +161,7 @@ class ScheduleBuilder {
     std::vector<Thread> workers;
   };
 
+  MemberState& MemberOf(CommId comm, Rank rank);
   Thread AddThread(Rank rank, uint32_t number, StreamRole role);
   NotifyId AddNotify(Rank rank) { return writer_.AddNotify(rank, ranks_[rank].notifies++); }
   NotifyId NotifyOf(uint32_t end, uint32_t index);
@@ -183,8 +185,8 @@ class ScheduleBuilder {
   Arena<End> ends_;
   absl::flat_hash_map<std::pair<Rank, uint32_t>, Thread> user_threads_;
   absl::flat_hash_map<std::pair<CommId, Rank>, MemberState> members_;
-  // By the lower rank, then by communicator, higher rank and tag: small tables stay in cache.
-  std::vector<absl::flat_hash_map<uint64_t, uint32_t>> channels_;
+  std::pair<const std::pair<CommId, Rank>, MemberState>* last_member_ = nullptr;
+  std::vector<internal::ChannelTable> channels_;  // by the lower rank; each gives a first end
   absl::flat_hash_map<std::tuple<bool, uint32_t, uint32_t>, NotifyId> rare_notifies_;
 };
 

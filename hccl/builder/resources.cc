@@ -17,6 +17,13 @@ CommId ScheduleBuilder::World() {
   return world_;
 }
 
+ScheduleBuilder::MemberState& ScheduleBuilder::MemberOf(CommId comm, Rank rank) {
+  if (last_member_ == nullptr || last_member_->first != std::pair(comm, rank)) {
+    last_member_ = &*members_.try_emplace({comm, rank}).first;
+  }
+  return last_member_->second;
+}
+
 Thread ScheduleBuilder::AddThread(Rank rank, uint32_t number, StreamRole role) {
   const Thread thread = writer_.AddStream(rank, number, role);
   ranks_[rank].streams = std::max(ranks_[rank].streams, number + 1);
@@ -34,7 +41,7 @@ Thread ScheduleBuilder::UserThread(Rank rank, uint32_t number) {
 }
 
 [[gnu::flatten]] Thread ScheduleBuilder::Worker(CommId comm, Rank rank, uint32_t index) {
-  std::vector<Thread>& workers = members_[{comm, rank}].workers;
+  std::vector<Thread>& workers = MemberOf(comm, rank).workers;
   while (workers.size() <= index) {
     workers.push_back(AddThread(rank, std::max(ranks_[rank].streams, 1U), StreamRole::kForked));
     ranks_[rank].has_workers = true;
@@ -43,7 +50,7 @@ Thread ScheduleBuilder::UserThread(Rank rank, uint32_t number) {
 }
 
 Address ScheduleBuilder::CclBuffer(CommId comm, Rank rank, uint64_t bytes) {
-  Address& ccl = members_[{comm, rank}].ccl;
+  Address& ccl = MemberOf(comm, rank).ccl;
   if (ccl == 0) {
     ccl = writer_.AddBuffer(rank, comm == 0 ? "ccl" : fmt::format("ccl{}", comm), bytes, false);
   }
@@ -55,23 +62,24 @@ ChannelHandle ScheduleBuilder::Connect(CommId comm, Rank rank, Rank peer, uint8_
   const Rank low = std::min(rank, peer);
   const Rank high = std::max(rank, peer);
   // Tags come in pairs, like the two directions of messages, and one entry serves both.
-  const uint64_t key = uint64_t{comm} << 32 | high << 8 | tag / 2;
-  const auto [entry, added] = channels_[low].try_emplace(key, static_cast<uint32_t>(ends_.size()));
-  if (added) {
+  const uint32_t four_ends = channels_[low].FindOrAdd(high, uint64_t{comm} << 8 | tag / 2,
+                                                      static_cast<uint32_t>(ends_.size()));
+  if (four_ends == ends_.size()) {
     // With no link at all, the tasks are still made, so that the finding can point at them.
     const Transport transport = cluster_.TransportBetween(low, high).value_or(Transport::kSdma);
     for (const Rank owner : {low, high, low, high}) {
       ends_.push_back({.rank = owner, .transport = transport});
     }
   }
-  const uint32_t first_end = entry->second + tag % 2 * 2;
+  const uint32_t first_end = four_ends + tag % 2 * 2;
   // The caller is about to use both ends.
   __builtin_prefetch(&ends_[first_end]);
   __builtin_prefetch(&ends_[first_end + 1].notifies.back());
   return {first_end + (rank == low ? 0 : 1)};
 }
 
-ChannelHandle ScheduleBuilder::MessageChannel(CommId comm, Rank rank, Rank sender, Rank receiver) {
+[[gnu::flatten]] ChannelHandle ScheduleBuilder::MessageChannel(CommId comm, Rank rank, Rank sender,
+                                                               Rank receiver) {
   // One for each direction, so that two threads never ring one queue; and apart for the vector
   // cores, whose handshake uses the notifies in another order.
   const int tag = 252 + (sender < receiver ? 0 : 1) + (mode_ == ExpansionMode::kAiv ? 2 : 0);

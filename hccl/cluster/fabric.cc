@@ -16,6 +16,22 @@ constexpr uint32_t kLeaf = kSwitch + 64;
 template <LinkKind... kListed>
 constexpr std::array kKinds = {kListed...};
 
+// push_back would pass it through the stack, which is several times slower.
+inline void AddHop(Route& route, Link link, double rate) {
+  Hop& hop = route.emplace_back();
+  hop.link.kind = link.kind;
+  hop.link.from = link.from;
+  hop.link.to = link.to;
+  hop.rate = rate;
+}
+
+// Out of line, so that its caller's common case needs no room for a path.
+[[gnu::noinline]] std::optional<LinkKind> KindOfPath(const Fabric& fabric, Rank from, Rank to,
+                                                     std::optional<Transport> transport) {
+  const Path path = fabric.PathBetween(from, to, transport);
+  return path.routes.empty() ? std::nullopt : std::optional(path.kind);
+}
+
 absl::Status CheckFigures(ClusterDescription& description) {
   for (const Figure& figure : FiguresOf(description)) {
     const double value = *figure.value;
@@ -153,7 +169,8 @@ absl::Status Fabric::ApplyFaults() {
   return {};
 }
 
-[[gnu::flatten]] void Fabric::AddWiredRoutes(Rank from, Rank to, Path& path) const {
+[[gnu::flatten, gnu::always_inline]] inline void Fabric::AddWiredRoutes(Rank from, Rank to,
+                                                                        Path& path) const {
   using enum LinkKind;
   const LinkKind kind = path.kind;
   const double rate = description_.link(kind).rate;
@@ -162,27 +179,26 @@ absl::Status Fabric::ApplyFaults() {
     Route& route = path.routes.emplace_back();
     if (rate == 0) continue;
     if (kind == kHccs || kind == kSio || kind == kUbMesh) {
-      route.push_back({{kind, from, to}, rate});
+      AddHop(route, {kind, from, to}, rate);
     } else if (kind == kRoce && !leaf_ranks_.empty()) {
       const auto per_leaf = static_cast<uint32_t>(description_.servers_per_leaf);
       const uint32_t up = seats_[from].server / per_leaf;
       const uint32_t down = seats_[to].server / per_leaf;
       const double uplink_share = rate / description_.oversubscription;
-      route.push_back({{kind, from, kLeaf + up}, rate});
+      AddHop(route, {kind, from, kLeaf + up}, rate);
       if (up != down) {
-        route.push_back({{kind, kLeaf + up, kSwitch}, uplink_share * leaf_ranks_[up]});
-        route.push_back({{kind, kSwitch, kLeaf + down}, uplink_share * leaf_ranks_[down]});
+        AddHop(route, {kind, kLeaf + up, kSwitch}, uplink_share * leaf_ranks_[up]);
+        AddHop(route, {kind, kSwitch, kLeaf + down}, uplink_share * leaf_ranks_[down]);
       }
-      route.push_back({{kind, kLeaf + down, to}, rate});
+      AddHop(route, {kind, kLeaf + down, to}, rate);
     } else {
-      route.push_back({{kind, from, kSwitch + plane}, rate});
-      route.push_back({{kind, kSwitch + plane, to}, rate});
+      AddHop(route, {kind, from, kSwitch + plane}, rate);
+      AddHop(route, {kind, kSwitch + plane, to}, rate);
     }
   }
 }
 
 void Fabric::SlowOrDropFaultyRoutes(Path& path) const {
-  if (fault_factors_.empty()) return;
   const auto dead = [&](Route& route) {
     for (Hop& hop : route) {
       const auto fault = fault_factors_.find(hop.link.key());
@@ -212,8 +228,7 @@ std::optional<LinkKind> Fabric::KindBetween(Rank from, Rank to,
     }
     return std::nullopt;
   }
-  const Path path = PathBetween(from, to, transport);
-  return path.routes.empty() ? std::nullopt : std::optional(path.kind);
+  return KindOfPath(*this, from, to, transport);
 }
 
 Path Fabric::PathBetween(Rank from, Rank to, std::optional<Transport> transport) const {
@@ -225,19 +240,19 @@ Path Fabric::PathBetween(Rank from, Rank to, std::optional<Transport> transport)
       const auto fault = fault_factors_.find(link.key());
       return Carries(link.kind, transport) && (fault == fault_factors_.end() || fault->second > 0);
     });
-    SlowOrDropFaultyRoutes(path);
+    if (!fault_factors_.empty()) SlowOrDropFaultyRoutes(path);
   } else {
     for (const LinkKind kind : WiredKinds(from, to)) {
       if (!path.routes.empty() || !Carries(kind, transport)) continue;
       path.kind = kind;
       AddWiredRoutes(from, to, path);
-      SlowOrDropFaultyRoutes(path);
+      if (!fault_factors_.empty()) SlowOrDropFaultyRoutes(path);
     }
   }
   if (const double memory = description_.link(LinkKind::kMemory).rate; memory > 0) {
     for (Route& route : path.routes) {
-      route.push_back({{LinkKind::kMemory, from, kSwitch}, memory});
-      route.push_back({{LinkKind::kMemory, kSwitch, to}, memory});
+      AddHop(route, {LinkKind::kMemory, from, kSwitch}, memory);
+      AddHop(route, {LinkKind::kMemory, kSwitch, to}, memory);
     }
   }
   return path;

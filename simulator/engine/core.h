@@ -34,17 +34,21 @@ class Engine::Core {
     const Task* end = nullptr;
     const Segment* segment = nullptr;
     Picoseconds clock = 0;
-    uint32_t sender = 0;     // the same for lanes whose signals take the same links
-    uint32_t piece = kNoId;  // the first of its list; kNoId when it has nothing to do
-    uint32_t last_piece = kNoId;
+    uint32_t sender = 0;          // the same for lanes whose signals take the same links
+    uint32_t held = kNoId;        // for its current piece; kNoId when it has nothing to do
+    uint32_t last_piece = kNoId;  // of the ring of those that wait
     LaneId next_waiter = kNoId;
-    uint32_t source = 0;  // its StreamId or QueueId
-    Rank rank = 0;
+    uint32_t source = 0;       // its StreamId or QueueId
+    LaneId ringer = kNoId;     // as in its current piece
+    uint32_t descriptors = 0;  // up to `end`, less the steps that it has done
     ExpansionMode mode = ExpansionMode::kHost;
     bool is_queue = false;
-    bool may_get_work = false;  // a user stream that is not closed
-    uint8_t flows = 0;          // in flight
-    uint32_t descriptors = 0;   // up to `end`, less the steps that it has done
+    uint8_t flows = 0;              // in flight
+    bool may_get_work : 1 = false;  // a user stream that is not closed
+    bool holds_ringer : 1 = false;
+
+    bool idle() const { return held == kNoId; }
+    Rank rank() const { return sender / (4 * (kLinkKindMask + 1)) - 1; }
   };
 
   // A run of a stream, or the requests of one doorbell.
@@ -116,8 +120,8 @@ class Engine::Core {
   // engine.cc: pieces and the event loop.
   void AdoptResources();
   uint32_t Hold(SegmentPtr segment);
-  void AddPiece(LaneId id, Piece piece);
-  void OpenPiece(LaneId id);
+  void AddPiece(LaneId id, const Piece& piece);
+  void OpenPiece(LaneId id, const Piece& piece);
   bool NextPiece(LaneId id);
   void RunUntilHorizon();
 
@@ -130,10 +134,13 @@ class Engine::Core {
 
   // run_lanes.cc: the hot loop. Here and below, a task's function says whether the lane goes on.
   void RunReadyLanes();
+  void SortCrowd();
+  void RunCrowd();
   void PrefetchFor(std::span<const LaneId> group) const;
+  void PrefetchNotifies(const Lane& lane) const;
   void PrefetchOperands(const Lane& lane) const;
   template <bool kObserved>
-  void Run(LaneId id);
+  void Run(LaneId id, bool moves_at_once);
   template <bool kObserved>
   bool Handshake(LaneId id, Lane& lane, Picoseconds cost);
   bool BeginMove(LaneId id);
@@ -179,13 +186,15 @@ class Engine::Core {
   Arena<LaneId> ready_;
   Arena<LaneId> moving_;         // lanes that have come to a move
   std::vector<LaneId> starved_;  // user streams that have run out of tasks
+  Arena<LaneId> crowd_;          // scratch
+  Arena<uint64_t> in_crowd_;     // scratch: a bit for each lane
   Arena<LaneId> ended_;          // scratch
   Arena<uint32_t> due_events_;   // scratch
 
   Arena<Lane> lanes_;
   Arena<LaneId> stream_lanes_;
   Arena<LaneId> queue_lanes_;
-  Arena<OpenCall> open_calls_;  // by stream
+  Arena<OpenCall> open_calls_;  // by stream, as far as the last that has made a step
   Arena<Piece> pieces_;
   uint32_t spare_piece_ = kNoId;
   std::vector<Held> held_;

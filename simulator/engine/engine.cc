@@ -28,30 +28,30 @@ Engine::Core::Core(const Resources& resources, Cluster cluster, EngineOptions op
 }
 
 void Engine::Core::AdoptResources() {
+  stream_lanes_.reserve(resources_.streams.size());
   lanes_.reserve(resources_.streams.size() + resources_.queues.size());
   for (auto id = static_cast<StreamId>(stream_lanes_.size()); id < resources_.streams.size();
        ++id) {
     const Stream& stream = resources_.streams[id];
-    Lane lane{.sender = SenderOf(stream.rank, std::nullopt),
-              .source = id,
-              .rank = stream.rank,
-              .may_get_work = stream.role == StreamRole::kUser};
+    stream_lanes_.push_back(static_cast<LaneId>(lanes_.size()));
+    Lane& lane = lanes_.emplace_back();
+    lane.sender = SenderOf(stream.rank, std::nullopt);
+    lane.source = id;
+    lane.may_get_work = stream.role == StreamRole::kUser;
     for (const LateRank& late : cluster_.description().late_ranks) {
       if (late.rank == stream.rank) lane.clock = After(0, late.delay_us * kMicrosecond);
     }
-    stream_lanes_.push_back(static_cast<LaneId>(lanes_.size()));
-    if (lane.may_get_work) starved_.push_back(stream_lanes_.back());
-    lanes_.push_back(lane);
+    if (stream.role == StreamRole::kUser) starved_.push_back(stream_lanes_.back());
   }
   for (auto id = static_cast<QueueId>(queue_lanes_.size()); id < resources_.queues.size(); ++id) {
     queue_lanes_.push_back(static_cast<LaneId>(lanes_.size()));
     const Queue& queue = resources_.queues[id];
-    lanes_.push_back({.sender = SenderOf(queue.rank, queue.transport),
-                      .source = id,
-                      .rank = queue.rank,
-                      .is_queue = true});
+    Lane& lane = lanes_.emplace_back();
+    lane.sender = SenderOf(queue.rank, queue.transport);
+    lane.source = id;
+    lane.is_queue = true;
   }
-  open_calls_.resize(resources_.streams.size());
+
   notifies_.reserve(resources_.notifies.size());
   for (const Notify& notify : std::span(resources_.notifies).subspan(notifies_.size())) {
     notifies_.push_back({.sender = Flag::kUnsent + notify.owner});
@@ -77,56 +77,61 @@ uint32_t Engine::Core::Hold(SegmentPtr segment) {
   return held;
 }
 
-void Engine::Core::AddPiece(LaneId id, Piece piece) {
-  uint32_t slot = spare_piece_;
-  if (slot == kNoId) {
-    slot = static_cast<uint32_t>(pieces_.size());
-    pieces_.push_back(piece);
-  } else {
-    spare_piece_ = pieces_[slot].next;
-    pieces_[slot] = piece;
-  }
-  ++held_[piece.held].pieces;
+[[gnu::always_inline]] inline void Engine::Core::OpenPiece(LaneId id, const Piece& piece) {
   Lane& lane = lanes_[id];
-  (lane.piece == kNoId ? lane.piece : pieces_[lane.last_piece].next) = slot;
-  lane.last_piece = slot;
-  if (lane.piece != slot) return;
-  OpenPiece(id);
-  ready_.push_back(id);
-}
-
-void Engine::Core::OpenPiece(LaneId id) {
-  Lane& lane = lanes_[id];
-  const Piece& piece = pieces_[lane.piece];
   lane.next = piece.tasks;
   lane.end = piece.tasks + piece.count;
   lane.segment = held_[piece.held].segment.get();
+  lane.held = piece.held;
   lane.mode = piece.mode;
   lane.descriptors += piece.count;
-
-  if (lane.is_queue && piece.release >= lane.clock) {
+  if (!lane.is_queue) return;
+  lane.ringer = piece.ringer;
+  lane.holds_ringer = piece.holds_ringer;
+  if (piece.release >= lane.clock) {
     lane.clock = piece.release;
     if (observed_) traces_[id].last_span = piece.cause;
   }
 }
 
+void Engine::Core::AddPiece(LaneId id, const Piece& piece) {
+  ++held_[piece.held].pieces;
+  Lane& lane = lanes_[id];
+  if (lane.idle()) {
+    OpenPiece(id, piece);
+    ready_.push_back(id);
+    return;
+  }
+  if (spare_piece_ == kNoId) {
+    spare_piece_ = static_cast<uint32_t>(pieces_.size());
+    pieces_.push_back({.next = kNoId});
+  }
+  const uint32_t slot = std::exchange(spare_piece_, pieces_[spare_piece_].next);
+  pieces_[slot] = piece;
+  pieces_[slot].next =
+      lane.last_piece == kNoId ? slot : std::exchange(pieces_[lane.last_piece].next, slot);
+  lane.last_piece = slot;
+}
+
 bool Engine::Core::NextPiece(LaneId id) {
   Lane& lane = lanes_[id];
-  const Piece done = pieces_[lane.piece];
-  pieces_[lane.piece].next = std::exchange(spare_piece_, lane.piece);
-  if (done.holds_ringer) {
-    Complete(done.ringer, lane.clock, observed_ ? traces_[id].last_span : kNoSpan, true);
-    ready_.push_back(done.ringer);
+  if (lane.holds_ringer) {
+    Complete(lane.ringer, lane.clock, observed_ ? traces_[id].last_span : kNoSpan, true);
+    ready_.push_back(lane.ringer);
   }
-  if (--held_[done.held].pieces == 0) {
-    held_[done.held].segment.reset();
-    spare_held_.push_back(done.held);
+  if (--held_[lane.held].pieces == 0) {
+    held_[lane.held].segment.reset();
+    spare_held_.push_back(lane.held);
   }
-  lane.piece = done.next;
-  if (lane.piece != kNoId) {
-    OpenPiece(id);
+  if (lane.last_piece != kNoId) {
+    const uint32_t first = pieces_[lane.last_piece].next;
+    pieces_[lane.last_piece].next = pieces_[first].next;
+    if (first == lane.last_piece) lane.last_piece = kNoId;
+    pieces_[first].next = std::exchange(spare_piece_, first);
+    OpenPiece(id, pieces_[first]);
     return true;
   }
+  lane.held = kNoId;
   if (lane.may_get_work && !draining_) horizon_ = std::min(horizon_, lane.clock);
   if (lane.may_get_work) starved_.push_back(id);
   return false;
@@ -149,7 +154,7 @@ void Engine::Core::Feed(SegmentPtr segment) {
     }
   }
   std::erase_if(starved_,
-                [&](LaneId id) { return lanes_[id].piece != kNoId || !lanes_[id].may_get_work; });
+                [&](LaneId id) { return !lanes_[id].idle() || !lanes_[id].may_get_work; });
   horizon_ = kNever;
   for (const LaneId id : starved_) horizon_ = std::min(horizon_, lanes_[id].clock);
   RunUntilHorizon();
@@ -192,7 +197,7 @@ void Engine::Core::Drain() {
 }
 
 bool Engine::Core::Idle(StreamId stream) const {
-  return stream >= stream_lanes_.size() || lanes_[stream_lanes_[stream]].piece == kNoId;
+  return stream >= stream_lanes_.size() || lanes_[stream_lanes_[stream]].idle();
 }
 
 Picoseconds Engine::Core::ClockOf(StreamId stream) const {
@@ -210,8 +215,8 @@ absl::StatusOr<Timing> Engine::Core::Finish() {
   if (!timing.finished()) return timing;
   for (StreamId id = 0; id < stream_lanes_.size(); ++id) {
     const Stream& stream = resources_.streams[id];
-    const bool callers =
-        open_calls_[id].has_steps || (stream.role == StreamRole::kUser && stream.number == 0);
+    const bool callers = (id < open_calls_.size() && open_calls_[id].has_steps) ||
+                         (stream.role == StreamRole::kUser && stream.number == 0);
     if (callers) timing.time = std::max(timing.time, ClockOf(id));
   }
   if (timing.time >= internal::kEndOfTime) {

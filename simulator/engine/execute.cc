@@ -31,7 +31,7 @@ uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool 
   const Lane& lane = lanes_[id];
   Trace& trace = traces_[id];
   TaskSpan span{.id = spans_++,
-                .stream = lane.is_queue ? lanes_[pieces_[lane.piece].ringer].source : lane.source,
+                .stream = lane.is_queue ? lanes_[lane.ringer].source : lane.source,
                 .queue = lane.is_queue ? lane.source : kNoId,
                 .segment = lane.segment,
                 .task = lane.next,
@@ -84,8 +84,8 @@ std::optional<LinkKind> Engine::Core::SignalLink(LaneId id, NotifyId notify) {
       sender >= Flag::kUnsent ? sender - Flag::kUnsent : resources_.notifies[notify].owner;
   std::optional<Transport> transport;
   if (lane.is_queue) transport = resources_.queues[lane.source].transport;
-  const std::optional<LinkKind> link = cluster_.fabric().KindBetween(lane.rank, owner, transport);
-  if (!link) ReportNoLink(id, lane.rank, owner, "a signal");
+  const std::optional<LinkKind> link = cluster_.fabric().KindBetween(lane.rank(), owner, transport);
+  if (!link) ReportNoLink(id, lane.rank(), owner, "a signal");
   return link;
 }
 
@@ -96,7 +96,7 @@ bool Engine::Core::Ring(LaneId id, Picoseconds cost) {
   const Picoseconds rung = lane.clock + cost;
   uint64_t cause = observed_ ? traces_[id].last_span : kNoSpan;
   if (!task.complete) cause = Complete(id, rung);
-  uint32_t held = pieces_[lane.piece].held;
+  uint32_t held = lane.held;
   std::span<const Task> requests = lane.segment->RequestsOf(doorbell);
   if (task.kind == Kind::kUbDirectSend) {
     if (const SegmentPtr decoded = DecodedRequests(*lane.segment, doorbell)) {
@@ -143,6 +143,7 @@ bool Engine::Core::Step(LaneId id) {
   Lane& lane = lanes_[id];
   const Task task = *lane.next;
   const ModeCosts& costs = costs_[static_cast<size_t>(lane.mode)];
+  if (lane.source >= open_calls_.size()) open_calls_.resize(lane.source + 1);
   OpenCall& call = open_calls_[lane.source];
   Picoseconds end = lane.clock;
   uint64_t signal = kNoSpan;

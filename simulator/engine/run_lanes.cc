@@ -1,4 +1,6 @@
 // The hot loop: runs lanes through their records, waits and moves.
+#include <bit>
+
 #include "simulator/engine/core.h"
 
 namespace hcclsim {
@@ -7,6 +9,8 @@ using internal::kEndOfTime;
 using internal::kLookAhead;
 
 constexpr size_t kLanesInCache = 512;
+constexpr size_t kGroup = 32;
+constexpr size_t kStep = 8;
 
 // Runs the records and waits that come next. Four tasks in five are these, so the lane's place and
 // clock stay in registers.
@@ -120,12 +124,12 @@ void Engine::Core::EndFlows() {
 }
 
 template <bool kObserved>
-[[gnu::always_inline]] inline void Engine::Core::Run(LaneId id) {
+[[gnu::always_inline]] inline void Engine::Core::Run(LaneId id, bool moves_at_once) {
   Lane& lane = lanes_[id];
   while (Handshake<kObserved>(id, lane, CostOf(lane))) {
     if (lane.next == lane.end) {
       if (!NextPiece(id)) return;
-    } else if (IsMove(lane.next->kind) && has_private_channels_) {
+    } else if (IsMove(lane.next->kind) && moves_at_once) {
       if (!BeginMove(id)) return;
     } else if (IsMove(lane.next->kind)) {
       __builtin_prefetch(&lane.segment->moves[lane.next->operand].channel);
@@ -140,16 +144,23 @@ template <bool kObserved>
 // GCC drops a call to a function that only prefetches, unless it is inlined first.
 [[gnu::always_inline]] inline void Engine::Core::PrefetchOperands(const Lane& lane) const {
   const auto left = static_cast<size_t>(lane.end - lane.next);
-  if (left <= 4) {
-    __builtin_prefetch(&pieces_[lane.piece]);
-    __builtin_prefetch(&pieces_[lane.piece].holds_ringer);
-  }
+  if (left <= 4 && lane.last_piece != kNoId) __builtin_prefetch(&pieces_[lane.last_piece]);
   for (const Task& task : std::span(lane.next, std::min<size_t>(4, left))) {
     if (task.kind <= Kind::kWait || task.kind == Kind::kNotify) {
       __builtin_prefetch(&notifies_[task.operand]);
     }
     if (IsMove(task.kind)) __builtin_prefetch(&lane.segment->moves[task.operand].channel);
     if (IsDoorbell(task.kind)) __builtin_prefetch(&lane.segment->doorbells[task.operand]);
+  }
+}
+
+[[gnu::always_inline]] inline void Engine::Core::PrefetchNotifies(const Lane& lane) const {
+  const Flag* const notifies = notifies_.data();
+#pragma GCC unroll 3
+  for (ptrdiff_t ahead = 0; ahead < 3; ++ahead) {
+    if (lane.next + ahead == lane.end) return;
+    if (lane.next[ahead].kind <= Kind::kWait)
+      __builtin_prefetch(notifies + lane.next[ahead].operand);
   }
 }
 
@@ -169,21 +180,52 @@ template <bool kObserved>
   for (const LaneId id : next) prefetch_tasks(id);
 }
 
+// Moves the ready lanes to `crowd_`, in order of id.
+void Engine::Core::SortCrowd() {
+  in_crowd_.resize(lanes_.size() / 64 + 1);
+  for (const LaneId id : ready_) in_crowd_[id / 64] |= uint64_t{1} << id % 64;
+  std::swap(crowd_, ready_);
+  ready_.clear();
+  LaneId* next = crowd_.data();
+  for (LaneId word = 0; word < in_crowd_.size(); ++word) {
+    for (uint64_t bits = std::exchange(in_crowd_[word], 0); bits != 0; bits &= bits - 1) {
+      *next++ = word * 64 + static_cast<LaneId>(std::countr_zero(bits));
+    }
+  }
+}
+
+void Engine::Core::RunCrowd() {
+  SortCrowd();
+  const std::span<const LaneId> crowd = crowd_;
+  for (size_t index = 0; index < crowd.size(); ++index) {
+    if (index + 3 * kStep < crowd.size()) {
+      __builtin_prefetch(&lanes_[crowd[index + 3 * kStep]]);
+      __builtin_prefetch(lanes_[crowd[index + 2 * kStep]].next);
+      __builtin_prefetch(lanes_[crowd[index + 2 * kStep]].next + 3);
+      PrefetchNotifies(lanes_[crowd[index + kStep]]);
+    }
+    observed_ ? Run<true>(crowd[index], true) : Run<false>(crowd[index], true);
+  }
+}
+
 // Thousands of lanes take turns, which is more than the hardware's prefetcher follows. So they run
 // in groups, whose state is fetched all at once, and the lanes that a group wakes run next, while
 // what they share with it is still in cache. Their moves begin together for the same reason.
 void Engine::Core::RunReadyLanes() {
-  constexpr size_t kGroup = 32;
-
   const bool large = lanes_.size() > kLanesInCache;
   std::array<LaneId, kGroup> storage;
   while (!ready_.empty()) {
+    if (ready_.size() > internal::kBatchInCache) {
+      RunCrowd();
+      BeginMoves();
+      continue;
+    }
     const std::span<LaneId> group(storage.data(), std::min(kGroup, ready_.size()));
     std::copy(ready_.end() - group.size(), ready_.end(), group.begin());
     ready_.resize(ready_.size() - group.size());
     if (large) PrefetchFor(group);
     for (const LaneId id : group) {
-      observed_ ? Run<true>(id) : Run<false>(id);
+      observed_ ? Run<true>(id, has_private_channels_) : Run<false>(id, has_private_channels_);
       if (moving_.size() == kGroup) BeginMoves();
     }
     if (ready_.empty()) BeginMoves();

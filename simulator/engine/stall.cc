@@ -7,13 +7,13 @@ namespace hcclsim {
 
 TaskPlace Engine::Core::PlaceOf(LaneId id) const {
   if (lanes_[id].is_queue) {
-    TaskPlace place = PlaceOf(pieces_[lanes_[id].piece].ringer);
+    TaskPlace place = PlaceOf(lanes_[id].ringer);
     place.text = fmt::format("has rung queue {}, at or before this task",
                              resources_.queues[lanes_[id].source].number);
     return place;
   }
   const Lane& lane = lanes_[id];
-  TaskPlace place{lane.rank, resources_.streams[lane.source].number,
+  TaskPlace place{lane.rank(), resources_.streams[lane.source].number,
                   lane.descriptors - static_cast<uint64_t>(lane.end - lane.next)};
   if (lane.next == lane.end) return place;
   const Segment& segment = *lane.segment;
@@ -51,33 +51,39 @@ std::optional<NotifyId> Engine::Core::AwaitedNotify(LaneId id) const {
 // For each notify, a blocked stream that has a signal for it still ahead.
 absl::flat_hash_map<NotifyId, Engine::Core::LaneId> Engine::Core::FindSignallers() const {
   absl::flat_hash_map<NotifyId, LaneId> signallers;
-  for (const LaneId id : stream_lanes_) {
-    const Lane& lane = lanes_[id];
-    for (uint32_t at = lane.piece; at != kNoId; at = pieces_[at].next) {
-      const Piece& piece = pieces_[at];
-      const Segment& segment = *held_[piece.held].segment;
-      for (const Task& task :
-           std::span(at == lane.piece ? lane.next : piece.tasks, piece.tasks + piece.count)) {
-        if (task.kind == Kind::kLocalRecord || task.kind == Kind::kRemoteRecord) {
-          signallers.try_emplace(task.operand, id);
-        } else if (task.kind == Kind::kPostBits || task.kind == Kind::kPostValue) {
-          signallers.try_emplace(segment.counts[task.operand].notify, id);
-        } else if (IsDoorbell(task.kind)) {
-          for (const Task& request : segment.RequestsOf(segment.doorbells[task.operand])) {
-            if (request.kind == Kind::kNotify) signallers.try_emplace(request.operand, id);
-          }
+  const auto add = [&](LaneId id, const Segment& segment, std::span<const Task> tasks) {
+    for (const Task& task : tasks) {
+      if (task.kind == Kind::kLocalRecord || task.kind == Kind::kRemoteRecord) {
+        signallers.try_emplace(task.operand, id);
+      } else if (task.kind == Kind::kPostBits || task.kind == Kind::kPostValue) {
+        signallers.try_emplace(segment.counts[task.operand].notify, id);
+      } else if (IsDoorbell(task.kind)) {
+        for (const Task& request : segment.RequestsOf(segment.doorbells[task.operand])) {
+          if (request.kind == Kind::kNotify) signallers.try_emplace(request.operand, id);
         }
       }
     }
+  };
+  for (const LaneId id : stream_lanes_) {
+    const Lane& lane = lanes_[id];
+    if (lane.idle()) continue;
+    add(id, *lane.segment, {lane.next, lane.end});
+    if (lane.last_piece == kNoId) continue;
+    uint32_t at = lane.last_piece;
+    do {
+      at = pieces_[at].next;
+      add(id, *held_[pieces_[at].held].segment, {pieces_[at].tasks, pieces_[at].count});
+    } while (at != lane.last_piece);
   }
   return signallers;
 }
 
 std::optional<Finding> Engine::Core::FindDeadlock() const {
   constexpr size_t kMostShown = 16;
+  if (spare_held_.size() == held_.size()) return std::nullopt;
   std::vector<LaneId> blocked;
   std::ranges::copy_if(stream_lanes_, std::back_inserter(blocked),
-                       [&](LaneId id) { return lanes_[id].piece != kNoId; });
+                       [&](LaneId id) { return !lanes_[id].idle(); });
   if (blocked.empty()) return std::nullopt;
   const auto on_notify =
       std::ranges::find_if(blocked, [&](LaneId id) { return AwaitedNotify(id).has_value(); });
@@ -93,7 +99,7 @@ std::optional<Finding> Engine::Core::FindDeadlock() const {
     if (!seen.insert(signaller->second).second) {
       chain.erase(chain.begin(), std::ranges::find(chain, signaller->second));
       ending = fmt::format("which rank {} would signal; {} streams wait for each other in a cycle",
-                           lanes_[signaller->second].rank, chain.size());
+                           lanes_[signaller->second].rank(), chain.size());
       break;
     }
     chain.push_back(signaller->second);

@@ -31,49 +31,65 @@ Transfers::Transfers(const Resources& resources, const Fabric& fabric)
   }
 }
 
-inline void Transfers::LayOn(const Route& route, Leg& leg) {
-  leg.first_link = static_cast<uint32_t>(leg_links_.size());
-  leg.links = route.size() & 0x7FFF;  // A graph has at most 8,192 switches.
-  leg.alone = route.empty();
+inline uint32_t Transfers::IdOf(const Hop& hop) {
+  const Link& link = hop.link;
+  KnownLink& known = known_links_[(2 * (link.from + link.to) + (link.from < link.to ? 1 : 0)) %
+                                  known_links_.size()];
+  if (known.key != link.key()) [[unlikely]]
+    known = {link.key(), FindOrAddLink(hop)};
+  return known.id;
+}
+
+[[gnu::noinline]] uint32_t Transfers::FindOrAddLink(const Hop& hop) {
+  const auto [entry, added] = link_ids_.try_emplace(hop.link.key());
+  if (added) {
+    entry->second = network_.AddLink(BytesPerPicosecond(hop.rate));
+    hops_.resize(entry->second + 1, hop);
+  }
+  return entry->second;
+}
+
+[[gnu::always_inline]] inline double Transfers::LayOn(const Route& route, LinkKind kind,
+                                                      size_t legs, Leg& leg) {
+  const auto first_link = static_cast<uint32_t>(leg_links_.size());
   double slowest = kInfinity;
   for (const Hop& hop : route) {
-    const auto [entry, added] = link_ids_.try_emplace(hop.link.key());
-    if (added) {
-      entry->second = network_.AddLink(BytesPerPicosecond(hop.rate));
-      hops_.resize(entry->second + 1, hop);
-    }
-    leg_links_.push_back(entry->second);
+    leg_links_.push_back(IdOf(hop));
     slowest = std::min(slowest, hop.rate);
   }
-  leg.rate = BytesPerPicosecond(slowest);
+  leg.first_link = first_link;
+  leg.links = route.size() & 0x7FFF;  // A graph has at most 8,192 switches.
+  leg.alone = route.empty();
+  leg.legs = static_cast<uint8_t>(legs);
+  leg.kind = kind;
+  return leg.rate = BytesPerPicosecond(slowest);
+}
+
+// Gives the newest channel the legs after its first, and each leg its share.
+void Transfers::Spread(std::span<const Route> routes) {
+  Leg& first = first_legs_.back();
+  const size_t others = other_legs_.size();
+  other_legs_of_.resize(first_legs_.size(), static_cast<uint32_t>(others));
+  double total_rate = first.rate;
+  for (const Route& route : routes.subspan(1)) {
+    total_rate += LayOn(route, first.kind, routes.size(), other_legs_.emplace_back());
+  }
+  const auto share = [&](Leg& leg) {
+    leg.share = total_rate < kInfinity ? leg.rate / total_rate : 1.0 / first.legs;
+  };
+  share(first);
+  std::ranges::for_each(std::span(other_legs_).subspan(others), share);
 }
 
 void Transfers::Resolve() {
-  const auto resolved = static_cast<ChannelId>(first_legs_.size());
-  first_legs_.resize(resources_.channels.size());
-  for (ChannelId id = resolved; id < first_legs_.size(); ++id) {
-    const Channel& channel = resources_.channels[id];
+  first_legs_.reserve(resources_.channels.size());
+  for (const Channel& channel : std::span(resources_.channels).subspan(first_legs_.size())) {
     const Path path = fabric_.PathBetween(channel.from, channel.to, channel.transport);
-    const auto count = static_cast<uint8_t>(std::min<size_t>(path.routes.size(), UINT8_MAX));
-    const size_t others = other_legs_.size();
-    if (count > 1) {
-      other_legs_of_.resize(id + 1, static_cast<uint32_t>(others));
-      other_legs_.resize(others + count - 1);
-    }
-    const auto leg_at = [&](size_t index) -> Leg& {
-      return index == 0 ? first_legs_[id] : other_legs_[others + index - 1];
-    };
-    double total_rate = 0;
-    for (size_t index = 0; index < count; ++index) {
-      LayOn(path.routes[index], leg_at(index));
-      total_rate += leg_at(index).rate;
-    }
-    for (size_t index = 0; index < count; ++index) {
-      Leg& leg = leg_at(index);
-      leg.share = total_rate < kInfinity ? leg.rate / total_rate : 1.0 / count;
-      leg.legs = count;
-      leg.kind = path.kind;
-    }
+    const std::span<const Route> routes(path.routes.data(),
+                                        std::min<size_t>(path.routes.size(), UINT8_MAX));
+    Leg& first = first_legs_.emplace_back();
+    if (!routes.empty()) LayOn(routes[0], path.kind, routes.size(), first);
+    if (routes.size() > 1) Spread(routes);
   }
   claims_.resize(hops_.size());
   lone_flows_.resize(hops_.size());
@@ -87,7 +103,9 @@ bool Transfers::FindPrivateChannels(std::span<const SegmentPtr> segments) {
            std::ranges::all_of(std::span(&leg_links_[leg.first_link], leg.links),
                                [&](uint32_t link) { return crossings[link] == 1; });
   };
-  if (std::ranges::none_of(first_legs_, has_own_links)) return false;
+  if (std::ranges::count(crossings, 1) == 0 || std::ranges::none_of(first_legs_, has_own_links)) {
+    return false;
+  }
 
   constexpr StreamId kSeveral = kNoId - 1;
   std::vector<StreamId> users(first_legs_.size(), kNoId);

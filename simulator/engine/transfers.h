@@ -82,11 +82,19 @@ class Transfers {
     uint32_t flow = 0;      // a lone flow is known by its first link
   };
 
+  struct KnownLink {
+    uint64_t key = UINT64_MAX;
+    uint32_t id = 0;
+  };
+
   std::span<const uint32_t> RouteOf(const Booking& booking) const {
     return {&leg_links_[booking.first_link], booking.links};
   }
   std::span<const Leg> OtherLegsOf(ChannelId channel) const;
-  void LayOn(const Route& route, Leg& leg);
+  uint32_t IdOf(const Hop& hop);
+  uint32_t FindOrAddLink(const Hop& hop);
+  double LayOn(const Route& route, LinkKind kind, size_t legs, Leg& leg);  // gives its rate
+  void Spread(std::span<const Route> routes);
 
   [[gnu::always_inline]] void BookLeg(Picoseconds start, const Leg& leg, const Task& task,
                                       const Move& move, ExpansionMode mode, uint32_t tag) {
@@ -146,6 +154,7 @@ class Transfers {
   Arena<uint32_t> other_legs_of_;  // by channel, as far as the last that has any
   Arena<uint32_t> leg_links_;
   absl::flat_hash_map<uint64_t, uint32_t> link_ids_;  // by Link::key
+  std::array<KnownLink, 1024> known_links_;  // a cache of it, with room for the ports of a switch
   // By the network's link id.
   Arena<Hop> hops_;
   Arena<Claim> claims_;
