@@ -1,6 +1,8 @@
 #include "hccl/collectives/planner.h"
 
+#include "hccl/cluster/description.h"
 #include "hccl/collectives/staging.h"
+#include "hccl/text/numbers.h"
 
 namespace hcclsim {
 namespace {
@@ -19,6 +21,45 @@ uint64_t AlignDown(uint64_t bytes, uint64_t alignment, uint64_t element) {
 
 }  // namespace
 
+Plan::Setting SettingOf(const ScheduleBuilder& builder, const Collective& collective,
+                        const std::vector<Rank>& ranks, const BuildOptions& options,
+                        ExpansionMode mode) {
+  const Cluster& cluster = builder.cluster();
+  Plan::Setting setting{
+      .buffsize = options.buffsize,
+      .alignment = std::max<uint64_t>(128, static_cast<uint64_t>(cluster.description().alignment)),
+      .split_ratio = options.split_ratio,
+      .chip = cluster.chip(),
+      .deterministic = collective.deterministic,
+      .zero_copy = collective.zero_copy,
+      .sdma_pulls = builder.ReceiverPulls(Transport::kSdma, mode)};
+  setting.transport = [&](Rank a, Rank b) {
+    return cluster.TransportBetween(ranks[a], ranks[b]).value_or(Transport::kSdma);
+  };
+  if (cluster.chip() != Chip::kIdeal) {
+    setting.reduces_inline = [&, transport = setting.transport](Rank a, Rank b) {
+      return CanReduceInline(cluster.chip(), transport(a, b), collective.dtype, collective.reduce);
+    };
+  }
+  return setting;
+}
+
+absl::Status CheckOptions(const Collective& collective, Rank ranks, const BuildOptions& options) {
+  const uint64_t least = uint64_t{ranks} * 128;
+  if (options.buffsize < least || options.buffsize > kMaxBufferBytes / 2 ||
+      options.buffsize % 128 != 0) {
+    return Invalid("the buffer size is {}; on {} ranks use {} to 1 TiB, in multiples of 128 bytes",
+                   BytesText(options.buffsize), ranks, BytesText(least));
+  }
+  const bool sound_ratio = options.split_ratio >= 0 && options.split_ratio <= 1;
+  if (!sound_ratio) return Invalid("the split ratio is {}; use 0 to 1", options.split_ratio);
+  if (collective.in_place && (collective.op == OpType::kAllToAll || HasMatrix(collective.op))) {
+    return Invalid("HCCL has no {} in place; use separate input and output",
+                   LowerNameOf(collective.op));
+  }
+  return absl::OkStatus();
+}
+
 Planner::Planner(const Collective& collective, const Topology& topology, std::vector<Stage> stages,
                  Plan::Setting setting)
     : collective_(collective),
@@ -28,7 +69,7 @@ Planner::Planner(const Collective& collective, const Topology& topology, std::ve
   const OpType op = collective.op;
   const Rank ranks = topology.size();
   const Plan::Setting& limits = plan_.setting();
-  if (op == kAllToAll || HasMatrix(op)) {
+  if (Swaps(op)) {
     matrix_.emplace(collective, ranks);
     longest_ = 1;  // Their algorithms loop by themselves.
     return;

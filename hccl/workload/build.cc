@@ -6,7 +6,7 @@
 
 #include "hccl/workload/call_queue.h"
 #include "hccl/workload/matching.h"
-#include "hccl/workload/task_budget.h"
+#include "hccl/workload/size.h"
 
 namespace hcclsim {
 namespace {
@@ -14,8 +14,6 @@ namespace {
 using Entry = Workload::Entry;
 
 constexpr uint64_t kMostRankCalls = 100'000'000;
-// From here on, preparing the streams takes longer than trying the largest call first.
-constexpr uint64_t kManyRankCalls = 1'000'000;
 constexpr uint32_t kHostStream = UINT16_MAX;
 // Enough calls to hide the cost of a segment, and few enough to stay in cache.
 constexpr uint64_t kRankCallsInSegment = 256;
@@ -43,14 +41,36 @@ class Lowering final : public WorkloadBuild, CallIssuer {
 
   absl::StatusOr<std::vector<Finding>> MakeSegments(const std::function<void(SegmentPtr)>& take,
                                                     uint64_t max_tasks) override {
-    const internal::TaskBudget budget(workload_, max_tasks);
-    if (internal::RankCallsInRound(workload_) * workload_.settings().repeat >= kManyRankCalls) {
-      if (std::optional<Workload> largest = internal::LargestCallOf(workload_)) {
-        Lowering trial(*std::move(largest), builder_.cluster(), options_);
-        HCCLSIM_RETURN_IF_ERROR(trial.Lower(budget, [](const SegmentPtr&) {}).status());
-      }
+    HCCLSIM_RETURN_IF_ERROR(internal::CheckSize(workload_, builder_, options_, max_tasks));
+    if (std::vector<Finding> mismatches = internal::FindMismatches(workload_);
+        !mismatches.empty()) {
+      return mismatches;
     }
-    return Lower(budget, take);
+    buckets_ = internal::FillBuckets(workload_);
+    PrepareStreams();
+    uint64_t tasks = 0;
+    const auto end_segment = [&] {
+      issued_ = 0;
+      SegmentPtr segment = writer_.TakeSegment();
+      tasks += segment->tasks.size();
+      HCCLSIM_RETURN_IF_ERROR(internal::CheckTasksMade(tasks, max_tasks));
+      take(std::move(segment));
+      return absl::OkStatus();
+    };
+    CallQueue queue(workload_.comms(), *this);
+    absl::Status status;
+    Walk([&](const QueuedCall& call) { queue.Submit(call); },
+         [&] {
+           status = queue.Advance();
+           if (status.ok() && issued_ >= kRankCallsInSegment && open_batches_ == 0) {
+             status = end_segment();
+           }
+           return status.ok();
+         });
+    HCCLSIM_RETURN_IF_ERROR(status);
+    HCCLSIM_RETURN_IF_ERROR(end_segment());
+    const std::optional<Finding> stuck = queue.Stuck();
+    return stuck ? std::vector{*stuck} : std::vector<Finding>();
   }
 
  private:
@@ -72,38 +92,6 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   // QueuedCall::tag holds the entry's index, and then the event that the work waits for or records.
   const Entry& EntryOf(const QueuedCall& call) const { return workload_.entries()[call.tag[0]]; }
   static EventId EventOf(const QueuedCall& call) { return static_cast<EventId>(call.tag[1]); }
-
-  absl::StatusOr<std::vector<Finding>> Lower(const internal::TaskBudget& budget,
-                                             const std::function<void(SegmentPtr)>& take) {
-    if (std::vector<Finding> mismatches = internal::FindMismatches(workload_);
-        !mismatches.empty()) {
-      return mismatches;
-    }
-    budget_ = budget;
-    buckets_ = internal::FillBuckets(workload_);
-    PrepareStreams();
-    const auto end_segment = [&] {
-      issued_ = 0;
-      SegmentPtr segment = writer_.TakeSegment();
-      HCCLSIM_RETURN_IF_ERROR(budget_.Spend(*segment));
-      take(std::move(segment));
-      return absl::OkStatus();
-    };
-    CallQueue queue(workload_.comms(), *this);
-    absl::Status status;
-    Walk([&](const QueuedCall& call) { queue.Submit(call); },
-         [&] {
-           status = queue.Advance();
-           if (status.ok() && issued_ >= kRankCallsInSegment && open_batches_ == 0) {
-             status = end_segment();
-           }
-           return status.ok();
-         });
-    HCCLSIM_RETURN_IF_ERROR(status);
-    HCCLSIM_RETURN_IF_ERROR(end_segment());
-    const std::optional<Finding> stuck = queue.Stuck();
-    return stuck ? std::vector{*stuck} : std::vector<Finding>();
-  }
 
   bool HasHost() const {
     return workload_.settings().launch > 0 ||
@@ -272,13 +260,10 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     return std::make_shared<const Collective>(std::move(collective));
   }
 
-  absl::Status Append(const Invocation& call, BuildOptions options) {
-    const Algorithm* named = options.registry->Find(options.algorithm);
-    if (named != nullptr ? !named->Supports(call.collective->op)
-                         : IsPointToPoint(call.collective->op)) {
-      options.algorithm = "auto";
-    }
-    HCCLSIM_ASSIGN_OR_RETURN(const Choice choice, budget_.Append(builder_, call, options));
+  absl::Status Append(const Invocation& call, const BuildOptions& options) {
+    HCCLSIM_ASSIGN_OR_RETURN(
+        const Choice choice,
+        AppendCollective(builder_, call, internal::OptionsFor(call.collective->op, options)));
     if (std::ranges::find(algorithms_, choice.name) == algorithms_.end()) {
       algorithms_.push_back(choice.name);
     }
@@ -398,7 +383,6 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   const WorkloadOptions options_;
   ScheduleBuilder builder_;
   ScheduleWriter& writer_ = builder_.writer();
-  internal::TaskBudget budget_;
   internal::Buckets buckets_;
   absl::flat_hash_map<const RankCall*, const internal::Bucket*> bucket_of_;
   absl::flat_hash_map<std::pair<Rank, uint32_t>, Lane> lanes_;
@@ -419,7 +403,8 @@ absl::StatusOr<std::unique_ptr<WorkloadBuild>> WorkloadBuild::Create(
     return Invalid("the workload has {} ranks and the cluster {}; use a larger cluster",
                    workload.ranks(), cluster.ranks());
   }
-  const uint64_t rank_calls = internal::RankCallsInRound(workload);
+  uint64_t rank_calls = 0;
+  for (const Entry& entry : workload.entries()) rank_calls += workload.RanksOf(entry).size();
   const uint64_t repeat = workload.settings().repeat;
   if (repeat == 0 || rank_calls > kMostRankCalls / repeat) {
     return Invalid(

@@ -2,7 +2,10 @@
 
 #include <sys/stat.h>
 
+#include <numeric>
+
 #include "hccl/cluster_files/cluster_files.h"
+#include "hccl/collectives/call_size.h"
 #include "hccl/formats/schedule_file.h"
 #include "hccl/text/numbers.h"
 #include "simulator/analysis/study.h"
@@ -14,32 +17,52 @@ namespace {
 
 constexpr uint64_t kMostRepeats = 1'000'000;
 
+// An AlltoAllV of equal counts can be sized as an AlltoAll is, without its matrix.
+absl::Status CheckEvenMatrix(Arguments arguments, const Cluster& cluster,
+                             const BuildOptions& options) {
+  HCCLSIM_ASSIGN_OR_RETURN(const Collective asked, ReadOperator(arguments));
+  if (asked.op != OpType::kAllToAllV && asked.op != OpType::kAllToAllVC) return absl::OkStatus();
+  if (arguments.Has("--counts")) return absl::OkStatus();
+  arguments.Set("--op", {"alltoall"});
+  absl::StatusOr<Collective> even = ReadCollective(arguments, cluster.ranks());
+  if (!even.ok()) return absl::OkStatus();  // The caller's own reading says why.
+  even->op = asked.op;
+  std::vector<Rank> members(cluster.ranks());
+  std::iota(members.begin(), members.end(), 0);
+  const std::optional<CallSize> size =
+      SizeOfCall(ScheduleBuilder(cluster), *even, members, options);
+  return size ? size->Within(options.max_tasks) : absl::OkStatus();
+}
+
 absl::StatusOr<Job> BuildOperator(const Arguments& arguments, uint64_t repeat) {
   if (!arguments.Has("--op")) {
     return Invalid("give a file, or an operator as in --op allreduce --size 64M");
   }
   HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster,
                            ReadCluster(arguments, arguments.Text("--cluster", "a2:1x8")));
-  HCCLSIM_ASSIGN_OR_RETURN(const Collective collective, ReadCollective(arguments, cluster.ranks()));
   HCCLSIM_ASSIGN_OR_RETURN(BuildOptions options, ReadBuildOptions(arguments));
   options.max_tasks /= repeat;
+  const auto with_repeats = [&](const absl::Status& status) {
+    if (repeat == 1 || !absl::IsResourceExhausted(status)) return status;
+    return At(fmt::format("--repeat: {} calls share the limit of {} tasks", repeat, kMaxTasks),
+              status);
+  };
+  HCCLSIM_RETURN_IF_ERROR(with_repeats(CheckEvenMatrix(arguments, cluster, options)));
+  HCCLSIM_ASSIGN_OR_RETURN(const Collective collective, ReadCollective(arguments, cluster.ranks()));
   const bool searches = SameName(options.algorithm, "best");
   if (searches) {
     HCCLSIM_ASSIGN_OR_RETURN(const TimingMode timing, ReadTiming(arguments));
     HCCLSIM_ASSIGN_OR_RETURN(options, BestOptions(collective, cluster, options, timing));
   }
-  absl::StatusOr<Built> attempt = BuildCollective(collective, cluster, options);
-  if (repeat > 1 && absl::IsResourceExhausted(attempt.status())) {
-    return At(fmt::format("--repeat: {} calls share the limit of {} tasks", repeat, kMaxTasks),
-              attempt.status());
-  }
-  HCCLSIM_ASSIGN_OR_RETURN(Built built, std::move(attempt));
-  std::string reason = searches ? "the fastest in simulation" : built.choice.reason;
-  if (built.choice.name == "parallel") {
+  absl::StatusOr<Built> built = BuildCollective(collective, cluster, options);
+  HCCLSIM_RETURN_IF_ERROR(with_repeats(built.status()));
+  std::string reason = searches ? "the fastest in simulation" : built->choice.reason;
+  if (built->choice.name == "parallel") {
     reason += fmt::format("; split ratio {}", options.split_ratio);
   }
-  if (cluster.chip() != Chip::kIdeal) reason += fmt::format("; {} mode", NameOf(built.choice.mode));
-  return Job{cluster, std::move(built.schedule), built.choice.name, reason,
+  if (cluster.chip() != Chip::kIdeal)
+    reason += fmt::format("; {} mode", NameOf(built->choice.mode));
+  return Job{cluster, std::move(built->schedule), built->choice.name, reason,
              std::make_shared<Collective>(collective)};
 }
 

@@ -10,7 +10,6 @@ using internal::kLookAhead;
 
 constexpr size_t kLanesInCache = 512;
 constexpr size_t kGroup = 32;
-constexpr size_t kStep = 8;
 
 // Runs the records and waits that come next. Four tasks in five are these, so the lane's place and
 // clock stay in registers.
@@ -159,8 +158,9 @@ template <bool kObserved>
 #pragma GCC unroll 3
   for (ptrdiff_t ahead = 0; ahead < 3; ++ahead) {
     if (lane.next + ahead == lane.end) return;
-    if (lane.next[ahead].kind <= Kind::kWait)
+    if (lane.next[ahead].kind <= Kind::kWait) {
       __builtin_prefetch(notifies + lane.next[ahead].operand);
+    }
   }
 }
 
@@ -194,7 +194,10 @@ void Engine::Core::SortCrowd() {
   }
 }
 
+// In order of id, lanes and their tasks and moves are read straight through, and only notifies lie
+// apart. The lanes that they wake wait for the next turn.
 void Engine::Core::RunCrowd() {
+  constexpr size_t kStep = 8;  // between the fetches of a lane, its tasks and their notifies
   SortCrowd();
   const std::span<const LaneId> crowd = crowd_;
   for (size_t index = 0; index < crowd.size(); ++index) {
@@ -204,20 +207,22 @@ void Engine::Core::RunCrowd() {
       __builtin_prefetch(lanes_[crowd[index + 2 * kStep]].next + 3);
       PrefetchNotifies(lanes_[crowd[index + kStep]]);
     }
-    observed_ ? Run<true>(crowd[index], true) : Run<false>(crowd[index], true);
+    constexpr bool kMovesAtOnce = true;
+    observed_ ? Run<true>(crowd[index], kMovesAtOnce) : Run<false>(crowd[index], kMovesAtOnce);
   }
 }
 
-// Thousands of lanes take turns, which is more than the hardware's prefetcher follows. So they run
-// in groups, whose state is fetched all at once, and the lanes that a group wakes run next, while
-// what they share with it is still in cache. Their moves begin together for the same reason.
+// Thousands of lanes take turns, which is more than the hardware's prefetcher follows. Short of a
+// crowd, they run in groups, whose state is fetched all at once, and the lanes that a group wakes
+// run next, while what they share with it is still in cache. Their moves begin together for the
+// same reason.
 void Engine::Core::RunReadyLanes() {
   const bool large = lanes_.size() > kLanesInCache;
   std::array<LaneId, kGroup> storage;
   while (!ready_.empty()) {
     if (ready_.size() > internal::kBatchInCache) {
-      RunCrowd();
       BeginMoves();
+      RunCrowd();
       continue;
     }
     const std::span<LaneId> group(storage.data(), std::min(kGroup, ready_.size()));

@@ -60,8 +60,34 @@ TEST(Limits, CallsThatFitOnlyOneByOneAreRefusedWhereAllAreKept) {
   const std::string repeated = WorkloadFile(R"("ranks":512,"repeat":1000)", kAllReduce);
   ExpectRefused("check --algo ring " + repeated, advice);
   ExpectRefused("run --algo ring --report $TEST_TMPDIR/page.html " + repeated, advice);
+}
+
+// A ring on 512 ranks is 2 x 511 x 512 transfers of 5 tasks, so the 153rd passes 400 million.
+TEST(Limits, AWorkloadIsRefusedAtTheCallThatPassesTheLimit) {
+  const auto advice =
+      AllOf(HasSubstr("line 154: "), HasSubstr("about 4.01e+08 tasks"), HasSubstr("rhd"));
   ExpectRefused("export --algo ring " + WorkloadFile(R"("ranks":512)", Repeated(kAllReduce, 1000)),
                 advice);
+  std::string all_differ;
+  for (int call = 0; call < 1000; ++call) {
+    all_differ += fmt::format("{{\"call\":\"allreduce\",\"count\":{}}}\n", (4096 + call) * 4096);
+  }
+  ExpectRefused("export --algo ring " + WorkloadFile(R"("ranks":512)", all_differ), advice);
+  ExpectRefused(
+      "export --algo ring " + WorkloadFile(R"("ranks":512,"bucket_bytes":"128M")", all_differ),
+      HasSubstr("the calls up to here"));
+}
+
+TEST(Limits, AMatrixIsRefusedBeforeItIsMade) {
+  const auto size = HasSubstr("alltoallv on 8192 ranks");
+  ExpectRefused("run --op alltoallv --size 64M --cluster ideal:8192 --repeat 10", size);
+  const std::string ones = "[" + Repeated("1,", 8191) + "1]";
+  ExpectRefused(
+      "check " +
+          WorkloadFile(
+              R"("ranks":8192,"repeat":2)",
+              fmt::format(R"({{"call":"alltoallv","send_counts":{0},"recv_counts":{0}}})", ones)),
+      size);
 }
 
 TEST(Limits, RepeatsShareTheLimitBeforeTheCallIsBuilt) {
