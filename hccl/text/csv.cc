@@ -1,29 +1,67 @@
 #include "hccl/text/csv.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "hccl/text/file.h"
-#include "hccl/text/numbers.h"
 #include "tasks/enums.h"
 
 namespace hcclsim {
 namespace {
 
-char SeparatorOf(std::string_view text) {
-  constexpr std::string_view kSeparators = "\t;,";
-  std::array<size_t, 3> counts = {};
+// A spreadsheet's error values start with '#' too.
+bool IsComment(std::string_view line) {
+  constexpr std::array kErrorValues = {"#DIV/0!", "#N/A",  "#NAME?", "#NULL!",
+                                       "#NUM!",   "#REF!", "#VALUE!"};
+  return line.starts_with('#') && std::ranges::none_of(kErrorValues, [&](const char* value) {
+           return line.starts_with(value);
+         });
+}
+
+size_t FilledWidth(const CsvRow& row) {
+  size_t width = row.cells.size();
+  while (row.cells[width - 1].empty()) --width;
+  return width;
+}
+
+// A comma in a number makes two cells of it. Before the last column that is read, at `last`, that
+// shifts text into the place of a number or a name, which their readers refuse.
+absl::Status RefuseSplitNumber(const CsvRow& row, const CsvRow& header, size_t last) {
+  constexpr std::string_view kDigits = "0123456789";
+  const size_t width = FilledWidth(row);
+  if (width <= FilledWidth(header)) return absl::OkStatus();
+  for (const size_t place : {last, std::max<size_t>(last, 1) - 1}) {
+    const std::string& whole = row.cells[place];
+    const std::string& rest = row.cells[place + 1];
+    if (!whole.empty() && whole.find_first_not_of(kDigits) == std::string::npos &&
+        rest.find_first_of(kDigits) == 0) {
+      return Invalid(
+          "line {} has {} cells and its header {}; if {} is one number, write it without a comma, "
+          "or else name every column",
+          row.line, width, FilledWidth(header), Quoted(fmt::format("{},{}", whole, rest)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+char CsvSeparatorOf(std::string_view text) {
+  constexpr std::string_view kSeparators = "\t;,|";
+  std::array<size_t, kSeparators.size()> counts = {};
   // A title or a comment is prose, so the first line counts only if it is the only one.
   size_t rows = 0;
   for (Lines lines(text); lines.Next();) {
-    if (lines.text().starts_with('#')) continue;
+    if (IsComment(lines.text())) continue;
     if (++rows == 2) counts = {};
     bool quoted = false;
     for (const char letter : lines.text()) {
       quoted = quoted != (letter == '"');
       const size_t index = kSeparators.find(letter);
-      if (!quoted && index < counts.size()) ++counts[index];
+      const bool separates = letter != '|' || lines.text().starts_with('|');
+      if (!quoted && separates && index < counts.size()) ++counts[index];
     }
   }
   // Decimal commas make commas as common as the semicolons between them, so those count double.
@@ -33,57 +71,6 @@ char SeparatorOf(std::string_view text) {
   return *most == 0 ? ' ' : kSeparators[static_cast<size_t>(most - counts.begin())];
 }
 
-bool IsNumber(const std::string& cell) {
-  return !cell.empty() && std::string_view("0123456789-+.").find(cell[0]) != std::string_view::npos;
-}
-
-// NumPy writes 1200 as 1.200000e+03. A spreadsheet's 1.23E+07 has lost digits, and is refused.
-absl::StatusOr<uint64_t> ParseCount(const std::string& cell) {
-  const std::vector<std::string_view> parts = Split(cell, "eE");
-  const double number = ParseReal(cell).value_or(-1);
-  if (parts.size() != 2 || number < 0 || number >= 0x1p53 || number != std::floor(number)) {
-    return ParseUnsigned(cell);
-  }
-  const auto count = static_cast<uint64_t>(number);
-  const size_t digits = parts[0].size() - static_cast<size_t>(std::ranges::count(parts[0], '.'));
-  if (digits < std::to_string(count).size()) {
-    return Invalid("{} may be rounded; write all of its digits", Quoted(cell));
-  }
-  return count;
-}
-
-// A spreadsheet saves its margins and spacer columns too.
-void DropEmptyColumns(std::vector<CsvRow>& table) {
-  std::vector<bool> used;
-  for (const CsvRow& row : table) {
-    used.resize(std::max(used.size(), row.cells.size()));
-    for (size_t column = 0; column < row.cells.size(); ++column) {
-      if (!row.cells[column].empty()) used[column] = true;
-    }
-  }
-  for (CsvRow& row : table) {
-    std::vector<std::string> kept;
-    for (size_t column = 0; column < row.cells.size(); ++column) {
-      if (used[column]) kept.push_back(std::move(row.cells[column]));
-    }
-    row.cells = std::move(kept);
-  }
-}
-
-// Whether the cells count up by one from 0 or 1, as a header of ranks does.
-bool CountsUp(std::span<const std::string> cells) {
-  for (const size_t first : {size_t{0}, size_t{1}}) {
-    size_t next = first;
-    if (std::ranges::all_of(
-            cells, [&](const std::string& cell) { return cell == std::to_string(next++); })) {
-      return true;
-    }
-  }
-  return false;
-}
-
-}  // namespace
-
 std::string CsvCell(std::string_view text) {
   std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
   for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
@@ -91,10 +78,12 @@ std::string CsvCell(std::string_view text) {
 }
 
 absl::StatusOr<std::vector<CsvRow>> ReadCsv(std::string_view text) {
-  const char separator = SeparatorOf(text);
+  const char separator = CsvSeparatorOf(text);
   std::vector<CsvRow> rows;
   for (Lines lines(text); lines.Next();) {
-    if (lines.text().starts_with('#') || lines.text().starts_with("sep=")) continue;
+    const bool is_rule =
+        separator == '|' && lines.text().find_first_not_of("|-: ") == std::string_view::npos;
+    if (IsComment(lines.text()) || lines.text().starts_with("sep=") || is_rule) continue;
     CsvRow row{lines.number(), {""}};
     bool quoted = false;
     for (;;) {
@@ -130,26 +119,28 @@ absl::StatusOr<std::vector<CsvRow>> ReadCsv(std::string_view text) {
 absl::StatusOr<std::vector<CsvRow>> ReadCsvColumns(std::string_view text,
                                                    std::span<const std::string_view> columns) {
   HCCLSIM_ASSIGN_OR_RETURN(std::vector<CsvRow> rows, ReadCsv(text));
-  size_t most_found = 0;
+  std::vector<std::string_view> fewest_missing(columns.begin(), columns.end());
   for (auto header = rows.begin(); header != rows.end(); ++header) {
     std::vector<size_t> places;
+    std::vector<std::string_view> missing;
     for (const std::string_view column : columns) {
       const auto named = [&](std::string cell) {
         std::erase(cell, ' ');
         return SameName(cell, column);
       };
       const auto cell = std::ranges::find_if(header->cells, named);
-      if (cell == header->cells.end()) break;
-      if (std::ranges::count_if(header->cells, named) > 1) {
+      if (cell == header->cells.end()) missing.push_back(column);
+      if (missing.empty() && std::ranges::count_if(header->cells, named) > 1) {
         return Invalid("line {}: two columns are named {}; keep one", header->line, column);
       }
       places.push_back(static_cast<size_t>(cell - header->cells.begin()));
     }
-    most_found = std::max(most_found, places.size());
-    if (places.size() < columns.size()) continue;
+    if (missing.size() < fewest_missing.size()) fewest_missing = missing;
+    if (!missing.empty()) continue;
     std::vector<CsvRow> body;
     for (const CsvRow& row : std::span(header + 1, rows.end())) {
       if (row.cells == header->cells) continue;
+      HCCLSIM_RETURN_IF_ERROR(RefuseSplitNumber(row, *header, std::ranges::max(places)));
       CsvRow& picked = body.emplace_back(
           CsvRow{row.line, {}, row.ends_text && row.cells.size() < header->cells.size()});
       for (const size_t place : places) {
@@ -158,59 +149,8 @@ absl::StatusOr<std::vector<CsvRow>> ReadCsvColumns(std::string_view text,
     }
     return body;
   }
-  return Invalid("no header row has the column {}", columns[most_found]);
-}
-
-absl::StatusOr<std::vector<uint64_t>> ReadCounts(std::string_view text, size_t rows,
-                                                 size_t columns) {
-  HCCLSIM_ASSIGN_OR_RETURN(std::vector<CsvRow> table, ReadCsv(text));
-  for (CsvRow& row : table) {
-    while (row.cells.back().empty()) row.cells.pop_back();
-  }
-  // Titles and headers have no number after their first cell.
-  const auto has_counts = [&](const CsvRow& row) {
-    return std::any_of(row.cells.begin() + (row.cells.size() > 1 ? 1 : 0), row.cells.end(),
-                       [](const std::string& cell) {
-                         return IsNumber(cell) && cell.find(' ') == std::string::npos;
-                       }) &&
-           (row.cells.size() > 1 || columns == 1 || rows == 1);
-  };
-  table.erase(table.begin(), std::ranges::find_if(table, has_counts));
-  DropEmptyColumns(table);
-  if (rows == 1 && table.size() == columns &&
-      std::ranges::all_of(table, [](const CsvRow& row) { return row.cells.size() == 1; })) {
-    std::swap(rows, columns);
-  }
-  if (table.size() == rows + 1 && table[0].cells.size() >= columns &&
-      CountsUp(std::span(table[0].cells).last(columns))) {
-    table.erase(table.begin());
-  }
-  if (table.size() != rows) {
-    return Invalid("there are {} rows of counts; use {}, of {} counts each", table.size(), rows,
-                   columns);
-  }
-
-  // A further leading cell on every row is a header column if it is text, or counts the rows.
-  std::vector<std::string> leading;
-  for (CsvRow& row : table) {
-    if (row.cells.size() == columns + 1) leading.push_back(row.cells[0]);
-  }
-  const bool labelled = leading.size() == rows && (std::ranges::none_of(leading, IsNumber) ||
-                                                   (rows > 1 && CountsUp(leading)));
-  std::vector<uint64_t> counts;
-  for (const CsvRow& row : table) {
-    if (row.cells.size() != columns + (labelled ? 1 : 0)) {
-      return Invalid("line {} has {} cells; use {} counts", row.line, row.cells.size(), columns);
-    }
-    for (size_t column = labelled ? 1 : 0; column < row.cells.size(); ++column) {
-      const absl::StatusOr<uint64_t> count = ParseCount(row.cells[column]);
-      if (!count.ok()) {
-        return At(fmt::format("line {}, column {}", row.line, column + 1), count.status());
-      }
-      counts.push_back(*count);
-    }
-  }
-  return counts;
+  return Invalid("no header row has the column{} {}", fewest_missing.size() > 1 ? "s" : "",
+                 fmt::join(fewest_missing, ", "));
 }
 
 }  // namespace hcclsim

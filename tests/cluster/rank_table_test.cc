@@ -102,19 +102,5 @@ TEST(RankTable, ATopologyFileGivesTheLinks) {
   EXPECT_EQ(cluster.fabric().PathBetween(0, 3, std::nullopt).routes[0][0].rate, 6 * 48);
 }
 
-TEST(Counts, ReadTheSameAsSpreadsheetsSaveThem) {
-  for (const char* text : {"1,2\n3,4", "1;2\r\n3;4\r\n", "1\t2\n\n3\t4\n", "1 2\n3  4",
-                           "1.000e+00 2.000e+00\n3.000e+00 4.000e+00", "My counts\n1,2\n3,4",
-                           "from\\to,r0,r1\nr0,1,2\nr1,3,4", ",0,1\n0,1,2\n1,3,4", "0,1\n1,2\n3,4",
-                           "\t0\t1\n0\t1\t2\n1\t3\t4", "sep=;\n\"1\";\"2\";\n3;4.0;"}) {
-    EXPECT_THAT(Must(ReadCounts(text, 2, 2)), testing::ElementsAre(1, 2, 3, 4)) << text;
-  }
-  EXPECT_THAT(Must(ReadCounts("counts\n5\n6\n7", 1, 3)), testing::ElementsAre(5, 6, 7));
-  EXPECT_THAT(ErrorOf(ReadCounts("1,2\n3,1.23E+07", 2, 2)), HasSubstr("may be rounded"));
-  EXPECT_THAT(ErrorOf(ReadCounts("1,2\n3,-4", 2, 2)), HasSubstr("line 2, column 2: \"-4\""));
-  EXPECT_THAT(ErrorOf(ReadCounts("1;2\n3;1.000", 2, 2)), HasSubstr("\"1.000\""));
-  EXPECT_THAT(ErrorOf(ReadCounts("1,2,3\n4,5,6\n7,8,9", 2, 2)), HasSubstr("there are 3 rows"));
-}
-
 }  // namespace
 }  // namespace hcclsim
