@@ -3,6 +3,20 @@
 #include <absl/strings/ascii.h>
 
 namespace hcclsim {
+namespace {
+
+// What frameworks and Huawei's own tools call a type or a chip, and HCCL's name for it.
+constexpr auto kSynonyms =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"float16", "fp16"},
+                                                                  {"float32", "fp32"},
+                                                                  {"float64", "fp64"},
+                                                                  {"bf16", "bfp16"},
+                                                                  {"bfloat16", "bfp16"},
+                                                                  {"910b", "a2"},
+                                                                  {"910c", "a3"},
+                                                                  {"910_93", "a3"}});
+
+}  // namespace
 
 std::string Lowered(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
 
@@ -26,8 +40,13 @@ absl::StatusOr<size_t> ParseChoice(std::string_view text, std::span<const std::s
     if (SameName(text, names[index])) return index;
   }
   std::string allowed;
-  for (const std::string_view name : names) {
-    allowed += (allowed.empty() ? "" : ", ") + Lowered(name);
+  for (size_t index = 0; index < names.size(); ++index) {
+    allowed += (allowed.empty() ? "" : ", ") + Lowered(names[index]);
+    for (const auto& [synonym, name] : kSynonyms) {
+      if (!SameName(name, names[index])) continue;
+      if (SameName(text, synonym)) return index;
+      allowed += fmt::format(" = {}", synonym);
+    }
   }
   return Invalid("{} is not one of {}", Quoted(text), allowed);
 }

@@ -60,8 +60,7 @@ absl::Status ReadInputs(const Json& fields, const Layout& layout, Keys known, vo
     absl::StatusOr<uint64_t> number =
         value.Unsigned(0, ~uint64_t{0} >> (64 - 8 * field->input.bytes));
     if (field->coded) {
-      number =
-          ParseChoice(SameName(value.Text(), "bf16") ? "BFP16" : value.Text(), field->codes->names);
+      number = ParseChoice(value.Text(), field->codes->names);
     }
     if (!number.ok()) return value.Refuse(AllowedText(*field));
     SetValue(field->input, record, *number);

@@ -1,9 +1,10 @@
-// The measurement CSV and hccl_test logs.
+// The measurement CSV, and what all files of measurements share.
 #include "simulator/analysis/measurements.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 #include <algorithm>
+#include <map>
 
 #include "hccl/text/csv.h"
 #include "hccl/text/file.h"
@@ -13,28 +14,47 @@
 namespace hcclsim {
 namespace {
 
-absl::StatusOr<double> ParseTime(std::string_view text) {
-  // A decimal comma, unless it could also stand before thousands.
-  std::string digits(text);
-  if (const size_t comma = text.find(','); comma < text.size() && text.size() - comma != 4) {
-    digits[comma] = '.';
-  }
-  absl::StatusOr<double> time = ParseReal(digits);
-  if (time.ok() && *time >= 1e-3 && *time < 1e12) return time;
-  return Invalid("the time {} is not a number of microseconds above 0, such as 12.5", Quoted(text));
+// Whether `mark` could stand before the thousands of `number`, as in 1.200.
+bool MayGroupThousands(std::string_view number, char mark) {
+  const size_t at = number.find(mark);
+  return at >= 1 && at <= 3 && number.size() == at + 4 && !number.starts_with('0');
 }
 
+absl::Status AmbiguousTime(std::string_view text) {
+  return Invalid(
+      "the time {} may have thousands or decimals; write thousands without a mark, or add a fourth "
+      "decimal",
+      Quoted(text));
+}
+
+// Takes a model's full name too, such as 910B3.
 absl::StatusOr<Chip> ParseChip(std::string_view text) {
-  const std::string name = Lowered(text);
-  if (name.starts_with("910b")) return Chip::kA2;
-  return name.starts_with("910c") || name.starts_with("910_93") ? Chip::kA3 : ParseEnum<Chip>(text);
+  for (const std::string_view family : {"910b", "910c", "910_93"}) {
+    if (Lowered(text).starts_with(family)) return ParseEnum<Chip>(family);
+  }
+  return ParseEnum<Chip>(text);
 }
 
 constexpr auto kColumns =
     std::to_array<std::string_view>({"series", "chip", "servers", "ranks", "op", "dtype", "bytes",
                                      "bytes_meaning", "time_us", "mode"});
 
-absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv) {
+constexpr size_t kTimeColumn = 8;
+
+// A decimal comma among the times shows that a point may stand before thousands. So do semicolons
+// between the cells, unless some time has a decimal point.
+bool PointMayGroup(std::string_view text, const std::vector<CsvRow>& rows) {
+  const auto is_decimal_mark = [&](char mark) {
+    return std::ranges::any_of(rows, [&](const CsvRow& row) {
+      const std::string& time = row.cells[kTimeColumn];
+      const size_t at = time.find_last_of(".,");
+      return at != std::string::npos && time[at] == mark && !MayGroupThousands(time, mark);
+    });
+  };
+  return is_decimal_mark(',') || (CsvSeparatorOf(text) == ';' && !is_decimal_mark('.'));
+}
+
+absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv, bool point_may_group) {
   static constexpr auto kMeanings = std::to_array<std::string_view>(
       {"per_rank_input", "per_rank_output", "total_output", "message"});
   static constexpr auto kModes =
@@ -68,63 +88,19 @@ absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv) {
                         row.op == OpType::kScatter;
   row.data_size =
       row.listed_bytes * ((gathers && meaning == 0) || (scatters && meaning == 1) ? ranks : 1);
-  HCCLSIM_ASSIGN_OR_RETURN(row.time_us, ParseTime(cells[8]));
+  if (point_may_group && MayGroupThousands(cells[kTimeColumn], '.')) {
+    return AmbiguousTime(cells[kTimeColumn]);
+  }
+  HCCLSIM_ASSIGN_OR_RETURN(row.time_us, ParseMeasuredTime(cells[kTimeColumn]));
   HCCLSIM_ASSIGN_OR_RETURN(const size_t mode, At("mode", ParseChoice(cells[9], kModes)));
   row.in_application = mode == 3;
   row.timing = mode < 3 ? static_cast<TimingMode>(mode) : TimingMode::kDevice;
   return row;
 }
 
-void Keep(absl::StatusOr<Measurement> row, uint32_t line, Measurements& into) {
-  if (row.ok()) {
-    into.rows.push_back(*std::move(row));
-  } else {
-    into.skipped.push_back(fmt::format("line {}: {}", line, MessageOf(row.status())));
-  }
-}
-
-absl::StatusOr<Measurement> ReadLogRow(Measurement row,
-                                       const std::vector<std::string_view>& cells) {
-  static constexpr auto kVerdicts = std::to_array<std::string_view>({"success", "NULL", "failed"});
-  const absl::StatusOr<size_t> verdict = ParseChoice(cells.size() > 3 ? cells[3] : "", kVerdicts);
-  if (!verdict.ok()) return Invalid("the row is cut off, or has no check_result");
-  if (*verdict == 2) return Invalid("its check failed");
-  HCCLSIM_ASSIGN_OR_RETURN(row.data_size, ParseUnsigned(cells[0], 0, kMaxBufferBytes));
-  row.listed_bytes = row.data_size;
-  HCCLSIM_ASSIGN_OR_RETURN(row.time_us, ParseTime(cells[1]));
-  return row;
-}
-
-bool IsLogHeader(std::string_view line) {
-  const std::string header = Lowered(line);
-  return header.starts_with("data_size") && header.find('|') != std::string::npos;
-}
-
-absl::StatusOr<Measurements> ReadLog(std::string_view text, const std::string& name,
-                                     const MeasurementContext& context) {
-  if (!context.op) {
-    return Invalid("an hccl_test log does not name its operator; give --op and --cluster");
-  }
-  HCCLSIM_ASSIGN_OR_RETURN(Measurement base, RowOf(context, name));
-  base.op = *context.op;
-  base.timing = context.timing.value_or(TimingMode::kHostLoop);
-  Measurements read;
-  bool in_table = false;
-  for (Lines lines(text); lines.Next();) {
-    const std::vector<std::string_view> cells = Split(lines.text(), "|");
-    in_table = in_table || IsLogHeader(lines.text());
-    const bool starts_with_size =
-        !cells[0].empty() && cells[0].find_first_not_of("0123456789") == std::string_view::npos;
-    if (in_table && starts_with_size) Keep(ReadLogRow(base, cells), lines.number(), read);
-  }
-  return read;
-}
-
 absl::StatusOr<Measurements> ReadAny(std::string_view text, const std::string& name,
                                      const MeasurementContext& context) {
-  for (Lines lines(text); lines.Next();) {
-    if (IsLogHeader(lines.text())) return ReadLog(text, name, context);
-  }
+  if (CountLogTables(text) > 0) return ReadLog(text, name, context);
   if (JsonLines lines(text); lines.Next() && lines.text().find_first_of("[{") == 0) {
     return ReadProfileJson(text, name, context);
   }
@@ -132,7 +108,8 @@ absl::StatusOr<Measurements> ReadAny(std::string_view text, const std::string& n
                            At("this is no hccl_test log or profile, and as a measurement CSV",
                               ReadCsvColumns(text, kColumns)));
   Measurements read;
-  for (const CsvRow& row : rows) Keep(ReadCsvRow(row), row.line, read);
+  const bool point_may_group = PointMayGroup(text, rows);
+  for (const CsvRow& row : rows) read.Add(ReadCsvRow(row, point_may_group), row.line);
   return read;
 }
 
@@ -153,7 +130,51 @@ bool IsDatabase(const std::string& path) {
   return found;
 }
 
+using Traits = std::array<std::string, 5>;
+
+Traits TraitsOf(const Measurement& row) {
+  return {LowerNameOf(row.op), std::string(NameOf(row.chip)), fmt::format("{} ranks", row.ranks),
+          fmt::format("{} server{}", row.servers, row.servers == 1 ? "" : "s"),
+          std::string(row.in_application ? "in an application" : NameOf(row.timing))};
+}
+
 }  // namespace
+
+void Measurements::Add(absl::StatusOr<Measurement> row, uint32_t line) {
+  if (row.ok()) {
+    rows.push_back(*std::move(row));
+  } else {
+    skipped.push_back(fmt::format("line {}: {}", line, MessageOf(row.status())));
+  }
+}
+
+void SeparateSeries(std::vector<Measurement>& rows) {
+  std::map<std::string, Traits> common;  // a trait is empty where the rows of a name differ
+  for (const Measurement& row : rows) {
+    const Traits traits = TraitsOf(row);
+    Traits& shared = common.try_emplace(row.series, traits).first->second;
+    for (size_t index = 0; index < traits.size(); ++index) {
+      if (shared[index] != traits[index]) shared[index].clear();
+    }
+  }
+  for (Measurement& row : rows) {
+    const Traits traits = TraitsOf(row);
+    const Traits& shared = common[row.series];
+    for (size_t index = 0; index < traits.size(); ++index) {
+      if (shared[index].empty()) row.series += ", " + traits[index];
+    }
+  }
+}
+
+absl::StatusOr<double> ParseMeasuredTime(std::string_view text) {
+  if (MayGroupThousands(text, ',')) return AmbiguousTime(text);
+  std::string digits(text);
+  std::ranges::replace(digits, ',', '.');
+  absl::StatusOr<double> time = ParseReal(digits);
+  if (time.ok() && *time >= 1e-3 && *time < 1e12) return time;
+  return Invalid("the time {} is not a number of microseconds above 0, such as 1200.5",
+                 Quoted(text));
+}
 
 absl::StatusOr<Measurement> RowOf(const MeasurementContext& context, const std::string& series) {
   if (!context.cluster) return Invalid("it does not name its cluster; give --cluster");

@@ -33,6 +33,8 @@ struct MeasurementContext {
 struct Measurements {
   std::vector<Measurement> rows;
   std::vector<std::string> skipped;  // the place of each row that is not used, and why
+
+  void Add(absl::StatusOr<Measurement> row, uint32_t line);
 };
 
 // Reads a measurement CSV, an hccl_test log, a trace JSON, a communication.json or a profiler's
@@ -43,7 +45,16 @@ absl::StatusOr<Measurements> LoadMeasurements(const std::string& path,
 absl::StatusOr<Measurements> ReadMeasurements(std::string_view text, const std::string& name,
                                               const MeasurementContext& context);
 
-// For profile_measurements.cc.
+// A series is one chip, shape, operator and timing. Where the rows of one name differ in any of
+// these, the difference is added to their names.
+void SeparateSeries(std::vector<Measurement>& rows);
+
+// Between the readers of each kind of file.
+absl::StatusOr<double> ParseMeasuredTime(std::string_view text);
+size_t CountLogTables(std::string_view text);
+// Each table is a series.
+absl::StatusOr<Measurements> ReadLog(std::string_view text, const std::string& name,
+                                     const MeasurementContext& context);
 absl::StatusOr<Measurement> RowOf(const MeasurementContext& context, const std::string& series);
 absl::StatusOr<Measurements> ReadProfileJson(std::string_view text, const std::string& name,
                                              const MeasurementContext& context);

@@ -54,6 +54,7 @@ absl::StatusOr<Inputs> ReadInputs(const Arguments& arguments) {
       inputs.measured.skipped.push_back(fmt::format("{}: {}", path, skipped));
     }
   }
+  SeparateSeries(inputs.measured.rows);
   return inputs;
 }
 
