@@ -17,6 +17,36 @@ constexpr auto kDefinitionKeys = std::to_array<std::string_view>(
      "ranks",         "op",     "count",  "dtype",      "reduce", "root",  "in_place", "zero_copy",
      "deterministic", "counts", "displs", "recv_displs"});
 
+using Keys = std::vector<std::string_view>;
+
+Keys WithClaimKeys(Keys keys) {
+  keys.insert(keys.end(), {"op", "count", "dtype", "reduce", "root", "in_place", "zero_copy",
+                           "deterministic", "counts", "displs", "recv_displs"});
+  return keys;
+}
+
+absl::Status CheckHeaderKeys(const Json& header, KeyChecker& checker) {
+  Keys keys = {"format", "version", "ranks", "tasks", "mode", "explicit"};
+  if (header["explicit"].Bool().value_or(false)) {
+    keys.insert(keys.end(), {"dtype", "reduce"});
+    return checker.Check(header, kHeaderKeys, keys, "the first line of an explicit file");
+  }
+  keys.insert(keys.end(), {"algorithm", "ccl_bytes"});
+  if (!SameName(header["op"].Text(), "none")) {
+    return checker.Check(header, kHeaderKeys, WithClaimKeys(keys), "a first line with an operator");
+  }
+  keys.insert(keys.end(),
+              {"op", "input_bytes", "output_bytes", "dtype", "reduce", "in_place", "zero_copy"});
+  return checker.Check(header, kHeaderKeys, keys, "a first line with no operator");
+}
+
+Keys KeysOfDefinition(std::string_view what) {
+  if (SameName(what, "buffer")) return {"define", "rank", "name", "bytes", "user", "alias"};
+  if (SameName(what, "comm")) return {"define", "name", "ranks"};
+  if (SameName(what, "claim")) return WithClaimKeys({"define", "id", "ranks"});
+  return {"define", "rank", "stream"};
+}
+
 absl::StatusOr<uint64_t> ReadBufferBytes(const Json& value) {
   return value.present() ? ReadByteSize(value, kMaxBufferBytes) : 0;
 }
@@ -84,8 +114,9 @@ absl::StatusOr<StreamId> ScheduleReader::ReadStream(const Json& line, StreamRole
 }
 
 absl::Status ScheduleReader::ReadDefinition(const Json& line) {
-  HCCLSIM_RETURN_IF_ERROR(line.CheckKeys(kDefinitionKeys, ignored_keys_));
   const std::string what = line["define"].Text();
+  HCCLSIM_RETURN_IF_ERROR(
+      keys_.Check(line, kDefinitionKeys, KeysOfDefinition(what), "this definition"));
   if (SameName(what, "buffer")) return DefineBuffer(line);
   if (SameName(what, "comm")) return DefineComm(line);
   if (SameName(what, "claim")) return DefineClaim(line);
@@ -170,7 +201,7 @@ absl::StatusOr<Schedule> ScheduleReader::Finish() && {
 
 absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
                                           std::vector<std::string>& warnings) {
-  std::vector<std::string> ignored;
+  KeyChecker keys(warnings);
   std::optional<internal::ScheduleReader> reader;
   std::optional<uint64_t> promised_lines;
   uint64_t lines_read = 0;
@@ -180,12 +211,12 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
       return header["format"].Refuse("\"hccl-schedule\" on the first line");
     }
     HCCLSIM_RETURN_IF_ERROR(header["version"].Unsigned(1, 1).status());
-    HCCLSIM_RETURN_IF_ERROR(header.CheckKeys(internal::kHeaderKeys, ignored));
+    HCCLSIM_RETURN_IF_ERROR(internal::CheckHeaderKeys(header, keys));
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t ranks, header["ranks"].Unsigned(1, kMaxRanks));
     if (header["tasks"].present()) {
       HCCLSIM_ASSIGN_OR_RETURN(promised_lines, header["tasks"].Unsigned());
     }
-    return reader.emplace(static_cast<Rank>(ranks), ignored).ReadHeader(header);
+    return reader.emplace(static_cast<Rank>(ranks), keys).ReadHeader(header);
   };
   const auto read_line = [&]() -> absl::Status {
     HCCLSIM_ASSIGN_OR_RETURN(const Json line, lines.Parse());
@@ -196,13 +227,15 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
       return Invalid("a second schedule starts here; keep one in a file");
     }
     if (line["define"].present()) return reader->ReadDefinition(line);
+    std::vector<std::string> others;
     HCCLSIM_RETURN_IF_ERROR(
-        line.CheckKeys(std::to_array<std::string_view>({"task", "define"}), ignored));
+        line.CheckKeys(std::to_array<std::string_view>({"task", "define"}), others));
     return Invalid("there is neither task nor define; give one");
   };
   uint32_t last_line = 0;
   while (lines.Next()) {
     last_line = lines.number();
+    keys.StartLine(last_line);
     if (const absl::Status status = read_line(); !status.ok()) {
       return At(fmt::format("line {}", last_line), status);
     }
@@ -218,9 +251,6 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
                    lines_read < *promised_lines
                        ? "the file is cut off, or \"tasks\" needs correcting after an edit"
                        : "correct or remove \"tasks\"");
-  }
-  for (const std::string& key : ignored) {
-    warnings.push_back(fmt::format("ignored the unknown key {}", Quoted(key)));
   }
   return std::move(*reader).Finish();
 }

@@ -18,8 +18,43 @@ constexpr auto kTaskKeys = std::to_array<std::string_view>(
 constexpr auto kRequestKeys =
     std::to_array<std::string_view>({"verb", "notify", "src", "dst", "size", "dtype", "reduce"});
 
-absl::StatusOr<Kind> ReadKind(const Json& value, bool request) {
-  constexpr size_t kKinds = static_cast<size_t>(Kind::kEventWait) + 1;
+constexpr size_t kKinds = static_cast<size_t>(Kind::kEventWait) + 1;
+
+using Keys = std::vector<std::string_view>;
+
+Keys OperandKeys(Kind kind) {
+  if (IsMove(kind)) {
+    Keys keys = {"src", "dst", "size"};
+    if (kind == Kind::kLocalReduce) keys.emplace_back("src2");
+    if (IsReduce(kind)) keys.insert(keys.end(), {"dtype", "reduce"});
+    if (!IsRequest(kind)) keys.emplace_back("transport");
+    return keys;
+  }
+  if (IsDoorbell(kind)) return {"queue", "requests", "complete", "peer", "template", "transport"};
+  if (IsCountTask(kind)) return {"notify", "value"};
+  if (IsDescriptor(kind) || kind == Kind::kNotify) return {"notify"};
+  if (kind == Kind::kCompute) return {"name", "time_us", "time_ps"};
+  if (kind == Kind::kMark) return {"name"};
+  if (kind == Kind::kHostRead || kind == Kind::kHostWrite) return {"address", "size"};
+  if (kind == Kind::kEventRecord || kind == Kind::kEventWait) return {"event"};
+  if (kind == Kind::kCallEnd) return {};
+  return {"comm", "claim", "input", "input_bytes", "output", "output_bytes", "algorithm"};
+}
+
+const Keys& KeysOf(Kind kind) {
+  static const std::array<Keys, kKinds> kByKind = [] {
+    std::array<Keys, kKinds> by_kind;
+    for (size_t index = 0; index < kKinds; ++index) {
+      const auto each = static_cast<Kind>(index);
+      by_kind[index] = IsRequest(each) ? Keys{"verb"} : Keys{"rank", "stream", "task", "mode"};
+      for (const std::string_view key : OperandKeys(each)) by_kind[index].push_back(key);
+    }
+    return by_kind;
+  }();
+  return kByKind[static_cast<size_t>(kind)];
+}
+
+absl::StatusOr<Kind> ParseKind(const Json& value, bool request) {
   const std::string_view name = value.is_string() ? *value.String() : "";
   for (const bool exact : {true, false}) {
     for (size_t index = 0; index < kKinds; ++index) {
@@ -38,6 +73,15 @@ absl::StatusOr<Kind> ReadKind(const Json& value, bool request) {
     }
   }
   return value.Refuse(allowed);
+}
+
+// Also checks the object's keys. A misspelt one is reported before a kind that it leaves missing.
+absl::StatusOr<Kind> ReadKind(const Json& object, bool request, KeyChecker& checker) {
+  const KeyChecker::Keys known = request ? KeyChecker::Keys(kRequestKeys) : kTaskKeys;
+  absl::StatusOr<Kind> kind = ParseKind(object[request ? "verb" : "task"], request);
+  HCCLSIM_RETURN_IF_ERROR(kind.ok() ? checker.Check(object, known, KeysOf(*kind), KindName(*kind))
+                                    : checker.Check(object, known, known, "this line"));
+  return kind;
 }
 
 absl::StatusOr<Picoseconds> ReadDuration(const Json& line) {
@@ -167,8 +211,7 @@ absl::StatusOr<Task> ScheduleReader::ReadDoorbell(const Json& line, Kind kind, R
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> items, line["requests"].Items());
   std::vector<Task> requests;
   for (const Json& item : items) {
-    HCCLSIM_RETURN_IF_ERROR(item.CheckKeys(kRequestKeys, ignored_keys_));
-    HCCLSIM_ASSIGN_OR_RETURN(const Kind verb, ReadKind(item["verb"], /*request=*/true));
+    HCCLSIM_ASSIGN_OR_RETURN(const Kind verb, ReadKind(item, /*request=*/true, keys_));
     HCCLSIM_ASSIGN_OR_RETURN(const Task request,
                              verb == Kind::kNotify ? ReadSignal(item, verb, rank)
                                                    : ReadMove(item, verb, rank, wanted.transport));
@@ -266,8 +309,7 @@ absl::StatusOr<Task> ScheduleReader::ReadStep(const Json& line, Kind kind, Strea
 }
 
 absl::Status ScheduleReader::ReadTask(const Json& line, uint32_t line_number) {
-  HCCLSIM_RETURN_IF_ERROR(line.CheckKeys(kTaskKeys, ignored_keys_));
-  HCCLSIM_ASSIGN_OR_RETURN(const Kind kind, ReadKind(line["task"], /*request=*/false));
+  HCCLSIM_ASSIGN_OR_RETURN(const Kind kind, ReadKind(line, /*request=*/false, keys_));
   HCCLSIM_ASSIGN_OR_RETURN(const StreamId stream, ReadStream(line, StreamRole::kUser));
   const Rank rank = resources().streams[stream].rank;
   if (resources().streams[stream].role == StreamRole::kHost && kind < Kind::kCompute) {

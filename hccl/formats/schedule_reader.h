@@ -12,8 +12,7 @@ namespace hcclsim::internal {
 
 class ScheduleReader {
  public:
-  ScheduleReader(Rank ranks, std::vector<std::string>& ignored_keys)
-      : ranks_(ranks), ignored_keys_(ignored_keys), writer_(ranks) {}
+  ScheduleReader(Rank ranks, KeyChecker& keys) : ranks_(ranks), keys_(keys), writer_(ranks) {}
 
   absl::Status ReadHeader(const Json& header);
   absl::Status ReadDefinition(const Json& line);
@@ -57,7 +56,7 @@ class ScheduleReader {
   const Resources& resources() const { return writer_.resources(); }
 
   const Rank ranks_;
-  std::vector<std::string>& ignored_keys_;
+  KeyChecker& keys_;
   ScheduleWriter writer_;
   NamedResources named_{writer_};
   bool explicit_ = false;

@@ -1,5 +1,8 @@
 #include "hccl/text/json_files.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <set>
 
 #include "hccl/text/numbers.h"
@@ -36,6 +39,26 @@ absl::StatusOr<Json> JsonLines::Parse() {
   HCCLSIM_ASSIGN_OR_RETURN(const Json line, parser_.Parse(line_));
   if (!line.is_object()) return line.Refuse("one object on each line");
   return line;
+}
+
+absl::Status KeyChecker::Check(const Json& object, Keys known, Keys used, std::string_view kind) {
+  constexpr size_t kMostWarnings = 32;
+  std::vector<std::string> others;
+  if (object.CheckKeys(used, others).ok() && others.empty()) return absl::OkStatus();
+  HCCLSIM_RETURN_IF_ERROR(object.CheckKeys(known, others));
+  HCCLSIM_ASSIGN_OR_RETURN(const auto members, object.Members());
+  for (const auto& [key, value] : members) {
+    const std::string name = Lowered(key);
+    const bool says_nothing = !value.present() && std::ranges::count(known, name) > 0;
+    if (says_nothing || std::ranges::count(used, name) > 0 ||
+        std::ranges::count(ignored_, name) > 0 || ignored_.size() == kMostWarnings) {
+      continue;
+    }
+    ignored_.push_back(name);
+    warnings_.push_back(fmt::format("line {}: the key {} is ignored; {} takes only {}", line_,
+                                    Quoted(key), kind, fmt::join(used, ", ")));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<uint64_t> ReadByteSize(const Json& value, uint64_t most) {

@@ -24,6 +24,25 @@ class JsonLines {
   JsonParser parser_;
 };
 
+// Checks the keys of one of the project's own JSON Lines files, and warns once of each that it
+// ignores.
+class KeyChecker {
+ public:
+  using Keys = std::span<const std::string_view>;
+
+  explicit KeyChecker(std::vector<std::string>& warnings) : warnings_(warnings) {}
+
+  void StartLine(uint32_t number) { line_ = number; }
+  // Fails on a repeated key, or a misspelling of a `known` one. `used` are those of them that mean
+  // something in this object, which a warning calls `kind`.
+  absl::Status Check(const Json& object, Keys known, Keys used, std::string_view kind);
+
+ private:
+  std::vector<std::string>& warnings_;
+  std::vector<std::string> ignored_;
+  uint32_t line_ = 0;
+};
+
 // A number of bytes, or a size such as "64M".
 absl::StatusOr<uint64_t> ReadByteSize(const Json& value, uint64_t most);
 

@@ -65,12 +65,40 @@ absl::StatusOr<Json> Either(const Json& one, const Json& other) {
   return one.present() ? one : other;
 }
 
+// The keys that mean something on a line whose "call" is `name`.
+Keys KeysOfCall(std::string_view name) {
+  Keys keys = {"call", "comm", "ranks", "stream", "name", "launch_us"};
+  const auto add = [&](const Keys& more) { keys.insert(keys.end(), more.begin(), more.end()); };
+  if (SameName(name, "compute") || SameName(name, "host")) add({"time_us"});
+  if (SameName(name, "wait")) add({"for"});
+  const auto named = [&](OpType op) { return SameName(name, NameOf(op)); };
+  const auto found = std::ranges::find_if(AllOperators(), named);
+  if (found == AllOperators().end()) return keys;
+  const OpType op = *found;
+  add({"dtype"});
+  if (IsPointToPoint(op)) {
+    add(op == OpType::kBatchSendRecv ? Keys{"items"} : Keys{"peer", "count"});
+    return keys;
+  }
+  add({"in_place", HasBlockCounts(op) || HasMatrix(op) ? "counts" : "count"});
+  if (Reduces(op)) add({"reduce"});
+  if (HasRoot(op)) add({"root"});
+  if (HasBlockCounts(op) || op == OpType::kAllToAllV) add({"displs"});
+  if (op == OpType::kAllToAllVC) add({"send_counts"});
+  if (op == OpType::kReduceScatterV || op == OpType::kAllToAllV)
+    add({"send_counts", "send_displs"});
+  if (op == OpType::kAllGatherV || op == OpType::kAllToAllV) add({"recv_counts", "recv_displs"});
+  return keys;
+}
+
 class WorkloadReader {
  public:
+  explicit WorkloadReader(KeyChecker& keys) : keys_(keys) {}
+
   absl::StatusOr<Workload> ReadHeader(const Json& header) {
-    HCCLSIM_RETURN_IF_ERROR(header.CheckKeys(
-        Keys{"format", "version", "ranks", "comms", "name", "launch_us", "bucket_bytes", "repeat"},
-        ignored_));
+    const Keys known = {"format", "version",   "ranks",        "comms",
+                        "name",   "launch_us", "bucket_bytes", "repeat"};
+    HCCLSIM_RETURN_IF_ERROR(keys_.Check(header, known, known, "the header"));
     if (!SameName(header["format"].Text(), "hccl-workload")) {
       return header["format"].Refuse("\"hccl-workload\"");
     }
@@ -103,7 +131,8 @@ class WorkloadReader {
         "time_us",     "for",    "count",   "dtype",       "reduce",      "root",
         "peer",        "counts", "displs",  "send_counts", "send_displs", "recv_counts",
         "recv_displs", "items",  "in_place"};
-    HCCLSIM_RETURN_IF_ERROR(line.CheckKeys(kKeys, ignored_));
+    const std::string call = Lowered(line["call"].Text());
+    HCCLSIM_RETURN_IF_ERROR(keys_.Check(line, kKeys, KeysOfCall(call), call));
     Placement placement = {.name = line["name"].Text(), .line = number};
     HCCLSIM_ASSIGN_OR_RETURN(placement.comm,
                              line["comm"].present() ? workload.FindComm(line["comm"].Text()) : 0);
@@ -118,8 +147,6 @@ class WorkloadReader {
     HCCLSIM_ASSIGN_OR_RETURN(Workload::Action action, ReadAction(line));
     return workload.Add(std::move(action), std::move(placement));
   }
-
-  const std::vector<std::string>& ignored() const { return ignored_; }
 
  private:
   absl::StatusOr<Workload::Action> ReadAction(const Json& line) {
@@ -153,8 +180,9 @@ class WorkloadReader {
 
   absl::Status ReadItems(const Json& list, RankCall& call) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> items, list.Items());
+    const Keys known = {"call", "peer", "count", "dtype"};
     for (const Json& item : items) {
-      HCCLSIM_RETURN_IF_ERROR(item.CheckKeys(Keys{"call", "peer", "count", "dtype"}, ignored_));
+      HCCLSIM_RETURN_IF_ERROR(keys_.Check(item, known, known, "an item"));
       const std::string name = item["call"].Text();
       if (!SameName(name, "send") && !SameName(name, "recv")) {
         return item["call"].Refuse("send or recv");
@@ -200,7 +228,7 @@ class WorkloadReader {
     return call;
   }
 
-  std::vector<std::string> ignored_;
+  KeyChecker& keys_;
 };
 
 }  // namespace
@@ -214,10 +242,12 @@ bool IsWorkloadFile(std::string_view text) {
 
 absl::StatusOr<Workload> ReadWorkloadFile(std::string_view text,
                                           std::vector<std::string>& warnings) {
-  WorkloadReader reader;
+  KeyChecker keys(warnings);
+  WorkloadReader reader(keys);
   std::optional<Workload> workload;
   const auto read = [&](JsonLines& lines) -> absl::Status {
     HCCLSIM_ASSIGN_OR_RETURN(const Json line, lines.Parse());
+    keys.StartLine(lines.number());
     if (workload) return reader.ReadEntry(line, lines.number(), *workload);
     HCCLSIM_ASSIGN_OR_RETURN(workload, reader.ReadHeader(line));
     return absl::OkStatus();
@@ -230,10 +260,6 @@ absl::StatusOr<Workload> ReadWorkloadFile(std::string_view text,
   if (!workload || workload->entries().empty()) {
     return Invalid(
         "the workload has no calls; give a header line, and then one line for each call");
-  }
-  for (const std::string& key : reader.ignored()) {
-    warnings.push_back(
-        fmt::format("the key {} means nothing in a workload and is ignored", Quoted(key)));
   }
   return *std::move(workload);
 }

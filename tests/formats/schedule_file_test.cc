@@ -12,7 +12,11 @@ using testing::HasSubstr;
 
 absl::StatusOr<Schedule> Read(std::string_view text) {
   std::vector<std::string> warnings;
-  return ReadScheduleFile(text, warnings);
+  absl::StatusOr<Schedule> schedule = ReadScheduleFile(text, warnings);
+  if (schedule.ok()) {
+    EXPECT_THAT(warnings, testing::IsEmpty());
+  }
+  return schedule;
 }
 
 std::string Written(const Schedule& schedule) {
@@ -75,6 +79,23 @@ TEST(ScheduleFile, WarnsOfAnUnknownKey) {
   Must(ReadScheduleFile(
       R"({"format":"hccl-schedule","version":1,"ranks":1,"op":"none","author":"x"})", warnings));
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("author")));
+}
+
+TEST(ScheduleFile, WarnsOnceOfAKeyOfAnotherKindOfLine) {
+  std::vector<std::string> warnings;
+  Must(ReadScheduleFile(
+      R"({"format":"hccl-schedule","version":1,"ranks":2,"op":"none","ccl_bytes":16,"count":4}
+{"define":"host","rank":0,"stream":9,"bytes":8}
+{"rank":0,"stream":0,"task":"local_copy","src":"0:ccl+0","dst":"0:ccl+8","size":8,"src2":"0:ccl+0","peer":null}
+{"rank":0,"stream":0,"task":"local_record","notify":"0:1","src2":"0:ccl+0","value":1}
+{"rank":0,"stream":0,"task":"rdma_send","queue":0,"requests":[{"verb":"notify","notify":"1:0","size":4}]})",
+      warnings));
+  EXPECT_THAT(
+      warnings,
+      ElementsAre(HasSubstr("line 1: the key \"count\""), HasSubstr("line 2: the key \"bytes\""),
+                  HasSubstr("line 3: the key \"src2\" is ignored; local_copy takes only"),
+                  HasSubstr("line 4: the key \"value\""),
+                  "line 5: the key \"size\" is ignored; notify takes only verb, notify"));
 }
 
 TEST(ScheduleFile, RefusesBadLinesWithTheirPlace) {
