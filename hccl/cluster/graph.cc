@@ -37,15 +37,18 @@ absl::StatusOr<uint32_t> Graph::NodeNamed(const std::string& name, bool may_add)
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t rank, At("rank", ParseUnsigned(name, 0, ranks_ - 1)));
     return static_cast<uint32_t>(rank);
   }
-  if (const auto known = switch_nodes_.find(name); known != switch_nodes_.end()) {
-    return known->second;
+  if (const auto known = switch_nodes_.find(Lowered(name)); known != switch_nodes_.end()) {
+    if (SwitchName(known->second) == name) return known->second;
+    return Invalid(
+        "{} and {} differ only in letter case; spell one switch one way, or name two apart",
+        Quoted(name), Quoted(SwitchName(known->second)));
   }
   if (!may_add) return Invalid("{} is on no link; name a rank or a switch", Quoted(name));
   if (switches_.size() == kMostSwitches) {
     return Invalid("{} is one switch more than the most, {}", Quoted(name), kMostSwitches);
   }
   switches_.push_back(name);
-  return switch_nodes_[name] = static_cast<uint32_t>(kMaxRanks + switches_.size() - 1);
+  return switch_nodes_[Lowered(name)] = static_cast<uint32_t>(kMaxRanks + switches_.size() - 1);
 }
 
 absl::Status Graph::AddLink(const GraphLink& link, const ClusterDescription& description) {

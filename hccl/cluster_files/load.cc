@@ -49,9 +49,10 @@ absl::StatusOr<Cluster> ReadCluster(std::string_view text, const ClusterSource& 
 }
 
 absl::StatusOr<Cluster> LoadCluster(const std::string& spec, const ClusterSource& source) {
+  // A preset has a colon before any dot or slash.
   const bool is_file = spec == "-" || access(spec.c_str(), F_OK) == 0 ||
-                       spec.find('/') < spec.find(':') || spec.ends_with(".json") ||
-                       spec.ends_with(".toml");
+                       spec.find_first_of("./") < spec.find_first_of(":,") ||
+                       spec.ends_with(".json") || spec.ends_with(".toml");
   if (is_file) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(spec));
     return At(spec, ReadCluster(text, source));
@@ -60,7 +61,8 @@ absl::StatusOr<Cluster> LoadCluster(const std::string& spec, const ClusterSource
     return Invalid("{} is a preset; a chip or topology is given only for a rank table",
                    Quoted(spec));
   }
-  return Cluster::FromPreset(spec);
+  if (spec.find(':') != std::string::npos) return Cluster::FromPreset(spec);
+  return At("there is no such file, and as a preset", Cluster::FromPreset(spec));
 }
 
 }  // namespace hcclsim

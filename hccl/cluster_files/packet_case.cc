@@ -66,11 +66,13 @@ class CaseReader {
     if (!SameName(cells[1], "DEVICE")) {
       return Invalid("nodeType is {}; use DEVICE or SWITCH", Quoted(cells[1]));
     }
-    const std::vector<std::string_view> range = Split(cells[0], ".");
-    HCCLSIM_RETURN_IF_ERROR(
-        At("the first device", ParseUnsigned(range.front(), ranks_, ranks_).status()));
-    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t last,
-                             ParseUnsigned(range.back(), ranks_, kMaxRanks - 1));
+    const size_t dots = cells[0].find("..");
+    const std::string first = cells[0].substr(0, dots);
+    HCCLSIM_RETURN_IF_ERROR(At("the first device", ParseUnsigned(first, ranks_, ranks_).status()));
+    HCCLSIM_ASSIGN_OR_RETURN(
+        const uint64_t last,
+        ParseUnsigned(dots == std::string::npos ? first : cells[0].substr(dots + 2), ranks_,
+                      kMaxRanks - 1));
     ranks_ = static_cast<Rank>(last + 1);
     return absl::OkStatus();
   }
@@ -90,16 +92,20 @@ class CaseReader {
     description_.graph.push_back({a, b, kind, rate * kPayloadShare});
     description_.link(kind).latency_us =
         std::max(description_.link(kind).latency_us, delay_us * (direct ? 1 : 2));
-    neighbours_[{a, cells[1]}] = b;
-    neighbours_[{b, cells[3]}] = a;
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t port_a, At("portId1", ParseUnsigned(cells[1])));
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t port_b, At("portId2", ParseUnsigned(cells[3])));
+    neighbours_[{a, port_a}] = b;
+    neighbours_[{b, port_b}] = a;
     return absl::OkStatus();
   }
 
   absl::Status AddRoute(const Cells& cells) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::string a, NodeNamed(cells[0]));
     HCCLSIM_ASSIGN_OR_RETURN(const std::string b, NodeNamed(cells[2]));
-    const std::string after_a = neighbours_[{a, cells[1]}];
-    const std::string before_b = neighbours_[{b, cells[3]}];
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t port_a, At("portId1", ParseUnsigned(cells[1])));
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t port_b, At("portId2", ParseUnsigned(cells[3])));
+    const std::string after_a = neighbours_[{a, port_a}];
+    const std::string before_b = neighbours_[{b, port_b}];
     if (after_a.empty() || before_b.empty()) {
       return Invalid("port {} of node {} or port {} of node {} is on no link of topology.csv",
                      Quoted(cells[1]), a, Quoted(cells[3]), b);
@@ -222,7 +228,7 @@ class CaseReader {
   Rank ranks_ = 0;
   ClusterDescription description_{
       .chip = Chip::k950};  // The packet simulator has no overheads or limits.
-  std::map<std::pair<std::string, std::string>, std::string> neighbours_;  // by node and port
+  std::map<std::pair<std::string, uint64_t>, std::string> neighbours_;  // by node and port
   std::vector<Write> writes_;
   std::map<uint64_t, std::vector<EventId>> phases_;
 };

@@ -254,7 +254,21 @@ size_t EndOfString(std::string_view text, size_t at) {
   return close.size() == 3 ? text.find_first_not_of(quote, at) : at + 1;
 }
 
+// The TOML library wants UTF-8 even in a comment, which an editor may have saved in GBK or Latin-1.
+std::string WithoutComments(std::string_view text) {
+  std::string bare(text);
+  for (size_t at = 0; (at = text.find_first_of("#\"'", at)) != std::string_view::npos;) {
+    if (text[at] == '#') {
+      for (; at < text.size() && text[at] != '\n'; ++at) bare[at] = ' ';
+    } else {
+      at = EndOfString(text, at);
+    }
+  }
+  return bare;
+}
+
 // The TOML library recurses once for each part of a dotted key, and sets no limit on them.
+// `text` has no comments.
 absl::Status CheckNesting(std::string_view text) {
   constexpr int kMostLevels = 64;
   int brackets = 0;
@@ -267,9 +281,7 @@ absl::Status CheckNesting(std::string_view text) {
       return Invalid("line {}: values nest more than {} deep",
                      1 + std::ranges::count(text.substr(0, at), '\n'), kMostLevels);
     }
-    at = letter == '#'                     ? text.find('\n', at)
-         : letter == '"' || letter == '\'' ? EndOfString(text, at)
-                                           : at + 1;
+    at = letter == '"' || letter == '\'' ? EndOfString(text, at) : at + 1;
   }
   return absl::OkStatus();
 }
@@ -277,9 +289,10 @@ absl::Status CheckNesting(std::string_view text) {
 }  // namespace
 
 absl::StatusOr<ClusterDescription> ReadClusterToml(std::string_view text) {
-  HCCLSIM_RETURN_IF_ERROR(CheckNesting(text));
+  const std::string bare = WithoutComments(text);
+  HCCLSIM_RETURN_IF_ERROR(CheckNesting(bare));
   try {
-    const toml::table table = toml::parse(text);
+    const toml::table table = toml::parse(bare);
     return ReadTable({&table, ""});
   } catch (const toml::parse_error& error) {
     return Invalid("line {}: not valid TOML: {}", error.source().begin.line, error.description());

@@ -36,6 +36,19 @@ void MendLineEnds(std::string& text) {
   }
 }
 
+// A web page indents with no-break spaces.
+void MendIndents(std::string& text) {
+  constexpr std::string_view kNoBreak = "\u00a0";
+  for (size_t at = 0; (at = text.find(kNoBreak, at)) != std::string::npos; ++at) {
+    const size_t before = std::string_view(text).substr(0, at).find_last_not_of(" \t");
+    if (before != std::string::npos && text[before] != '\n') continue;
+    while (at < text.size() && text.compare(at, kNoBreak.size(), kNoBreak) == 0) {
+      std::fill_n(&text[at], kNoBreak.size(), ' ');
+      at = std::min(text.find_first_not_of(" \t", at), text.size());
+    }
+  }
+}
+
 // Blanks the ``` lines around a block that was copied from a manual.
 void BlankFence(std::string& text) {
   const std::string_view block = Trimmed(text);
@@ -56,6 +69,7 @@ absl::StatusOr<std::string> DecodeText(std::string bytes) {
     return Invalid("byte {} is zero; use UTF-8, or UTF-16 with a byte-order mark", zero);
   }
   MendLineEnds(bytes);
+  MendIndents(bytes);
   BlankFence(bytes);
   return bytes;
 }

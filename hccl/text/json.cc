@@ -40,7 +40,7 @@ bool SameKey(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower, lower);
 }
 
-// `text` with its comments and trailing commas blanked.
+// `text` with its comments, trailing commas and the no-break spaces of web pages blanked.
 std::string Strict(std::string_view text) {
   std::string strict(text);
   size_t comma = std::string::npos;
@@ -53,6 +53,8 @@ std::string Strict(std::string_view text) {
       const size_t length = block ? close + 2 : std::min(close, rest.size());
       std::fill_n(&strict[at], length, ' ');
       at += length - 1;
+    } else if (rest.starts_with("\u00a0")) {
+      std::fill_n(&strict[at++], 2, ' ');
     } else if (std::string_view(" \t\r\n").find(rest[0]) == std::string_view::npos) {
       if ((rest[0] == ']' || rest[0] == '}') && comma != std::string::npos) strict[comma] = ' ';
       comma = rest[0] == ',' ? at : std::string::npos;

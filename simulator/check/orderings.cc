@@ -134,8 +134,8 @@ Fault Orderings::DescribeAccesses(const Ordering& ordering) const {
         ordering.need == Need::kReducesDemanded ? Severity::kError : Severity::kWarning};
   }
   return {
-      fmt::format("nothing orders these two accesses to the bytes {}; it takes a signal from {}, "
-                  "after the first, that {} waits for before the second (or the other way round)",
+      fmt::format("nothing orders these two accesses to the bytes {}; to fix it, make {} signal "
+                  "after the first and {} wait for that before the second (or the other way round)",
                   bytes, from, to),
       {first, second}};
 }

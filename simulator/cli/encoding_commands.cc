@@ -2,6 +2,8 @@
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "hccl/vectors/hex.h"
 #include "hccl/vectors/lines.h"
 #include "hccl/vectors/listing.h"
@@ -101,8 +103,12 @@ Command DescribeCommand() {
 }
 
 Command EncodeCommand() {
-  return {"encode", "Give the SQEs and WQEs of a job, or the bytes for a file of vectors",
-          "hcclsim encode --op allreduce --size 1M --cluster 950:1x2", JobFlags(), Encode};
+  Command command = {
+      "encode", "Give the SQEs and WQEs of a job, or the bytes for a file of vectors",
+      "hcclsim encode --op allreduce --size 1M --cluster 950:1x2", JobFlags(), Encode};
+  std::ranges::find(command.flags, "file", &Flag::name)->help +=
+      "; or JSON Lines of vectors, each with chip, format, task and fields";
+  return command;
 }
 
 Command DecodeCommand() {

@@ -80,6 +80,22 @@ absl::StatusOr<Imported> ImportDump(const Arguments& arguments, const std::strin
   return Imported{cluster, std::move(schedule)};
 }
 
+// Names what a file is that was taken for a job, where that can be told.
+absl::Status RefuseOtherFiles(std::string_view text) {
+  JsonLines lines(text);
+  if (!lines.Next()) return absl::OkStatus();
+  const absl::StatusOr<Json> header = lines.Parse();
+  if (header.ok() && SameName((*header)["format"].Text(), "hccl-schedule")) return absl::OkStatus();
+  for (const char* sign : {"\"server_list\"", "\"group_list\"", "\"rank_list\"", "hccl-cluster"}) {
+    if (text.find(sign) != std::string_view::npos) {
+      return Invalid("this is a rank table or a cluster file, not a job; give it with --cluster");
+    }
+  }
+  if (!header.ok()) return absl::OkStatus();
+  return At(fmt::format("line {}", lines.number()),
+            (*header)["format"].Refuse(R"("hccl-schedule" or "hccl-workload" on the first line)"));
+}
+
 }  // namespace
 
 Flag DumpFlag() {
@@ -101,6 +117,7 @@ absl::StatusOr<std::optional<Imported>> ImportJob(const Arguments& arguments,
     }
   }
   if (lines.text().starts_with('<')) return ImportMsccl(arguments, path, text, cluster_for);
+  HCCLSIM_RETURN_IF_ERROR(At(path, RefuseOtherFiles(text)));
   if (!json) {
     return Invalid(
         "{}: line {}: this is not a schedule, a workload, MSCCL XML, or a log with a checker dump",

@@ -57,8 +57,9 @@ std::string Caveat(const Job& job) {
   if (chip == Chip::k910A) {
     return "only single tasks were measured on the 910a, no whole collective";
   }
-  const bool over_roce = chip == Chip::kA2 ? job.cluster.servers() > 1
-                                           : job.cluster.PodOf(job.cluster.ranks() - 1) > 0;
+  const Rank last = job.schedule.resources.ranks - 1;
+  const bool over_roce =
+      (chip == Chip::kA2 ? job.cluster.ServerOf(last) : job.cluster.PodOf(last)) > 0;
   return over_roce ? "only single transfers were measured over RoCE, no whole collective" : "";
 }
 
@@ -82,8 +83,9 @@ void PrintRunText(const Job& job, const RunResult& result, Output& out) {
                         LowerNameOf(job.collective->dtype));
   }
   if (job.repeat > 1) what += fmt::format("{} times, ", job.repeat);
-  line("job", fmt::format("{}{} on {}, {}", what, Counted(ranks, "rank"),
-                          NameOf(job.cluster.chip()), Counted(job.cluster.servers(), "server")));
+  line("job",
+       fmt::format("{}{} on {}, {}", what, Counted(ranks, "rank"), NameOf(job.cluster.chip()),
+                   Counted(job.cluster.ServerOf(ranks - 1) + 1, "server")));
   if (!job.reason.empty()) line("algorithm", fmt::format("{} ({})", job.algorithm, job.reason));
   const Timing& timing = result.timing;
   line("time", timing.finished() ? fmt::format("{:.3f} us", ToMicroseconds(timing.time))

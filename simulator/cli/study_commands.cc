@@ -14,9 +14,11 @@
 namespace hcclsim::cli {
 namespace {
 
-std::vector<Flag> PlanFlags() {
+std::vector<Flag> PlanFlags(bool is_search) {
   std::vector<Flag> build = BuildFlags();
-  build[0] = {"--algo", "A,B", "Algorithms to run, or all"};
+  build[0] = {"--algo", "A,B",
+              is_search ? "Search only these; by default every algorithm and combination of levels"
+                        : "Algorithms to run, or all; default auto"};
   return Joined(
       {OperatorFlags(),
        {{"-b,--minbytes", "BYTES", "The first size; default 64M"},
@@ -88,7 +90,7 @@ absl::StatusOr<StudyPlan> ReadPlan(const Arguments& arguments) {
 
 absl::StatusOr<Study> Merge(const Arguments& arguments, bool is_search) {
   HCCLSIM_RETURN_IF_ERROR(
-      RefuseFlags(arguments, PlanFlags(), "--merge takes all of that from the shards"));
+      RefuseFlags(arguments, PlanFlags(is_search), "--merge takes all of that from the shards"));
   std::vector<Study> shards;
   for (const std::string& path : arguments.All("shards")) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
@@ -171,14 +173,16 @@ std::vector<std::string> AlgorithmsToRun(const Arguments& arguments, const Study
 Command SweepCommand() {
   return {"sweep", "Time an operator over a range of sizes, as hccl_test does",
           "hcclsim sweep --op allreduce -b 8K -e 64M -f 2 --algo ring,mesh",
-          Joined({PlanFlags(), {{"--no-check", "", "Only time each point"}}, OutputFlags()}),
+          Joined({PlanFlags(/*is_search=*/false),
+                  {{"--no-check", "", "Only time each point"}},
+                  OutputFlags()}),
           RunStudyCommand<false>};
 }
 
 Command TuneCommand() {
   return {"tune", "Find the fastest algorithm and settings for each size",
           "hcclsim tune --op allreduce -b 64K -e 256M -f 4 --cluster a2:4x8",
-          Joined({PlanFlags(),
+          Joined({PlanFlags(/*is_search=*/true),
                   {{"--with", "FILE", "Enter a schedule file of your own, at its size", true},
                    {"--settings", "FILE", "Write HCCL_ALGO and HCCL_BUFFSIZE as a shell file"},
                    {"--tuner-json", "FILE", "Write rules for the 950's tuner plugin"}},

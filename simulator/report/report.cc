@@ -133,7 +133,8 @@ absl::StatusOr<Page> RunPage(const RunSubject& run) {
   }
   page.facts = {
       {"Time", finished ? fmt::format("{:.3f} us", time_us) : "never finishes"},
-      {"Cluster", ClusterText(run.cluster.chip(), resources.ranks, run.cluster.servers())},
+      {"Cluster", ClusterText(run.cluster.chip(), resources.ranks,
+                              run.cluster.ServerOf(resources.ranks - 1) + 1)},
       {"Algorithm", run.algorithm},
       {"Tasks", std::to_string(counts.tasks)},
       {"Between ranks",

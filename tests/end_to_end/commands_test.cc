@@ -28,6 +28,26 @@ TEST(Run, PrintsTimeBandwidthTasksAndTheBusiestLink) {
   }
 }
 
+TEST(Run, DescribesOnlyTheServersThatTheJobUses) {
+  const std::string report = test::TempFile("servers.html", "");
+  const std::string out =
+      Hcclsim("run examples/workloads/data_parallel.jsonl --cluster a2:2x8 --report " + report).out;
+  EXPECT_NE(test::FileText(report).find("8 ranks of a2 in 1 server"), std::string::npos);
+  EXPECT_THAT(out, HasSubstr("8 ranks on a2, 1 server\n"));
+  EXPECT_THAT(out, testing::Not(HasSubstr("RoCE")));
+}
+
+TEST(Run, TakesOtherNamesOfTypesAndChips) {
+  for (const auto& [other, own] :
+       {std::pair("float16 --cluster 910b:1x8", "fp16 --cluster a2:1x8"),
+        std::pair("bfloat16 --cluster 910C:1x16", "bf16 --cluster a3:1x16")}) {
+    const std::string job = "run --op allreduce --size 1M --dtype ";
+    const Outcome outcome = Hcclsim(job + other);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_EQ(outcome.out, Hcclsim(job + own).out);
+  }
+}
+
 TEST(Run, TakesARealRankTable) {
   SKIP_WITHOUT_SHARED_DATA();
   const std::string job = "run --op allreduce --size 64M --cluster ";
@@ -146,6 +166,9 @@ TEST(BadInput, GetsExitTwoAndOneMessage) {
            {"run --op allreduce --count -1", "-1"},
            {"run --op allreduce --size 64Q", "--size: \"64Q\" is not a size"},
            {"run --op allreduce --size 1M --dtype fp33", "--dtype: \"fp33\""},
+           {"run --op allreduce --size 1M --dtype half", "bf16"},
+           {"run --op allreduce --size 1M --cluster mine.tmol", "cannot open \"mine.tmol\""},
+           {"run --op allreduce --size 1M --cluster mine", "no such file"},
            {"run --op reduce --size 1M --root 8", "root is 8; use 0 to 7"},
            {"run --op allreduce --size 1M --buffsize 0", "--buffsize: \"0\""},
            {"run --op alltoall --size 1M --in-place", "no alltoall in place"},

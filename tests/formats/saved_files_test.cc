@@ -148,7 +148,8 @@ TEST(SavedFiles, AnyEncodingLineEndOrSpacingGivesTheSameResult) {
     ExpectSameAfter(format, {R"(printf '\357\273\277'; cat)", R"(sed 's/$/\r/')", R"(tr '\n' '\r')",
                              R"(printf '\377\376'; sed 's/$/\r/' | iconv -t UTF-16LE)",
                              R"(printf '\376\377'; iconv -t UTF-16BE)", R"(echo; sed 's/$/  \n/')",
-                             "head -c -1", "echo '```text'; cat; echo '```'"});
+                             R"(sed 's/^/\xc2\xa0 \xc2\xa0/')", "head -c -1",
+                             "echo '```text'; cat; echo '```'"});
     ExpectRefused(format.file, "iconv -t UTF-16LE", "byte-order mark");
   }
   ExpectRefused("counts.csv", "iconv -t UTF-32", "use UTF-8");
@@ -206,6 +207,42 @@ TEST(SavedFiles, TomlAndXmlByHandGiveTheSameResult) {
                                       R"(echo '<?xml version="1.0"?>'; cat)"});
 }
 
+TEST(SavedFiles, WhatWebPagesAndEditorsLeaveBehindChangesNothing) {
+  ExpectSameAfter(Named("table_v1.json"), {R"(sed 's/^/\xc2\xa0/; s/:/:\xc2\xa0/')"});
+  ExpectSameAfter(Named("cluster.toml"), {R"(printf '# \267\242 "\n'; cat)"});
+  ExpectSameAfter(Named("topology.csv"), {R"(sed -E '1!s/([0-9]),/\1.0,/g')"});
+  ExpectSameAfter(Named("node.csv"), {R"(sed 's/^0..2,DEVICE/0..1,DEVICE\n2.0,DEVICE/')"});
+}
+
+TEST(SavedFiles, AKeyOfAnotherCallIsWarnedOf) {
+  const Format workload = Named("workload.jsonl");
+  for (const auto& [filter, warning] : std::initializer_list<std::pair<const char*, const char*>>{
+           {R"(sed '4s/}/,"time_us":300}/')",
+            R"(line 4: the key "time_us" is ignored; allreduce takes)"},
+           {R"(sed '4s/}/,"root":1}/')", R"(line 4: the key "root")"},
+           {R"(sed '2s/}/,"count":1}/')", R"(line 2: the key "count")"},
+           {R"(sed '7s/}/,"send_counts":[1]}/')", R"(line 7: the key "send_counts")"},
+           {R"(sed '1s/}$/,"dtype":"fp16"}/')",
+            R"(line 1: the key "dtype" is ignored; the header takes)"}}) {
+    EXPECT_THAT(ExpectSameResult(workload, CleanText(workload), filter), HasSubstr(warning));
+  }
+}
+
+TEST(SavedFiles, DisplsOfAnAllToAllVAreTheSenders) {
+  const Format workload = {"inputs/workload.jsonl", "export $FILE"};
+  const Outcome outcome = RunOn(workload, CleanText(workload), R"(sed '9s/}/,"displs":[7,0]}/')");
+  EXPECT_THAT(outcome.out, HasSubstr(R"("displs":[[7,0],[7,0]])"));
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST(SavedFiles, AFileOfAnotherKindIsNamed) {
+  ExpectRefused("workload.jsonl", "sed s/hccl-workload/hccl-worklaod/", R"(or "hccl-workload")");
+  for (const char* file : {"table_v1.json", "table_groups.json", "table_v2.json", "cluster.toml"}) {
+    EXPECT_THAT(test::Hcclsim(fmt::format("run tests/data/inputs/{}", file)).err,
+                HasSubstr("give it with --cluster"));
+  }
+}
+
 TEST(SavedFiles, WhatIsAmbiguousGetsItsCause) {
   ExpectRefused("counts.csv", "sed 's/1200/1.200/'", "line 1, column 2: \"1.200\"");
   ExpectRefused("counts.csv", "sed 's/1200/1.2E+03/'", "may be rounded");
@@ -218,6 +255,8 @@ TEST(SavedFiles, WhatIsAmbiguousGetsItsCause) {
   ExpectRefused("cluster.toml", "sed 's/^rate = 12.5/&\\nRATE = 1/'",
                 "\"roce.rate\" appears twice");
   ExpectRefused("cluster.toml", "sed 's/^rate = 12.5/bandwidth = 1/'", "\"roce.bandwidth\"");
+  ExpectRefused("cluster.toml", "sed 6s/leaf/Leaf/",
+                R"("leaf" and "Leaf" differ only in letter case)");
   ExpectRefused("schedule.jsonl", R"(sed 's/"time_us":3/&,"time_ps":1/')", "keep one");
   ExpectRefused("schedule.jsonl", R"(sed 's/"value":5/&,"VALUE":1/')", "appears twice");
   ExpectRefused("schedule.jsonl", R"(sed 's/^{/{\n/')", "each object on a line of its own");
