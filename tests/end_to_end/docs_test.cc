@@ -1,5 +1,6 @@
 // The manual and the help stay true: their commands run, and their code is code that is tested.
 // tests/package/run does the same for docs/install.md.
+#include <algorithm>
 #include <filesystem>
 
 #include "hccl/text/file.h"
@@ -26,6 +27,7 @@ std::vector<std::string> Pages() {
   for (const auto& file : std::filesystem::directory_iterator("docs")) {
     if (file.path().extension() == ".md") pages.push_back(file.path());
   }
+  std::ranges::sort(pages);
   return pages;
 }
 
@@ -56,13 +58,14 @@ Outcome RunAsReader(const std::string& session, const std::string& command) {
   return test::Shell(fmt::format(
       "cd \"$TEST_TMPDIR\" && {{ [ -d {0} ] || cp -a files {0}; }} && cd {0} && export "
       "PATH=$PWD/tools:$PATH OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 && {1}",
-      std::filesystem::path(session).stem().string(), command));
+      session, command));
 }
 
 bool IsShell(const Block& block) { return block.language == "sh" || block.language == "shell"; }
 
 // A line must exit 0, unless it ends in "# exits 1". A text block right after a block of commands
-// shows lines of their output, with "..." for those left out.
+// shows lines of their output, with "..." for those left out. All pages run in one folder, as a
+// reader would run them.
 TEST(Docs, CommandsRunAndPrintWhatIsShown) {
   const std::vector<Block> blocks = Blocks();
   int commands = 0;
@@ -71,7 +74,7 @@ TEST(Docs, CommandsRunAndPrintWhatIsShown) {
     if (!IsShell(*block)) continue;
     std::string output = "\n";
     for (const std::string& line : block->lines) {
-      const Outcome outcome = RunAsReader(block->page, line);
+      const Outcome outcome = RunAsReader("manual", line);
       EXPECT_EQ(outcome.status, line.ends_with("# exits 1") ? 1 : 0)
           << block->Place() << ": " << line << "\n"
           << outcome.err;
@@ -97,7 +100,8 @@ TEST(Docs, CommandsRunAndPrintWhatIsShown) {
 std::string ReaderOf(const Block& block) {
   const std::string& first = block.lines.front();
   if (block.language == "toml") return "hcclsim cluster";
-  if (first.starts_with(R"({"format":"hccl-schedule")")) return "hcclsim describe";
+  if (first.starts_with("series,")) return "hcclsim compare";
+  if (block.language == "csv") return "hcclsim check --op alltoallv --cluster ideal:3 --counts";
   if (first.starts_with(R"({"chip")")) return "hcclsim encode";
   if (first.starts_with(R"({"task")")) return "hcclsim describe --descriptors";
   return "hcclsim check";

@@ -17,7 +17,6 @@ cp examples/cann/*.h .
 cp examples/cann/allreduce_threads.cc my_program.cc
 read -ra flags < <(hcclsim flags)
 mpicxx examples/cann/allreduce_mpi.cc "${flags[@]}" -o all_reduce_test
-cp tests/data/imports/swap.xml allreduce_ring.xml
 # Two dumps: an AllGather, and the same made into an AlltoAll of 65,408 bytes a block.
 dump=tests/data/imports/allgather_950.log
 {
