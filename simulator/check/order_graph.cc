@@ -88,15 +88,26 @@ bool OrderGraph::OnOneChain(Node earlier, Node later) const {
   return earlier <= transfer && nodes_[earlier].link == nodes_[transfer].link;
 }
 
+// The first signal of the node's lane that is not before it.
+Node OrderGraph::SignalFrom(Node node) const {
+  const Entry& entry = nodes_[node];
+  if (IsSignal(entry)) return node;
+  return entry.signal == kNoNode ? lanes_[entry.lane].first_signal : nodes_[entry.signal].signal;
+}
+
+// Whether the backward half of a search from `later` has passed `node`.
+bool OrderGraph::FoundBefore(Node node, Node later) const {
+  const Reach& reach = reach_[LaneOf(node)];
+  return node != kNoNode && reach.after == later && node <= reach.before;
+}
+
 bool OrderGraph::ReachForward(Node node, Node later) {
   if (node == kNoNode || node > later) return false;
   const Entry& entry = nodes_[node];
   Reach& reach = reach_[entry.lane];
   if (node >= reach.forward) return false;
-  if (node <= reach.backward) return true;
-  const Node signal = IsSignal(entry)           ? node
-                      : entry.signal == kNoNode ? lanes_[entry.lane].first_signal
-                                                : nodes_[entry.signal].signal;
+  if (node <= reach.backward || FoundBefore(node, later)) return true;
+  const Node signal = SignalFrom(node);
   const Node limit = std::min(reach.forward, later);
   if (signal != kNoNode && signal < limit) forward_.push_back({signal, limit});
   reach.forward = node;
@@ -109,6 +120,8 @@ bool OrderGraph::ReachBackward(Node node, Node earlier) {
   const Entry& entry = nodes_[node];
   Reach& reach = reach_[entry.lane];
   if (node <= reach.backward) return false;
+  reach.before = reach.after == searched_from_ ? std::max(reach.before, node) : node;
+  reach.after = searched_from_;
   if (node >= reach.forward) return true;
   const Node wait = entry.type == Type::kWait ? node : entry.wait_before;
   const Node limit = std::max(reach.backward, earlier);
@@ -145,9 +158,15 @@ Answer OrderGraph::Search(Node earlier, Node later) {
   const Node last_heard = SignalOf(nodes_[later].wait_before);
   if (last_heard >= earlier && LaneOf(last_heard) == LaneOf(earlier)) return Answer::kYes;
 
+  // A move asks about each stretch of its bytes, and their writers mostly signal the same streams.
+  if (std::exchange(searched_from_, later) == later &&
+      (FoundBefore(earlier, later) || FoundBefore(nodes_[SignalFrom(earlier)].link, later))) {
+    return Answer::kYes;
+  }
+
   const uint64_t most_steps =
       kFreeSteps + kFirstCredit + kCreditForEachNode * size() - steps_on_credit_;
-  ReachForward(earlier, later);
+  if (ReachForward(earlier, later)) return Answer::kYes;
   ReachBackward(later, earlier);
   Answer answer = Answer::kNo;
   size_t step = 0;
@@ -161,7 +180,10 @@ Answer OrderGraph::Search(Node earlier, Node later) {
     }
   }
   if (step > kFreeSteps) steps_on_credit_ += step - kFreeSteps;
-  for (const Lane lane : reached_lanes_) reach_[lane] = {};
+  for (const Lane lane : reached_lanes_) {
+    reach_[lane].forward = kNoId;
+    reach_[lane].backward = kNoNode;
+  }
   reached_lanes_.clear();
   forward_.clear();
   backward_.clear();

@@ -99,6 +99,9 @@ class OrderGraph {
   struct Reach {
     Node forward = kNoId;
     Node backward = kNoNode;
+    // What stays of it: `before` is before `after`.
+    Node before = kNoNode;
+    Node after = kNoNode;
   };
   // The lane's edges from `node` up to, not including, `limit` are yet to be followed.
   struct Cursor {
@@ -113,6 +116,8 @@ class OrderGraph {
   Node Add(Lane lane, TaskNumber task, Type type);
   Node TransferBehind(Node node) const;
   bool OnOneChain(Node earlier, Node later) const;
+  Node SignalFrom(Node node) const;
+  bool FoundBefore(Node node, Node later) const;
   Answer Search(Node earlier, Node later);
   // Each gives true when the two halves meet.
   bool ReachForward(Node node, Node later);
@@ -131,6 +136,7 @@ class OrderGraph {
   Arena<Lane> reached_lanes_;
   Arena<Cursor> forward_;
   Arena<Cursor> backward_;
+  Node searched_from_ = kNoNode;  // the later node of the latest search
   uint64_t steps_on_credit_ = 0;
 };
 

@@ -12,11 +12,9 @@ constexpr size_t kPlacesAfterSinking = 3;
 
 Ladder::Ladder(std::span<const double> capacities, std::span<const Flow> flows, Picoseconds now)
     : rungs_(capacities.size()),
-      spares_(capacities.begin(), capacities.end()),
+      spares_(capacities.size() + kStride),
       owned_with_(capacities.size() * capacities.size()),
-      peers_(2 * flows.size()),
-      finishes_(peers_.size()),
-      tags_(peers_.size()),
+
       flows_(flows.size()),
       now_(now),
       served_at_(now) {
@@ -27,11 +25,18 @@ Ladder::Ladder(std::span<const double> capacities, std::span<const Flow> flows, 
   for (size_t link = 0; link < rungs_.size(); ++link) {
     Rung& rung = rungs_[link];
     if (rung.flows == 0) continue;
-    rung.capacity = capacities[link];
+    rung.capacity = spares_[link] = capacities[link];
     rung.height = rung.capacity / rung.flows;
-    rung.first = std::exchange(slots, slots + rung.flows);
+    rung.first = std::exchange(slots, slots + (rung.flows + kStride - 1) / kStride * kStride);
     order_.push_back(static_cast<uint16_t>(link));
+    while (reciprocals_.size() <= rung.flows) {
+      reciprocals_.push_back(1 / static_cast<double>(reciprocals_.size()));
+    }
   }
+  peers_.resize(slots);
+  for (uint32_t slot = 0; slot < slots; ++slot) peers_[slot] = NoPeer(slot);
+  finishes_.resize(slots);
+  tags_.resize(slots);
   const auto key = [&](uint16_t link) { return std::pair(rungs_[link].height, link); };
   std::ranges::sort(order_, {}, key);
   for (const Flow& flow : flows) {
@@ -58,6 +63,7 @@ inline double Ladder::Release(uint16_t owner, uint32_t slot) {
   spares_[peers_[slot]] += rung.level;
   --OwnedWith(owner, peers_[slot]);
   peers_[slot] = peers_[last];
+  peers_[last] = NoPeer(last);
   tags_[slot] = tags_[last];
   return std::exchange(finishes_[slot], finishes_[last]);
 }
@@ -108,8 +114,7 @@ void Ladder::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended) {
 // unless it is asked for more than it has.
 inline double Ladder::HeightOf(uint16_t link) const {
   const Rung& rung = rungs_[link];
-  // The spare comes last, so this does not wait for a division.
-  if (rung.owned > 0) return spares_[link] * (1.0 / rung.owned);
+  if (rung.owned > 0) return spares_[link] * reciprocals_[rung.owned];
   return spares_[link] < rung.capacity * (1 - kRateSlack) ? -kInfinity : kInfinity;
 }
 
@@ -151,7 +156,10 @@ void Ladder::Climb() {
     if (rung.owned == 0 || rung.height == rung.level) continue;
     const double change = rung.height - rung.level;
     rung.level = rung.height;
-    for (const uint16_t peer : std::span(&peers_[rung.first], rung.owned)) spares[peer] -= change;
+    const uint16_t* const end = &peers_[rung.first] + rung.owned;
+    for (const uint16_t* peer = &peers_[rung.first]; peer < end; peer += kStride) {
+      for (uint32_t index = 0; index < kStride; ++index) spares[peer[index]] -= change;
+    }
     ++changes;
   }
   steps_ += stop - bottom;

@@ -20,7 +20,7 @@ namespace hcclsim::internal {
 
 class Ladder {
  public:
-  static constexpr size_t kMostLinks = UINT16_MAX;
+  static constexpr size_t kMostLinks = INT16_MAX;
 
   struct Flow {
     double left = 0;  // bytes
@@ -45,6 +45,9 @@ class Ladder {
  private:
   static constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+  // Flows are visited this many at a time, since the end of a short loop is hard to predict.
+  static constexpr uint32_t kStride = 4;
+
   struct Rung {
     double level = 0;   // the rate of each flow that it owns
     double served = 0;  // the virtual clock: bytes that an owned flow has moved
@@ -56,6 +59,10 @@ class Ladder {
     uint32_t flows = 0;
   };
 
+  // What an empty slot holds: a place in `spares_` that nothing reads.
+  uint16_t NoPeer(uint32_t slot) const {
+    return static_cast<uint16_t>(rungs_.size() + slot % kStride);
+  }
   uint32_t& OwnedWith(uint16_t owner, uint16_t peer) {
     return owned_with_[peer * rungs_.size() + owner];
   }
@@ -73,6 +80,8 @@ class Ladder {
   std::vector<Rung> rungs_;     // by link
   std::vector<double> spares_;  // by link: the capacity that the links below leave it
   std::vector<uint16_t> order_;
+  std::vector<double> reciprocals_ = {
+      0};                             // of counts of flows: each level waits for the one before
   std::vector<uint32_t> owned_with_;  // for each pair of links
   // For each owned flow: its other link, the owner's clock at its end, and its tag.
   std::vector<uint16_t> peers_;
