@@ -66,6 +66,12 @@ class Arena {
     std::memcpy(end(), values.data(), values.size_bytes());
     size_ += values.size();
   }
+  template <typename Source, typename Convert>
+  void append(std::span<Source> sources, Convert convert) {
+    reserve(size_ + sources.size());
+    std::ranges::transform(sources, end(), convert);
+    size_ += sources.size();
+  }
   void resize(size_t size, T value = T()) {
     reserve(size);
     if (size > size_) std::fill(end(), data() + size, value);

@@ -179,9 +179,6 @@ absl::StatusOr<size_t> ParseChoice(std::string_view text, std::span<const std::s
 
 template <typename Enum>
 absl::StatusOr<Enum> ParseEnum(std::string_view text) {
-  if constexpr (std::is_same_v<Enum, DataType>) {
-    if (SameName(text, "bf16")) return DataType::kBfp16;
-  }
   HCCLSIM_ASSIGN_OR_RETURN(const size_t index, ParseChoice(text, EnumNames<Enum>::kMembers));
   return static_cast<Enum>(index);
 }

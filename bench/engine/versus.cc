@@ -54,29 +54,32 @@ Cost RunOnce(const std::string& command) {
           number("transfers")};
 }
 
-// The median of the runs that begin within `seconds`. The least would favour the shorter program,
-// which more often fits in a quiet moment.
+// The least would favour the shorter program, which more often fits in a quiet moment.
+Cost Median(std::vector<Cost> costs) {
+  std::ranges::sort(costs, {}, &Cost::seconds);
+  return costs[(costs.size() - 1) / 2];
+}
+
+// Of the runs that begin within `seconds`.
 Cost Measure(const std::string& command, double seconds = 4) {
   std::vector<Cost> costs;
   while (seconds > 0) seconds -= costs.emplace_back(RunOnce(command)).seconds;
-  std::ranges::sort(costs, {}, &Cost::seconds);
-  return costs[(costs.size() - 1) / 2];
+  return Median(std::move(costs));
 }
 
 std::string SimGridCommand(std::string_view kind, int ranks, std::string_view way) {
   return fmt::format("bench/engine/simgrid_peer {} {} {} --log=root.thres:error", kind, ranks, way);
 }
 
-// The ways to drive SimGrid are tried at up to 128 ranks, and the fastest is kept.
-std::pair<Cost, std::string_view> SimGrid(std::string_view kind, int ranks) {
+// The ways to drive SimGrid are tried at up to 128 ranks.
+std::string_view FastestWay(std::string_view kind, int ranks) {
   std::pair<Cost, std::string_view> best;
   for (const std::string_view way : {"maestro", "maestro --cfg=network/optim:Full", "actors",
                                      "actors --cfg=network/optim:Full"}) {
     const Cost cost = Measure(SimGridCommand(kind, std::min(ranks, 128), way), 0.5);
     if (cost.seconds < best.first.seconds) best = {cost, way};
   }
-  best.first = Measure(SimGridCommand(kind, ranks, best.second));
-  return best;
+  return best.second;
 }
 
 Cost Ours(std::string_view kind, int ranks) {
@@ -97,7 +100,8 @@ Cost Ours(std::string_view kind, int ranks) {
     job = "--op alltoallvc --dtype int8 --algo mesh --zero-copy --counts " + counts;
   }
   const Cost cost =
-      Measure(fmt::format("./hcclsim run {} --cluster ideal:{} --no-check --json", job, ranks));
+      Measure(fmt::format("./hcclsim run {} --cluster ideal:{} --no-check --json", job, ranks),
+              /*seconds=*/1);
   std::remove(counts.c_str());
   return cost;
 }
@@ -110,8 +114,16 @@ void VersusSimGrid() {
   Cost large_ring;
   for (const auto& [kind, ranks] :
        {std::pair("ring", 256), {"ring", 1024}, {"alltoall", 256}, {"uneven", 64}}) {
-    ours = Ours(kind, ranks);
-    const auto [theirs, way] = SimGrid(kind, ranks);
+    const std::string_view way = FastestWay(kind, ranks);
+    // They take turns, since a shared machine's speed changes within seconds.
+    std::vector<Cost> our_turns;
+    std::vector<Cost> their_turns;
+    for (int turn = 0; turn < (ranks == 1024 ? 3 : 9); ++turn) {
+      our_turns.push_back(Ours(kind, ranks));
+      their_turns.push_back(RunOnce(SimGridCommand(kind, ranks, way)));
+    }
+    ours = Median(our_turns);
+    const Cost theirs = Median(their_turns);
     if (ranks == 1024) large_ring = theirs;
     fmt::print("| {}, {} ranks | {:.4f} | {:.0f} | {:.3f} | {:.0f}x | {:.2f}, {:.2f} | {} |\n",
                kind, ranks, ours.seconds, ours.megabytes, theirs.seconds,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "tasks/schedule.h"
@@ -14,13 +15,13 @@ namespace hcclsim::internal {
 
 class ChannelTable {
  public:
-  // The value for `peer` and `label`, which is `fresh` if there was none. Neither may be kNoId.
+  // The value for `peer` and `label`, which becomes `fresh` if there was none.
   uint32_t FindOrAdd(Rank peer, uint64_t label, uint32_t fresh) {
-    if (4 * used_ >= 3 * entries_.size()) Grow();
+    if (room_ == 0) Grow();
     Entry& entry = Find(peer, label);
     if (entry.peer == kNoId) {
       entry = {label, peer, fresh};
-      ++used_;
+      --room_;
     }
     return entry.value;
   }
@@ -39,19 +40,22 @@ class ChannelTable {
     for (size_t index = peer & mask;;
          index = (index + ((label * kMixer + peer) * kMixer >> 32 | 1)) & mask) {
       Entry& entry = entries_[index];
-      if (entry.peer == kNoId || (entry.peer == peer && entry.label == label)) return entry;
+      if (entry.peer == kNoId || (entry.peer == peer && entry.label == label)) [[likely]] {
+        return entry;
+      }
     }
   }
 
   [[gnu::noinline]] void Grow() {
     const size_t size = entries_.empty() ? 4 : 2 * entries_.size();
+    room_ = (size - entries_.size()) / 4 * 3;
     for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(size))) {
       if (entry.peer != kNoId) Find(entry.peer, entry.label) = entry;
     }
   }
 
   std::vector<Entry> entries_;  // a power of two
-  size_t used_ = 0;
+  size_t room_ = 0;             // until three quarters are in use
 };
 
 }  // namespace hcclsim::internal

@@ -67,9 +67,8 @@ ChannelHandle ScheduleBuilder::Connect(CommId comm, Rank rank, Rank peer, uint8_
   if (four_ends == ends_.size()) {
     // With no link at all, the tasks are still made, so that the finding can point at them.
     const Transport transport = cluster_.TransportBetween(low, high).value_or(Transport::kSdma);
-    for (const Rank owner : {low, high, low, high}) {
-      ends_.push_back({.rank = owner, .transport = transport});
-    }
+    ends_.resize(four_ends + 4, {.rank = low, .transport = transport});
+    ends_[four_ends + 1].rank = ends_[four_ends + 3].rank = high;
   }
   const uint32_t first_end = four_ends + tag % 2 * 2;
   // The caller is about to use both ends.

@@ -45,6 +45,9 @@ bool IsSummary(std::string_view label) {
 // NumPy writes 1200 as 1.200000e+03. A spreadsheet's 1.23E+07 has lost digits, and is refused.
 absl::StatusOr<uint64_t> ParseCount(const std::string& cell) {
   if (cell.empty()) return Invalid("the cell is empty; write 0 where nothing is sent");
+  if (cell.find('e') == std::string::npos && cell.find('E') == std::string::npos) {
+    return ParseUnsigned(cell);
+  }
   const std::vector<std::string_view> parts = Split(cell, "eE");
   const double number = ParseReal(cell).value_or(-1);
   if (parts.size() != 2 || number < 0 || number >= 0x1p53 || number != std::floor(number)) {
@@ -249,8 +252,9 @@ class CountsReader {
     for (size_t row = 0; row < rows_; ++row) {
       const Cells& cells = table_[row].cells;
       const bool ends_before = row + 1 == rows_ && cells.size() + 1 == width;
-      if (!ends_before && (cells.size() != width || !IsOneOf(cells[first + row], {"", "-"})))
+      if (!ends_before && (cells.size() != width || !IsOneOf(cells[first + row], {"", "-"}))) {
         return;
+      }
     }
     for (size_t row = 0; row < rows_; ++row) {
       table_[row].cells.resize(width);

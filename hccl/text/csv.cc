@@ -58,6 +58,7 @@ char CsvSeparatorOf(std::string_view text) {
     if (++rows == 2) counts = {};
     bool quoted = false;
     for (const char letter : lines.text()) {
+      if (letter >= '0' && letter <= '9') continue;
       quoted = quoted != (letter == '"');
       const size_t index = kSeparators.find(letter);
       const bool separates = letter != '|' || lines.text().starts_with('|');

@@ -85,8 +85,9 @@ Keys KeysOfCall(std::string_view name) {
   if (HasRoot(op)) add({"root"});
   if (HasBlockCounts(op) || op == OpType::kAllToAllV) add({"displs"});
   if (op == OpType::kAllToAllVC) add({"send_counts"});
-  if (op == OpType::kReduceScatterV || op == OpType::kAllToAllV)
+  if (op == OpType::kReduceScatterV || op == OpType::kAllToAllV) {
     add({"send_counts", "send_displs"});
+  }
   if (op == OpType::kAllGatherV || op == OpType::kAllToAllV) add({"recv_counts", "recv_displs"});
   return keys;
 }

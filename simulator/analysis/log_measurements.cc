@@ -52,8 +52,9 @@ std::optional<Launch> LaunchIn(std::string_view line) {
   uint64_t ranks = 0;
   std::string_view previous;
   for (const std::string_view word : words) {
-    if (launched && (previous == "-n" || previous == "-np"))
+    if (launched && (previous == "-n" || previous == "-np")) {
       ranks = ParseUnsigned(word).value_or(0);
+    }
     if (launched && word.ends_with("_test")) {
       const absl::StatusOr<OpType> op = ParseOperator(word.substr(0, word.rfind('_')));
       if (op.ok()) return Launch{*op, ranks};

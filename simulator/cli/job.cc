@@ -60,8 +60,9 @@ absl::StatusOr<Job> BuildOperator(const Arguments& arguments, uint64_t repeat) {
   if (built->choice.name == "parallel") {
     reason += fmt::format("; split ratio {}", options.split_ratio);
   }
-  if (cluster.chip() != Chip::kIdeal)
+  if (cluster.chip() != Chip::kIdeal) {
     reason += fmt::format("; {} mode", NameOf(built->choice.mode));
+  }
   return Job{cluster, std::move(built->schedule), built->choice.name, reason,
              std::make_shared<Collective>(collective)};
 }

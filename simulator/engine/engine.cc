@@ -28,6 +28,7 @@ Engine::Core::Core(const Resources& resources, Cluster cluster, EngineOptions op
 }
 
 void Engine::Core::AdoptResources() {
+  const std::vector<LateRank>& late_ranks = cluster_.description().late_ranks;
   stream_lanes_.reserve(resources_.streams.size());
   lanes_.reserve(resources_.streams.size() + resources_.queues.size());
   for (auto id = static_cast<StreamId>(stream_lanes_.size()); id < resources_.streams.size();
@@ -38,7 +39,7 @@ void Engine::Core::AdoptResources() {
     lane.sender = SenderOf(stream.rank, std::nullopt);
     lane.source = id;
     lane.may_get_work = stream.role == StreamRole::kUser;
-    for (const LateRank& late : cluster_.description().late_ranks) {
+    for (const LateRank& late : late_ranks) {
       if (late.rank == stream.rank) lane.clock = After(0, late.delay_us * kMicrosecond);
     }
     if (stream.role == StreamRole::kUser) starved_.push_back(stream_lanes_.back());
@@ -52,10 +53,9 @@ void Engine::Core::AdoptResources() {
     lane.is_queue = true;
   }
 
-  notifies_.reserve(resources_.notifies.size());
-  for (const Notify& notify : std::span(resources_.notifies).subspan(notifies_.size())) {
-    notifies_.push_back({.sender = Flag::kUnsent + notify.owner});
-  }
+  notifies_.append(
+      std::span(resources_.notifies).subspan(notifies_.size()),
+      [](const Notify& notify) { return Flag{.sender = Flag::kUnsent + notify.owner}; });
   event_flags_.resize(resources_.events);
   if (observed_) {
     traces_.resize(lanes_.size());

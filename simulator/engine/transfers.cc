@@ -177,8 +177,9 @@ inline void Transfers::Share(const Booking& booking) {
 void Transfers::StartFlows() {
   while (starts_.Next() == now_) {
     starts_.Pop(due_starts_);
+    const bool large = std::min(due_starts_.size(), hops_.size()) > kBatchInCache;
     for (size_t index = 0; index < due_starts_.size(); ++index) {
-      if (due_starts_.size() > kBatchInCache && index + kLookAhead < due_starts_.size()) {
+      if (large && index + kLookAhead < due_starts_.size()) {
         __builtin_prefetch(RouteOf(due_starts_[index + kLookAhead]).data());
         for (const uint32_t link : RouteOf(due_starts_[index + kLookAhead / 2])) {
           network_.Prefetch(link);

@@ -173,6 +173,22 @@ TEST(Engine, AHangNamesWhoWaitsForWhat) {
   EXPECT_EQ(silent.findings[0].tasks[0].line, 3);
 }
 
+TEST(Engine, AHangIsTracedThroughSegmentsThatHaveNotBegun) {
+  const Timing cycle = Time(
+      SplitIntoSegments(Parse(test::FileText("tests/data/schedules/wait_before_record.jsonl")), 1));
+  ASSERT_EQ(cycle.findings.size(), 1);
+  EXPECT_THAT(cycle.findings[0].message, HasSubstr("3 streams wait for each other in a cycle"));
+}
+
+// Every port sends and receives 63 blocks at 25 GB/s, after a latency and between two signals.
+TEST(Engine, ThousandsOfStreamsAtOnceTakeTheTimeOfTheirPorts) {
+  const Schedule schedule =
+      Must(BuildCollective({.op = OpType::kAllToAll, .count = 25'000, .zero_copy = true},
+                           Cluster::Ideal(64), {.algorithm = "mesh"}))
+          .schedule;
+  EXPECT_EQ(Time(schedule).time, (63 * 4 + 3) * kMicrosecond);
+}
+
 TEST(Engine, ChargesEachOverheadOnce) {
   const Schedule copy = TwoRanks(
       R"({"rank":0,"stream":0,"task":"p2p_memcpy","src":"0:ccl+0","dst":"1:ccl+8","size":50000})");

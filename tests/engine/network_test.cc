@@ -130,6 +130,30 @@ TEST(Network, MatchesANaiveSolverOnRandomFlows) {
   }
 }
 
+void ExpectNaiveEndsOnALadder(const std::vector<Flow>& flows,
+                              const std::vector<double>& capacities) {
+  std::vector<Ladder::Flow> handed;
+  handed.reserve(flows.size());
+  for (const Flow& flow : flows) {
+    handed.push_back({flow.bytes,
+                      {static_cast<uint16_t>(flow.route[0]), static_cast<uint16_t>(flow.route[1])},
+                      static_cast<uint32_t>(handed.size())});
+  }
+  const std::vector<double> expected = NaiveEnds(flows, capacities);
+  size_t seen = 0;
+  for (Ladder ladder(capacities, handed, 0); ladder.flows() > 0;) {
+    ASSERT_TRUE(ladder.Settle(/*most_steps=*/10'000).has_value());
+    const Picoseconds now = ladder.NextEnd();
+    Arena<uint32_t> ended;
+    ladder.AdvanceTo(now, ended);
+    for (const uint32_t f : ended) {
+      ASSERT_NEAR(static_cast<double>(now), expected[f], expected[f] * 1e-6);
+      ++seen;
+    }
+  }
+  ASSERT_EQ(seen, flows.size());
+}
+
 TEST(Ladder, MatchesTheNaiveSolverOnRandomFlows) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);
@@ -138,27 +162,31 @@ TEST(Ladder, MatchesTheNaiveSolverOnRandomFlows) {
     std::vector<double> capacities(2 + below(10));
     for (double& capacity : capacities) capacity = 0.01 * (1 + below(variety));
     std::vector<Flow> flows(1 + below(seed % 10 < 2 ? 150 : 40));
-    std::vector<Ladder::Flow> handed;
     for (Flow& flow : flows) {
       const uint16_t first = below(capacities.size());
       const auto second =
           static_cast<uint16_t>((first + 1U + below(capacities.size() - 1)) % capacities.size());
       flow = {{first, second}, 1e7 * (1 + below(variety)), 1e9};
-      handed.push_back({flow.bytes, {first, second}, static_cast<uint32_t>(handed.size())});
     }
-    const std::vector<double> expected = NaiveEnds(flows, capacities);
-    size_t seen = 0;
-    for (Ladder ladder(capacities, handed, 0); ladder.flows() > 0;) {
-      ASSERT_TRUE(ladder.Settle(/*most_steps=*/10'000).has_value()) << "seed " << seed;
-      const Picoseconds now = ladder.NextEnd();
-      Arena<uint32_t> ended;
-      ladder.AdvanceTo(now, ended);
-      for (const uint32_t f : ended) {
-        ASSERT_NEAR(static_cast<double>(now), expected[f], expected[f] * 1e-6) << "seed " << seed;
-        ++seen;
+    SCOPED_TRACE(seed);
+    ExpectNaiveEndsOnALadder(flows, capacities);
+  }
+}
+
+// Few sizes make many links tie, and rounding must not keep those changing places.
+TEST(Ladder, SettlesAnAllToAllFullOfTies) {
+  constexpr uint16_t kPorts = 20;
+  for (const uint32_t sizes : {1U, 4U, 32U}) {
+    std::vector<Flow> flows;
+    for (uint32_t i = 0; i < kPorts; ++i) {
+      for (uint32_t j = 0; j < kPorts; ++j) {
+        if (i == j) continue;
+        flows.push_back(
+            {{i, kPorts + j}, 1e6 + 1e4 * ((131 * i + 71 * j + 17 * i * j) % sizes), 1});
       }
     }
-    ASSERT_EQ(seen, flows.size());
+    SCOPED_TRACE(sizes);
+    ExpectNaiveEndsOnALadder(flows, std::vector<double>(2 * kPorts, 0.025));
   }
 }
 
