@@ -37,6 +37,8 @@ void TaskCounts::Add(const Resources& resources, const Segment& segment) {
   std::array<std::array<uint32_t, static_cast<size_t>(Kind::kEventWait) + 1>, kTables> seen = {};
   const std::span<const Task> all = segment.tasks;
   for (size_t first = 0; first + kTables <= all.size(); first += kTables) {
+    // Here and below, because the hardware's prefetcher stops at the end of each page.
+    __builtin_prefetch(&all[first] + 256);
 #pragma GCC unroll 4
     for (size_t table = 0; table < kTables; ++table) {
       ++seen[table][static_cast<size_t>(all[first + table].kind)];
@@ -51,6 +53,7 @@ void TaskCounts::Add(const Resources& resources, const Segment& segment) {
   uint64_t remote = 0;
   uint64_t remote_bytes = 0;
   for (const Move& move : segment.moves) {
+    __builtin_prefetch(&move + 64);
     const Channel& channel = resources.channels[move.channel];
     if (channel.from == channel.to) continue;
     ++remote;

@@ -136,11 +136,14 @@ class Engine::Core {
   void RunReadyLanes();
   void SortCrowd();
   void RunCrowd();
+  void RunInWindows();
   void PrefetchFor(std::span<const LaneId> group) const;
   void PrefetchNotifies(const Lane& lane) const;
   void PrefetchOperands(const Lane& lane) const;
+  enum class Moves : uint8_t { kAtOnce, kTogether };  // The latter wait in `moving_`.
+  void Run(LaneId id, Moves moves);
   template <bool kObserved>
-  void Run(LaneId id, bool moves_at_once);
+  void RunTasks(LaneId id, Moves moves);
   template <bool kObserved>
   bool Handshake(LaneId id, Lane& lane, Picoseconds cost);
   bool BeginMove(LaneId id);
@@ -181,13 +184,15 @@ class Engine::Core {
   Picoseconds now_ = 0;
   Picoseconds horizon_ = internal::kNever;  // the earliest clock among `starved_`
   bool draining_ = false;
-  bool has_private_channels_ = false;
+  bool moves_need_no_event_ = false;
   internal::Instants<uint32_t> events_;
   Arena<LaneId> ready_;
   Arena<LaneId> moving_;         // lanes that have come to a move
   std::vector<LaneId> starved_;  // user streams that have run out of tasks
   Arena<LaneId> crowd_;          // scratch
   Arena<uint64_t> in_crowd_;     // scratch: a bit for each lane
+  Arena<LaneId> put_off_;        // scratch: ready lanes outside the window, and some that were
+  Arena<bool> is_put_off_;       // scratch, by lane
   Arena<LaneId> ended_;          // scratch
   Arena<uint32_t> due_events_;   // scratch
 

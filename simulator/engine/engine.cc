@@ -139,7 +139,7 @@ bool Engine::Core::NextPiece(LaneId id) {
 
 void Engine::Core::Foresee(std::span<const SegmentPtr> segments) {
   AdoptResources();
-  has_private_channels_ = transfers_.FindPrivateChannels(segments);
+  moves_need_no_event_ = transfers_.FindPrivateChannels(segments);
 }
 
 void Engine::Core::Feed(SegmentPtr segment) {

@@ -80,8 +80,8 @@ class Ladder {
   std::vector<Rung> rungs_;     // by link
   std::vector<double> spares_;  // by link: the capacity that the links below leave it
   std::vector<uint16_t> order_;
-  std::vector<double> reciprocals_ = {
-      0};                             // of counts of flows: each level waits for the one before
+  // Of counts of flows. Each level waits for the one before, and a division is slow.
+  std::vector<double> reciprocals_ = {0};
   std::vector<uint32_t> owned_with_;  // for each pair of links
   // For each owned flow: its other link, the owner's clock at its end, and its tag.
   std::vector<uint16_t> peers_;

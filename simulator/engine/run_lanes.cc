@@ -123,12 +123,12 @@ void Engine::Core::EndFlows() {
 }
 
 template <bool kObserved>
-[[gnu::always_inline]] inline void Engine::Core::Run(LaneId id, bool moves_at_once) {
+[[gnu::always_inline]] inline void Engine::Core::RunTasks(LaneId id, Moves moves) {
   Lane& lane = lanes_[id];
   while (Handshake<kObserved>(id, lane, CostOf(lane))) {
     if (lane.next == lane.end) {
       if (!NextPiece(id)) return;
-    } else if (IsMove(lane.next->kind) && moves_at_once) {
+    } else if (IsMove(lane.next->kind) && moves == Moves::kAtOnce) {
       if (!BeginMove(id)) return;
     } else if (IsMove(lane.next->kind)) {
       __builtin_prefetch(&lane.segment->moves[lane.next->operand].channel);
@@ -138,6 +138,10 @@ template <bool kObserved>
       return;
     }
   }
+}
+
+[[gnu::always_inline]] inline void Engine::Core::Run(LaneId id, Moves moves) {
+  observed_ ? RunTasks<true>(id, moves) : RunTasks<false>(id, moves);
 }
 
 // GCC drops a call to a function that only prefetches, unless it is inlined first.
@@ -207,8 +211,33 @@ void Engine::Core::RunCrowd() {
       __builtin_prefetch(lanes_[crowd[index + 2 * kStep]].next + 3);
       PrefetchNotifies(lanes_[crowd[index + kStep]]);
     }
-    constexpr bool kMovesAtOnce = true;
-    observed_ ? Run<true>(crowd[index], kMovesAtOnce) : Run<false>(crowd[index], kMovesAtOnce);
+    Run(crowd[index], Moves::kAtOnce);
+  }
+}
+
+// With no events to hold them back, lanes that took turns would each fetch a page for every step.
+// So the lanes in a window of ids run until all of them wait for others, and the window then moves
+// to the last lane that they woke outside it.
+void Engine::Core::RunInWindows() {
+  constexpr LaneId kWidth = 64;
+  is_put_off_.resize(lanes_.size() + kWidth);
+  for (LaneId low = 0;;) {
+    crowd_.clear();
+    for (const LaneId id : ready_) {
+      const bool outside = id - low >= kWidth;
+      is_put_off_[id] = outside;
+      (outside ? put_off_ : crowd_).push_back(id);
+    }
+    ready_.clear();
+    for (; crowd_.empty(); put_off_.pop_back()) {
+      if (put_off_.empty()) return;
+      if (!is_put_off_[put_off_.back()]) continue;
+      low = put_off_.back() - std::min(put_off_.back(), kWidth / 2);
+      for (LaneId id = low; id < low + kWidth; ++id) {
+        if (std::exchange(is_put_off_[id], false)) crowd_.push_back(id);
+      }
+    }
+    for (const LaneId id : crowd_) Run(id, Moves::kAtOnce);
   }
 }
 
@@ -217,6 +246,7 @@ void Engine::Core::RunCrowd() {
 // run next, while what they share with it is still in cache. Their moves begin together for the
 // same reason.
 void Engine::Core::RunReadyLanes() {
+  if (moves_need_no_event_) return RunInWindows();
   const bool large = lanes_.size() > kLanesInCache;
   std::array<LaneId, kGroup> storage;
   while (!ready_.empty()) {
@@ -230,7 +260,7 @@ void Engine::Core::RunReadyLanes() {
     ready_.resize(ready_.size() - group.size());
     if (large) PrefetchFor(group);
     for (const LaneId id : group) {
-      observed_ ? Run<true>(id, has_private_channels_) : Run<false>(id, has_private_channels_);
+      Run(id, Moves::kTogether);
       if (moving_.size() == kGroup) BeginMoves();
     }
     if (ready_.empty()) BeginMoves();

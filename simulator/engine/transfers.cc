@@ -113,19 +113,23 @@ bool Transfers::FindPrivateChannels(std::span<const SegmentPtr> segments) {
     const auto note = [&](std::span<const Task> tasks, StreamId stream) {
       for (const Task& task : tasks) {
         if (task.kind <= Kind::kWait || !IsMove(task.kind)) continue;
-        StreamId& user = users[segment->moves[task.operand].channel];
+        const Move& move = segment->moves[task.operand];
+        // The hardware's prefetcher stops at the end of each page.
+        __builtin_prefetch(&task + 256);
+        __builtin_prefetch(&move + 64);
+        StreamId& user = users[move.channel];
         if (user != stream) user = user == kNoId ? stream : kSeveral;
       }
     };
     for (const Run& run : segment->runs) note(segment->TasksOf(run), run.stream);
     note(segment->requests, kSeveral);
   }
-  bool any = false;
+
   for (ChannelId channel = 0; channel < users.size(); ++channel) {
     if (users[channel] == kSeveral || !has_own_links(first_legs_[channel])) continue;
-    first_legs_[channel].alone = any = true;
+    first_legs_[channel].alone = true;
   }
-  return any;
+  return std::ranges::all_of(first_legs_, [](const Leg& leg) { return leg.alone != 0; });
 }
 
 std::span<const Transfers::Leg> Transfers::OtherLegsOf(ChannelId channel) const {

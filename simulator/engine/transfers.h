@@ -31,7 +31,7 @@ class Transfers {
   // Finds the routes of the channels that are new since the last call.
   void Resolve();
   // Marks the channels that have their links to themselves and serve one stream, given all of a
-  // schedule. Says whether there is any that has a link.
+  // schedule. Says whether there are some, and all others have no link.
   bool FindPrivateChannels(std::span<const SegmentPtr> segments);
   Leg& LegOf(ChannelId channel) { return first_legs_[channel]; }
   const uint32_t* LinksOf(const Leg& leg) const { return leg_links_.data() + leg.first_link; }
