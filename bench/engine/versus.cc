@@ -143,7 +143,8 @@ void VersusSimGrid() {
 void Table(std::initializer_list<std::string_view> jobs) {
   fmt::print("| Job, 64 MiB a rank | Tasks | s | MB | ns a task |\n|---|---|---|---|---|\n");
   for (const std::string_view job : jobs) {
-    const Cost cost = Measure(fmt::format("./hcclsim run --size 64M --json --op {}", job));
+    // Long enough that a small job sees as many of the machine's changes as a large one.
+    const Cost cost = Measure(fmt::format("./hcclsim run --size 64M --json --op {}", job), 15);
     fmt::print("| `{}` | {:.0f} | {:.3f} | {:.0f} | {:.0f} |\n", job, cost.tasks, cost.seconds,
                cost.megabytes, cost.seconds / cost.tasks * 1e9);
   }

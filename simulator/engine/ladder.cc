@@ -3,7 +3,7 @@
 namespace hcclsim::internal {
 namespace {
 
-constexpr size_t kRoundsPerRecount = 64;
+constexpr size_t kRoundsPerRecount = 256;
 // Links of nearly one level often sink one after another. So a climb goes on for this many places
 // before it starts again from where one has sunk to.
 constexpr size_t kPlacesAfterSinking = 3;
@@ -87,6 +87,30 @@ inline void Ladder::HandOver(uint16_t from, uint16_t to) {
   }
 }
 
+// The level that a link would have where it stands. One that owns no flow belongs at the top,
+// unless it is asked for more than it has.
+inline double Ladder::HeightOf(uint16_t link) const {
+  const Rung& rung = rungs_[link];
+  if (rung.owned > 0) return spares_[link] * reciprocals_[rung.owned];
+  return spares_[link] < rung.capacity * (1 - kRateSlack) ? -kInfinity : kInfinity;
+}
+
+// Moves a link that has lost a flow above those that were lower than it now is. They would each
+// sink past it anyway, at a higher cost.
+void Ladder::Rise(size_t place) {
+  const uint16_t link = order_[place];
+  double height = HeightOf(link);
+  for (; place + 1 < order_.size() && rungs_[order_[place + 1]].height * kRateSlack < height;
+       ++place) {
+    const uint16_t passed = order_[place] = order_[place + 1];
+    if (OwnedWith(link, passed) == 0) continue;
+    HandOver(link, passed);
+    height = HeightOf(link);
+  }
+  order_[place] = link;
+  rungs_[link].height = height;
+}
+
 void Ladder::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended) {
   now_ = now;
   if (now != next_end_) return;
@@ -108,14 +132,7 @@ void Ladder::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended) {
   }
   settled_ = ending_.front();
   next_end_ = kNever;
-}
-
-// The level that a link would have where it stands. One that owns no flow belongs at the top,
-// unless it is asked for more than it has.
-inline double Ladder::HeightOf(uint16_t link) const {
-  const Rung& rung = rungs_[link];
-  if (rung.owned > 0) return spares_[link] * reciprocals_[rung.owned];
-  return spares_[link] < rung.capacity * (1 - kRateSlack) ? -kInfinity : kInfinity;
+  for (; flows_ > 0 && !ending_.empty(); ending_.pop_back()) Rise(ending_.back());
 }
 
 // Moves the link at `place` below all that are higher. Gives the place above its new one if it took

@@ -72,6 +72,7 @@ class Ladder {
   void HandOver(uint16_t from, uint16_t to);
 
   double HeightOf(uint16_t link) const;
+  void Rise(size_t place);
   size_t Sink(size_t place);
   void Climb();
   void Recount();
