@@ -1,5 +1,6 @@
 // Whole processes, side by side: bazel run //bench/engine:versus [-- simgrid|growth|scale]
 // Times are CPU seconds, the median of several runs.
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -106,6 +107,14 @@ Cost Ours(std::string_view kind, int ranks) {
   return cost;
 }
 
+// Cores of a shared machine differ in speed, so both sides of a ratio must run on the same one.
+void StayOnThisCore() {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(static_cast<size_t>(sched_getcpu()), &cores);
+  if (sched_setaffinity(0, sizeof cores, &cores) != 0) std::perror("cannot stay on one core");
+}
+
 void VersusSimGrid() {
   fmt::print(
       "| Work | hcclsim, s | MB | SimGrid, s | Ratio | Simulated us, ours and SimGrid's | SimGrid "
@@ -155,6 +164,7 @@ void Table(std::initializer_list<std::string_view> jobs) {
 
 int main(int argc, char** argv) {
   const std::string_view only = argc > 1 ? argv[1] : "";
+  hcclsim::StayOnThisCore();
   if (only.empty() || only == "simgrid") hcclsim::VersusSimGrid();
   if (only.empty() || only == "growth") {
     hcclsim::Table({"allreduce --algo mesh+nhr --cluster a2:256x8 --no-check",
