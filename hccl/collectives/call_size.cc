@@ -1,6 +1,7 @@
 #include "hccl/collectives/call_size.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "hccl/text/numbers.h"
 
@@ -72,7 +73,7 @@ std::optional<CallSize> SizeOfCall(const ScheduleBuilder& builder, const Collect
   const auto ranks = static_cast<Rank>(members.size());
   const bool swaps = Swaps(collective.op);
   if (!swaps && !Validate(collective, ranks).ok()) return std::nullopt;
-  if (!CheckOptions(collective, ranks, options).ok()) return std::nullopt;
+  if (!ValidateOptions(collective, ranks, options).ok()) return std::nullopt;
   const Topology topology(builder.cluster(), members);
   absl::StatusOr<Selection> selection = Select(collective, builder.cluster(), topology, options);
   if (!selection.ok()) return std::nullopt;
@@ -81,6 +82,24 @@ std::optional<CallSize> SizeOfCall(const ScheduleBuilder& builder, const Collect
   Planner planner(collective, topology, std::move(selection->stages),
                   SettingOf(builder, collective, members, options, choice.mode));
   return PlannedSize(planner, choice, collective, ranks);
+}
+
+absl::Status CheckEvenMatrix(OpType op, Collective all_to_all, const Cluster& cluster,
+                             const BuildOptions& options) {
+  if (op != OpType::kAllToAllV && op != OpType::kAllToAllVC) return absl::OkStatus();
+  all_to_all.op = op;
+  std::vector<Rank> members(cluster.ranks());
+  std::iota(members.begin(), members.end(), 0);
+  const std::optional<CallSize> size =
+      SizeOfCall(ScheduleBuilder(cluster), all_to_all, members, options);
+  return size ? size->Within(options.max_tasks) : absl::OkStatus();
+}
+
+absl::Status CheckEvenMatrix(Collective base, uint64_t data_size, const Cluster& cluster,
+                             const BuildOptions& options) {
+  const OpType op = std::exchange(base.op, OpType::kAllToAll);
+  const absl::StatusOr<Collective> even = WithDataSize(std::move(base), cluster.ranks(), data_size);
+  return even.ok() ? CheckEvenMatrix(op, *even, cluster, options) : absl::OkStatus();
 }
 
 }  // namespace hcclsim

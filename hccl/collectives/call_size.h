@@ -32,4 +32,11 @@ CallSize PlannedSize(Planner& planner, const Choice& choice, const Collective& c
 std::optional<CallSize> SizeOfCall(const ScheduleBuilder& builder, const Collective& collective,
                                    const std::vector<Rank>& members, const BuildOptions& options);
 
+// These refuse an AlltoAllV or AlltoAllVC of equal counts before its matrix is made: one with the
+// blocks of `all_to_all`, or the one that WithDataSize would give. They let any other call pass.
+absl::Status CheckEvenMatrix(OpType op, Collective all_to_all, const Cluster& cluster,
+                             const BuildOptions& options);
+absl::Status CheckEvenMatrix(Collective base, uint64_t data_size, const Cluster& cluster,
+                             const BuildOptions& options);
+
 }  // namespace hcclsim

@@ -38,7 +38,7 @@ absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocati
   const Collective& collective = *call.collective;
   const auto size = static_cast<Rank>(call.members.size());
   HCCLSIM_RETURN_IF_ERROR(Validate(collective, size));
-  HCCLSIM_RETURN_IF_ERROR(CheckOptions(collective, size, options));
+  HCCLSIM_RETURN_IF_ERROR(ValidateOptions(collective, size, options));
   std::vector<Rank> ranks(size);
   std::ranges::transform(call.members, ranks.begin(), &Invocation::Member::rank);
   const Topology topology(builder.cluster(), ranks);

@@ -44,7 +44,8 @@ Plan::Setting SettingOf(const ScheduleBuilder& builder, const Collective& collec
   return setting;
 }
 
-absl::Status CheckOptions(const Collective& collective, Rank ranks, const BuildOptions& options) {
+absl::Status ValidateOptions(const Collective& collective, Rank ranks,
+                             const BuildOptions& options) {
   const uint64_t least = uint64_t{ranks} * 128;
   if (options.buffsize < least || options.buffsize > kMaxBufferBytes / 2 ||
       options.buffsize % 128 != 0) {

@@ -12,7 +12,7 @@ namespace hcclsim {
 inline bool Swaps(OpType op) { return op == OpType::kAllToAll || HasMatrix(op); }
 
 // Whether a call can be planned with `options` at all.
-absl::Status CheckOptions(const Collective& collective, Rank ranks, const BuildOptions& options);
+absl::Status ValidateOptions(const Collective& collective, Rank ranks, const BuildOptions& options);
 // It refers to all of its arguments but `options`.
 Plan::Setting SettingOf(const ScheduleBuilder& builder, const Collective& collective,
                         const std::vector<Rank>& ranks, const BuildOptions& options,

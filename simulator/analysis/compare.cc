@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "hccl/collectives/call_size.h"
+
 namespace hcclsim {
 namespace {
 
@@ -41,9 +43,10 @@ absl::StatusOr<Cluster> ClusterFor(const Measurement& row, const ClusterDescript
 
 absl::StatusOr<Schedule> ScheduleFor(const Measurement& row, const Cluster& cluster,
                                      const BuildOptions& options) {
-  HCCLSIM_ASSIGN_OR_RETURN(
-      const Collective collective,
-      WithDataSize({.op = row.op, .dtype = row.dtype}, row.ranks, row.data_size));
+  const Collective base = {.op = row.op, .dtype = row.dtype};
+  HCCLSIM_RETURN_IF_ERROR(CheckEvenMatrix(base, row.data_size, cluster, options));
+  HCCLSIM_ASSIGN_OR_RETURN(const Collective collective,
+                           WithDataSize(base, row.ranks, row.data_size));
   HCCLSIM_ASSIGN_OR_RETURN(Built built, BuildCollective(collective, cluster, options));
   return std::move(built.schedule);
 }

@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <numeric>
-
 #include "hccl/cluster_files/cluster_files.h"
 #include "hccl/collectives/call_size.h"
 #include "hccl/formats/schedule_file.h"
@@ -17,21 +15,14 @@ namespace {
 
 constexpr uint64_t kMostRepeats = 1'000'000;
 
-// An AlltoAllV of equal counts can be sized as an AlltoAll is, without its matrix.
-absl::Status CheckEvenMatrix(Arguments arguments, const Cluster& cluster,
-                             const BuildOptions& options) {
+absl::Status CheckMatrixOfFlags(Arguments arguments, const Cluster& cluster,
+                                const BuildOptions& options) {
   HCCLSIM_ASSIGN_OR_RETURN(const Collective asked, ReadOperator(arguments));
-  if (asked.op != OpType::kAllToAllV && asked.op != OpType::kAllToAllVC) return absl::OkStatus();
   if (arguments.Has("--counts")) return absl::OkStatus();
   arguments.Set("--op", {"alltoall"});
-  absl::StatusOr<Collective> even = ReadCollective(arguments, cluster.ranks());
-  if (!even.ok()) return absl::OkStatus();  // The caller's own reading says why.
-  even->op = asked.op;
-  std::vector<Rank> members(cluster.ranks());
-  std::iota(members.begin(), members.end(), 0);
-  const std::optional<CallSize> size =
-      SizeOfCall(ScheduleBuilder(cluster), *even, members, options);
-  return size ? size->Within(options.max_tasks) : absl::OkStatus();
+  const absl::StatusOr<Collective> even = ReadCollective(arguments, cluster.ranks());
+  // If it failed, the caller's own reading says why.
+  return even.ok() ? CheckEvenMatrix(asked.op, *even, cluster, options) : absl::OkStatus();
 }
 
 absl::StatusOr<Job> BuildOperator(const Arguments& arguments, uint64_t repeat) {
@@ -47,7 +38,7 @@ absl::StatusOr<Job> BuildOperator(const Arguments& arguments, uint64_t repeat) {
     return At(fmt::format("--repeat: {} calls share the limit of {} tasks", repeat, kMaxTasks),
               status);
   };
-  HCCLSIM_RETURN_IF_ERROR(with_repeats(CheckEvenMatrix(arguments, cluster, options)));
+  HCCLSIM_RETURN_IF_ERROR(with_repeats(CheckMatrixOfFlags(arguments, cluster, options)));
   HCCLSIM_ASSIGN_OR_RETURN(const Collective collective, ReadCollective(arguments, cluster.ranks()));
   const bool searches = SameName(options.algorithm, "best");
   if (searches) {

@@ -81,6 +81,12 @@ TEST(Limits, AWorkloadIsRefusedAtTheCallThatPassesTheLimit) {
 TEST(Limits, AMatrixIsRefusedBeforeItIsMade) {
   const auto size = HasSubstr("alltoallv on 8192 ranks");
   ExpectRefused("run --op alltoallv --size 64M --cluster ideal:8192 --repeat 10", size);
+  ExpectRefused("sweep --op alltoallv --size 1G --algo mesh --cluster ideal:8192", size);
+  ExpectRefused("compare --algo mesh " +
+                    TempFile("measured.csv",
+                             "series,chip,servers,ranks,op,dtype,bytes,bytes_meaning,time_us,mode\n"
+                             "a,a3,512,8192,alltoallv,fp32,1G,message,1,device\n"),
+                size);
   const std::string ones = "[" + Repeated("1,", 8191) + "1]";
   ExpectRefused(
       "check " +
