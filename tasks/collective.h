@@ -1,6 +1,7 @@
 // One collective as all of its ranks agree on it, and the result that it must leave.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <vector>
 
@@ -10,6 +11,14 @@ namespace hcclsim {
 
 using Rank = uint32_t;
 inline constexpr Rank kEveryRank = UINT32_MAX;
+
+struct PairCount {
+  Rank sender = 0;
+  Rank receiver = 0;
+  uint64_t count = 0;
+
+  friend auto operator<=>(const PairCount&, const PairCount&) = default;
+};
 
 // Ranks here are positions in the communicator; counts and displacements are in elements.
 struct Collective {
@@ -28,6 +37,9 @@ struct Collective {
   bool in_place = false;
   bool zero_copy = false;  // peers may touch input and output
   bool deterministic = false;
+  // A matrix in its sparse form, in place of `counts`: sorted by sender and then by receiver, and
+  // with packed blocks. A pair that is not listed exchanges nothing.
+  std::vector<PairCount> pair_counts;
 
   friend bool operator==(const Collective&, const Collective&) = default;
 };
@@ -40,6 +52,11 @@ bool Reduces(OpType op);
 bool HasRoot(OpType op);
 bool HasBlockCounts(OpType op);  // AllGatherV, ReduceScatterV
 bool HasMatrix(OpType op);       // AlltoAllV, AlltoAllVC, Send, Recv, BatchSendRecv
+
+// The elements that one rank sends to another, in AlltoAll or in either form of a matrix.
+uint64_t CountBetween(const Collective& collective, Rank ranks, Rank sender, Rank receiver);
+// The matrix in its dense form, whichever form it is held in.
+std::vector<uint64_t> DenseCounts(const Collective& collective, Rank ranks);
 
 // Checks the root, the shape of the counts, and that every buffer has a legal size. All that
 // follows needs a collective that passes.
@@ -82,5 +99,14 @@ std::vector<Extent> BlocksOf(const Collective& collective, Rank ranks);
 // For AlltoAll and the operators of HasMatrix: what `rank` sends to, or receives from, each peer.
 std::vector<Extent> SentBlocks(const Collective& collective, Rank ranks, Rank rank);
 std::vector<Extent> ReceivedBlocks(const Collective& collective, Rank ranks, Rank rank);
+
+struct PeerBlock {
+  Rank peer = 0;
+  Extent extent;
+};
+
+// The same without the empty blocks, in order of peer. Their cost follows a sparse matrix's size.
+std::vector<PeerBlock> NonEmptySentBlocks(const Collective& collective, Rank ranks, Rank rank);
+std::vector<PeerBlock> NonEmptyReceivedBlocks(const Collective& collective, Rank ranks, Rank rank);
 
 }  // namespace hcclsim

@@ -8,6 +8,7 @@
 
 #include "hccl/algorithms/algorithm.h"
 #include "hccl/builder/builder.h"
+#include "tasks/progress_meter.h"
 
 namespace hcclsim {
 
@@ -23,6 +24,8 @@ struct BuildOptions {
   WqeMode wqe_mode = WqeMode::kDbSend;   // for BuildCollective; a builder has its own
   uint64_t max_tasks = kMaxTasks;        // a larger call is refused, as ResourceExhausted
   const AlgorithmRegistry* registry = &AlgorithmRegistry::BuiltIn();
+  // BuildCollective starts a phase on it. AppendCollective only lets it interrupt.
+  ProgressMeter* progress = nullptr;
 };
 
 // What runs, and why.

@@ -11,12 +11,15 @@
 
 #include "hccl/cluster/cluster.h"
 #include "tasks/finding.h"
+#include "tasks/progress_meter.h"
 #include "tasks/schedule.h"
 
 namespace hcclsim {
 
 struct CheckOptions {
   bool deterministic = false;  // unordered_reduce is an error, whatever the calls claim
+  // Check() starts a phase on it. A Checker only lets it interrupt, since it knows no total.
+  ProgressMeter* progress = nullptr;
 };
 
 // Checks a schedule that arrives in segments. How it is cut does not change the verdict.

@@ -10,6 +10,7 @@
 #include "hccl/cluster/cluster.h"
 #include "hccl/cluster/description.h"
 #include "tasks/finding.h"
+#include "tasks/progress_meter.h"
 #include "tasks/schedule.h"
 
 namespace hcclsim {
@@ -57,6 +58,8 @@ class Observer {
 struct EngineOptions {
   TimingMode timing = TimingMode::kDevice;
   std::vector<Observer*> observers;
+  // Simulate() starts a phase on it. An Engine only lets it interrupt, since it knows no total.
+  ProgressMeter* progress = nullptr;
 };
 
 struct LinkLoad {
