@@ -45,6 +45,9 @@ struct TaskPlace {
   uint64_t index = 0;   // among the stream's descriptors, from 0
   uint32_t line = 0;    // in the file; 0 when there is none
   std::string text;     // what the task does, and its part in the finding
+  std::string file;     // empty when it is not known
+  // Of the call that issued the task, in a program; else 0.
+  uint64_t return_address = 0;
 };
 
 struct Finding {

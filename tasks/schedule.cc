@@ -31,6 +31,13 @@ std::string Resources::NotifyText(NotifyId notify) const {
   return fmt::format("{}:{}", notifies[notify].owner, NumberOf(notify));
 }
 
+void Resources::Locate(TaskOrigin origin, TaskPlace& place) const {
+  place.line = origin.line;
+  if (sources.empty() || (origin.line == 0 && origin.source == 0)) return;
+  place.file = sources[origin.source].file;
+  place.return_address = sources[origin.source].return_address;
+}
+
 void TaskCounts::Add(const Resources& resources, const Segment& segment) {
   // Several tables, so that a count does not wait for the store of the one before.
   constexpr size_t kTables = 4;

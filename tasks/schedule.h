@@ -16,6 +16,7 @@
 #include "tasks/arena.h"
 #include "tasks/collective.h"
 #include "tasks/enums.h"
+#include "tasks/finding.h"
 
 namespace hcclsim {
 
@@ -25,6 +26,7 @@ using NotifyId = uint32_t;
 using ChannelId = uint32_t;
 using CommId = uint32_t;
 using EventId = uint32_t;
+using SourceId = uint32_t;
 inline constexpr uint32_t kNoId = UINT32_MAX;
 
 // What a task does, and which table its `operand` indexes.
@@ -139,6 +141,18 @@ struct Run {
   ExpansionMode mode = ExpansionMode::kHost;
 };
 
+// A file that tasks were read from, or a place in a program that issued them.
+struct TaskSource {
+  std::string file;
+  uint64_t return_address = 0;  // in the program; 0 for a file
+};
+
+// Where a task came from. The default says that this is not known.
+struct TaskOrigin {
+  uint32_t line = 0;    // from 1
+  SourceId source = 0;  // indexes Resources::sources
+};
+
 struct Segment {
   Arena<Run> runs;
   Arena<Task> tasks;
@@ -152,7 +166,12 @@ struct Segment {
   std::vector<Call> calls;
   Arena<uint32_t> lines;         // the file line of each task; empty when there is no file
   std::vector<StreamId> closed;  // streams that get no task in any later segment
+  Arena<SourceId> sources;       // the source of each task; empty when every one is 0
 
+  // Of tasks[index].
+  TaskOrigin OriginOf(size_t index) const {
+    return {lines.empty() ? 0 : lines[index], sources.empty() ? 0 : sources[index]};
+  }
   std::span<const Task> TasksOf(const Run& run) const {
     return {tasks.data() + run.first_task, run.tasks};
   }
@@ -218,6 +237,8 @@ struct Resources {
   // Notify numbers too wide for Notify::number, which then holds kFirstWideNumber + an index.
   static constexpr uint32_t kFirstWideNumber = 1U << 31;
   std::vector<uint64_t> wide_notify_numbers;
+  // The first is the file that the whole schedule was read from. Empty when nothing names one.
+  std::vector<TaskSource> sources;
 
   const Buffer& BufferAt(Address address) const { return buffers[BufferOf(address)]; }
   // The same byte with aliasing undone: equal results are the same memory.
@@ -226,6 +247,8 @@ struct Resources {
 
   std::string AddressText(Address address) const;  // "1:ccl+8"
   std::string NotifyText(NotifyId notify) const;   // "1:0"
+  // Sets the file, the line and the return address of `place`.
+  void Locate(TaskOrigin origin, TaskPlace& place) const;
 };
 
 using SegmentPtr = std::shared_ptr<const Segment>;

@@ -60,6 +60,12 @@ CommId ScheduleWriter::AddWorld() {
   return AddComm(std::move(world));
 }
 
+SourceId ScheduleWriter::AddSource(TaskSource source) {
+  std::vector<TaskSource>& sources = schedule_.resources.sources;
+  if (sources.empty()) sources.emplace_back();
+  return Push(sources, std::move(source));
+}
+
 ChannelId ScheduleWriter::ChannelBetween(Address src, Address dst, Transport transport) {
   const Channel channel{resources().BufferAt(src).rank, resources().BufferAt(dst).rank, transport};
   const uint64_t key =
@@ -112,11 +118,11 @@ Task ScheduleWriter::CopyTask(const Segment& segment, Task task) {
   return task;
 }
 
-void ScheduleWriter::Append(StreamId stream, Task task, uint32_t line) {
+void ScheduleWriter::Append(StreamId stream, Task task, TaskOrigin origin) {
   Draft& draft = DraftOf(stream);
-  draft.lines.resize(draft.tasks.size());
+  draft.origins.resize(draft.tasks.size());
   draft.tasks.push_back(task);
-  draft.lines.push_back(line);
+  draft.origins.push_back(origin);
 }
 
 std::span<const Task> ScheduleWriter::Drafted(StreamId stream) const {
@@ -155,20 +161,30 @@ ScheduleWriter::Draft& ScheduleWriter::OpenDraft(StreamId stream) {
   return draft;
 }
 
+// For the tasks that are packed next. A table stays empty while all its entries would be 0.
+void ScheduleWriter::PackOrigins(std::span<const TaskOrigin> origins) {
+  const auto pack = [&](uint32_t TaskOrigin::* field, Arena<uint32_t>& table) {
+    const auto read = [&](const TaskOrigin& origin) { return origin.*field; };
+    if (std::ranges::none_of(origins, read)) return;
+    table.resize(open_->tasks.size());
+    table.append(origins, read);
+  };
+  pack(&TaskOrigin::line, open_->lines);
+  pack(&TaskOrigin::source, open_->sources);
+}
+
 void ScheduleWriter::Flush() {
   for (Draft& draft : std::span(drafts_).first(open_drafts_)) {
     open_->runs.push_back({draft.stream, static_cast<uint32_t>(open_->tasks.size()),
                            static_cast<uint32_t>(draft.tasks.size()), mode_});
-    if (!draft.lines.empty()) {
-      open_->lines.resize(open_->tasks.size());
-      open_->lines.append(draft.lines);
-    }
+    if (!draft.origins.empty()) PackOrigins(draft.origins);
     open_->tasks.append(draft.tasks);
     draft_of_stream_[draft.stream] = kNoId;
     draft.tasks.clear();
-    draft.lines.clear();
+    draft.origins.clear();
   }
   if (!open_->lines.empty()) open_->lines.resize(open_->tasks.size());
+  if (!open_->sources.empty()) open_->sources.resize(open_->tasks.size());
   open_drafts_ = 0;
 }
 
@@ -204,8 +220,7 @@ Schedule SplitIntoSegments(Schedule schedule, uint32_t most_tasks) {
         for (; run.tasks > 0 && room[run.stream] > 0;
              --run.tasks, --room[run.stream], ++run.first_task) {
           const Task task = writer.CopyTask(*segment, segment->tasks[run.first_task]);
-          writer.Append(run.stream, task,
-                        segment->lines.empty() ? 0 : segment->lines[run.first_task]);
+          writer.Append(run.stream, task, segment->OriginOf(run.first_task));
         }
       }
       std::erase_if(rest, [](const Run& run) { return run.tasks == 0; });

@@ -41,6 +41,8 @@ class ScheduleWriter {
   CommId AddComm(Communicator comm) { return Push(schedule_.resources.comms, std::move(comm)); }
   CommId AddWorld();
   EventId AddEvent() { return schedule_.resources.events++; }
+  // Never gives 0, which is kept for the file of the whole schedule.
+  SourceId AddSource(TaskSource source);
   // The channel from the rank of `src` to the rank of `dst`, added on first use.
   ChannelId ChannelBetween(Address src, Address dst, Transport transport);
 
@@ -71,7 +73,8 @@ class ScheduleWriter {
 
   void Append(StreamId stream, Task task) { DraftOf(stream).tasks.push_back(task); }
   // For readers of files, which give a line with every task.
-  void Append(StreamId stream, Task task, uint32_t line);
+  void Append(StreamId stream, Task task, uint32_t line) { Append(stream, task, TaskOrigin{line}); }
+  void Append(StreamId stream, Task task, TaskOrigin origin);
 
   // What `stream` has been given since the last Flush, and the operand of a move among that.
   std::span<const Task> Drafted(StreamId stream) const;
@@ -97,7 +100,7 @@ class ScheduleWriter {
   struct Draft {
     StreamId stream = 0;
     Arena<Task> tasks;
-    std::vector<uint32_t> lines;
+    std::vector<TaskOrigin> origins;  // may be shorter than `tasks`
   };
 
   template <typename Table, typename Row>
@@ -111,6 +114,7 @@ class ScheduleWriter {
     return draft != kNoId ? drafts_[draft] : OpenDraft(stream);
   }
   Draft& OpenDraft(StreamId stream);
+  void PackOrigins(std::span<const TaskOrigin> origins);
   uint32_t AddWideNumber(uint64_t number);
 
   Schedule schedule_;

@@ -20,8 +20,9 @@ std::string FindingsText(std::span<const Finding> findings, std::string_view fil
     for (const TaskPlace& task : finding.tasks) {
       text += "  ";
       if (task.line != 0) {
-        text += file.empty() ? fmt::format("line {}: ", task.line)
-                             : fmt::format("{}:{}: ", check::Printable(file), task.line);
+        const std::string_view name = task.file.empty() ? file : task.file;
+        text += name.empty() ? fmt::format("line {}: ", task.line)
+                             : fmt::format("{}:{}: ", check::Printable(name), task.line);
       }
       text += fmt::format("rank {} stream {} task {}: {}\n", task.rank, task.stream, task.index,
                           task.text);
@@ -49,6 +50,7 @@ std::string FindingsJsonMembers(std::span<const Finding> findings) {
       json +=
           fmt::format(R"({}{{"rank":{},"stream":{},"index":{})",
                       &task == finding.tasks.data() ? "" : ",", task.rank, task.stream, task.index);
+      if (!task.file.empty()) json += fmt::format(R"(,"file":{})", JsonString(task.file));
       if (task.line != 0) json += fmt::format(R"(,"line":{})", task.line);
       json += fmt::format(R"(,"text":{}}})", JsonString(task.text));
     }

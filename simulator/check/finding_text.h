@@ -8,7 +8,8 @@
 
 namespace hcclsim {
 
-// Each finding as a compiler would write it, with its tasks below. `file` goes before line numbers.
+// Each finding as a compiler would write it, with its tasks below. `file` goes before the line
+// number of a task that names no file itself.
 std::string FindingsText(std::span<const Finding> findings, std::string_view file = "");
 
 // "valid", "valid, with 1 warning" or "not valid: 2 errors".

@@ -67,9 +67,7 @@ TaskPlace History::PlaceOf(const Mention& mention) const {
                 reached = reached || task.number == mention.task;
                 if (!reached && IsDescriptor(task.task.kind)) ++place.index;
               });
-  if (!found.segment->lines.empty()) {
-    place.line = found.segment->lines[mention.task - FeedOf(mention.task).first];
-  }
+  resources_.Locate(found.segment->OriginOf(mention.task - FeedOf(mention.task).first), place);
   place.text = TaskText(resources_, *found.segment, found.task);
   if (mention.request != kNoId) {
     place.text = fmt::format("{} request {}: {}", KindName(Peek({mention.task}).task.kind),

@@ -77,6 +77,7 @@ Job JobOfFile(Cluster cluster, Schedule schedule, const std::string& path) {
           .schedule = std::move(schedule),
           .algorithm = "file",
           .file = path};
+  job.schedule.resources.sources = {{path}};
   if (job.schedule.segments.size() != 1) return job;
   const std::vector<Call>& calls = job.schedule.segments[0]->calls;
   if (calls.empty() ||

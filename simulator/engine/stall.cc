@@ -17,9 +17,7 @@ TaskPlace Engine::Core::PlaceOf(LaneId id) const {
                   lane.descriptors - static_cast<uint64_t>(lane.end - lane.next)};
   if (lane.next == lane.end) return place;
   const Segment& segment = *lane.segment;
-  if (!segment.lines.empty()) {
-    place.line = segment.lines[static_cast<size_t>(lane.next - segment.tasks.data())];
-  }
+  resources_.Locate(segment.OriginOf(static_cast<size_t>(lane.next - segment.tasks.data())), place);
   place.text = KindName(lane.next->kind);
   if (const std::optional<NotifyId> notify = AwaitedNotify(id)) {
     place.text += " on notify " + resources_.NotifyText(*notify);

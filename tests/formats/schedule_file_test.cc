@@ -1,5 +1,6 @@
 #include "hccl/formats/schedule_file.h"
 
+#include "tasks/schedule_writer.h"
 #include "tests/support/support.h"
 
 namespace hcclsim {
@@ -122,6 +123,27 @@ TEST(ScheduleFile, RefusesBadLinesWithTheirPlace) {
   }
   EXPECT_THAT(ErrorOf(Read(header)), HasSubstr("cut off"));
   EXPECT_THAT(ErrorOf(Read("")), HasSubstr("empty"));
+}
+
+TEST(Origins, CostNothingUntilATaskHasOneAndSurviveCuts) {
+  ScheduleWriter writer(1);
+  const StreamId stream = writer.AddStream(0, 0, StreamRole::kUser);
+  const Task record = ScheduleWriter::NotifyTask(Kind::kLocalRecord, writer.AddNotify(0, 0));
+  writer.Append(stream, record);
+  const SegmentPtr plain = writer.TakeSegment();
+  EXPECT_TRUE(plain->lines.empty() && plain->sources.empty());
+
+  writer.Append(stream, record, {.line = 7, .source = writer.AddSource({"rank0.log"})});
+  writer.Append(stream, record, {.source = writer.AddSource({"libop.so", 0x1234})});
+  writer.Append(stream, record);
+  const Schedule cut = SplitIntoSegments(std::move(writer).Finish(), 1);
+  std::vector<std::string> places;
+  for (const SegmentPtr& segment : cut.segments) {
+    TaskPlace place;
+    cut.resources.Locate(segment->OriginOf(0), place);
+    places.push_back(fmt::format("{}:{}:{:x}", place.file, place.line, place.return_address));
+  }
+  EXPECT_THAT(places, ElementsAre("rank0.log:7:0", "libop.so:0:1234", ":0:0"));
 }
 
 }  // namespace
