@@ -167,6 +167,7 @@ struct Segment {
   Arena<uint32_t> lines;         // the file line of each task; empty when there is no file
   std::vector<StreamId> closed;  // streams that get no task in any later segment
   Arena<SourceId> sources;       // the source of each task; empty when every one is 0
+  Arena<EventId> closed_events;  // events that no later segment records or waits for
 
   // Of tasks[index].
   TaskOrigin OriginOf(size_t index) const {

@@ -89,6 +89,8 @@ class ScheduleWriter {
   void SetMode(ExpansionMode mode);
   // Promises that `stream` gets no task after the open segment.
   void Close(StreamId stream) { open_->closed.push_back(stream); }
+  // Promises that no task after the open segment records `event` or waits for it.
+  void CloseEvent(EventId event) { open_->closed_events.push_back(event); }
 
   // Ends the open segment and hands it over; the writer keeps nothing of it.
   SegmentPtr TakeSegment();
