@@ -99,19 +99,23 @@ void TwoLevelAllToAll(const Swap& swap) {
 Algorithm Pairwise() {
   return {.name = "pairwise",
           .summary = "step k sends to r + k and receives from r - k",
-          .all_to_all = [](const Swap& swap) { InBatches(swap, swap.group.size(), 1, 1); }};
+          .all_to_all = [](const Swap& swap) { InBatches(swap, swap.group.size(), 1, 1); },
+          .block_routing = BlockRouting::kDirectOneAtATime,
+          .hccl_names = {.in_hccl_algo = "pairwise"}};
 }
 
 Algorithm Grouped() {
   return {.name = "grouped",
           .summary = "a full mesh in batches of 8 peers (16 on the 950), and of 1 over RDMA",
-          .all_to_all = GroupedAllToAll};
+          .all_to_all = GroupedAllToAll,
+          .block_routing = BlockRouting::kDirect};
 }
 
 Algorithm TwoLevel() {
   return {.name = "two_level",
           .summary = "inside each server first, then between equal device indices",
-          .all_to_all = TwoLevelAllToAll};
+          .all_to_all = TwoLevelAllToAll,
+          .block_routing = BlockRouting::kRelayed};
 }
 
 }  // namespace hcclsim::algorithms

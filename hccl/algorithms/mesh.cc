@@ -91,23 +91,31 @@ Algorithm Mesh() {
           .reduce_scatter = MeshReduceScatter,
           .all_gather = MeshAllGather,
           .scatter = DirectScatter,
-          .all_to_all = MeshAllToAll};
+          .all_to_all = MeshAllToAll,
+          .runs_on_vector_cores = true,
+          .block_routing = BlockRouting::kDirect,
+          .level_order = {.in_server = 1, .top = 6},
+          .hccl_names = {.in_tuner = "mesh", .in_tuner_all_reduce = "meshtwoshot"}};
 }
 
 Algorithm MeshOneShot() {
   return {.name = "mesh_oneshot",
           .summary = "every rank takes every whole vector and adds them",
           .all_reduce = OneShotAllReduce,
-          .uses_slots = true};
+          .uses_slots = true,
+          .runs_on_vector_cores = true,
+          .hccl_names = {.in_tuner = "meshoneshot"}};
 }
 
 Algorithm MeshTwoShot() {
   return {.name = "mesh_twoshot",
           .summary = "the AllReduce of mesh, by HCCL's name for it",
-          .all_reduce = [](const Group& group) {
-            MeshReduceScatter(group);
-            MeshAllGather(group);
-          }};
+          .all_reduce =
+              [](const Group& group) {
+                MeshReduceScatter(group);
+                MeshAllGather(group);
+              },
+          .runs_on_vector_cores = true};
 }
 
 Algorithm Star() {

@@ -68,11 +68,17 @@ Algorithm DoubleRing() {
   Algorithm algorithm =
       Rings("double_ring", "two rings in opposite directions, as in an A3 server", TwoRings);
   algorithm.overlaps_staging = true;
+  algorithm.level_order = {
+      .in_server = 2,
+      .server_chips = {Chip::kIdeal, Chip::kA2, Chip::kA3, Chip::k950, Chip::k300I}};
   return algorithm;
 }
 
 Algorithm MultiRing() {
-  return Rings("multi_ring", "the four rings of an 8-device 910A; two at other sizes", FourRings);
+  Algorithm algorithm =
+      Rings("multi_ring", "the four rings of an 8-device 910A; two at other sizes", FourRings);
+  algorithm.level_order = {.in_server = 2, .server_chips = {Chip::k910A}};
+  return algorithm;
 }
 
 }  // namespace hcclsim::algorithms

@@ -149,7 +149,9 @@ Algorithm Nhr() {
           .reduce_scatter = NhrReduceScatter,
           .all_reduce = NhrAllReduce,
           .scatter = [](const Group& group) { StridedScatter(group, -1); },
-          .broadcast = NhrBroadcast};
+          .broadcast = NhrBroadcast,
+          .level_order = {.middle = 2, .top = 3},
+          .hccl_names = {.in_hccl_algo = "NHR", .in_tuner = "nhr", .tuner_spans_servers = true}};
 }
 
 Algorithm Nb() {
@@ -157,7 +159,9 @@ Algorithm Nb() {
           .summary = "nonuniform Bruck",
           .reduce_scatter = NbReduceScatter,
           .all_gather = NbAllGather,
-          .scatter = [](const Group& group) { StridedScatter(group, +1); }};
+          .scatter = [](const Group& group) { StridedScatter(group, +1); },
+          .level_order = {.middle = 3, .top = 5},
+          .hccl_names = {.in_hccl_algo = "NB"}};
 }
 
 }  // namespace hcclsim::algorithms

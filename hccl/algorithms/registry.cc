@@ -38,7 +38,9 @@ absl::Status AlgorithmRegistry::Add(Algorithm algorithm) {
     return Invalid("the algorithm's name is {}; use letters, digits and '_'",
                    Quoted(algorithm.name));
   }
-  if (Find(name) != nullptr || name == "auto" || name == "best" || name == "all") {
+  const bool is_listed = std::ranges::any_of(
+      algorithms_, [&](const Algorithm& known) { return SameName(known.name, name); });
+  if (is_listed || name == "auto" || name == "best" || name == "all") {
     return Invalid("the algorithm's name {} is taken; use another", Quoted(algorithm.name));
   }
   if (!algorithm.all_gather) algorithm.all_gather = Backwards(algorithm.reduce_scatter);
@@ -53,10 +55,13 @@ absl::Status AlgorithmRegistry::Add(Algorithm algorithm) {
 }
 
 const Algorithm* AlgorithmRegistry::Find(std::string_view name) const {
-  if (SameName(name, "H-D_R")) name = "rhd";
-  const auto found = std::ranges::find_if(
-      algorithms_, [&](const Algorithm& known) { return SameName(known.name, name); });
-  return found == algorithms_.end() ? nullptr : &*found;
+  for (const Algorithm& known : algorithms_) {
+    if (SameName(known.name, name)) return &known;
+  }
+  for (const Algorithm& known : algorithms_) {
+    if (!name.empty() && SameName(known.hccl_names.in_hccl_algo, name)) return &known;
+  }
+  return nullptr;
 }
 
 std::string AlgorithmRegistry::NamesFor(OpType op) const {

@@ -121,7 +121,10 @@ Algorithm Rhd() {
           .reduce_scatter = RhdReduceScatter,
           .all_reduce = RhdAllReduce,
           .broadcast = TreeBroadcast,
-          .reduce = RhdReduce};
+          .reduce = RhdReduce,
+          .has_fewest_transfers = true,
+          .level_order = {.top = 2},
+          .hccl_names = {.in_hccl_algo = "H-D_R"}};
 }
 
 Algorithm RecursiveDoubling() {

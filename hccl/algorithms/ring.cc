@@ -55,7 +55,9 @@ Algorithm Ring() {
           .all_gather = RingAllGather,
           .scatter = RingScatter,
           .broadcast = [](const Group& group) { Chain(group, group.root(), kCopy); },
-          .reduce = [](const Group& group) { Chain(group, group.root() + 1, kReduce); }};
+          .reduce = [](const Group& group) { Chain(group, group.root() + 1, kReduce); },
+          .level_order = {.middle = 1, .top = 1},
+          .hccl_names = {.in_hccl_algo = "ring"}};
 }
 
 }  // namespace hcclsim::algorithms

@@ -3,18 +3,33 @@
 namespace hcclsim {
 
 BlockMatrix::BlockMatrix(const Collective& collective, Rank ranks) : ranks_(ranks) {
-  if (!HasMatrix(collective.op)) {
-    largest_ = collective.count * SizeOf(collective.dtype);
-    return;
-  }
-  for (Rank rank = 0; rank < ranks; ++rank) {
-    for (const Extent& block : SentBlocks(collective, ranks, rank)) {
-      sent_.push_back(block);
-      largest_ = std::max(largest_, block.bytes);
+  const uint64_t element = SizeOf(collective.dtype);
+  if (!collective.pair_counts.empty()) {
+    std::vector<uint64_t> sent(ranks);
+    std::vector<uint64_t> received(ranks);
+    takes_part_.resize(ranks);
+    for (const auto& [from, to, count] : collective.pair_counts) {
+      sparse_[{from, to}] = {count * element, sent[from], received[to]};
+      sent[from] += count * element;
+      received[to] += count * element;
+      takes_part_[from] = takes_part_[to] = true;
+      largest_ = std::max(largest_, count * element);
     }
-    for (const Extent& block : ReceivedBlocks(collective, ranks, rank)) {
-      received_.push_back(block.offset);
+  } else if (!collective.counts.empty()) {
+    dense_.resize(size_t{ranks} * ranks);
+    for (Rank rank = 0; rank < ranks; ++rank) {
+      const std::vector<Extent> sent = SentBlocks(collective, ranks, rank);
+      const std::vector<Extent> received = ReceivedBlocks(collective, ranks, rank);
+      for (Rank peer = 0; peer < ranks; ++peer) {
+        Block& block = dense_[size_t{rank} * ranks + peer];
+        block.bytes = sent[peer].bytes;
+        block.source = sent[peer].offset;
+        dense_[size_t{peer} * ranks + rank].destination = received[peer].offset;
+        largest_ = std::max(largest_, block.bytes);
+      }
     }
+  } else {
+    largest_ = collective.count * element;
   }
 }
 

@@ -1,6 +1,8 @@
 // What an AlltoAll algorithm sees: a block of input for every peer, and one of output from each.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <span>
 
 #include "hccl/algorithms/group.h"
@@ -12,24 +14,35 @@ class BlockMatrix {
  public:
   BlockMatrix(const Collective& collective, Rank ranks);
 
-  uint64_t Bytes(Rank from, Rank to) const {
-    return sent_.empty() ? largest_ : sent_[size_t{from} * ranks_ + to].bytes;
-  }
-  Place Source(Rank from, Rank to) const {
-    return {Space::kInput,
-            sent_.empty() ? to * largest_ : sent_[size_t{from} * ranks_ + to].offset};
-  }
+  uint64_t Bytes(Rank from, Rank to) const { return BlockOf(from, to).bytes; }
+  Place Source(Rank from, Rank to) const { return {Space::kInput, BlockOf(from, to).source}; }
   Place Destination(Rank from, Rank to) const {
-    return {Space::kOutput,
-            sent_.empty() ? from * largest_ : received_[size_t{to} * ranks_ + from]};
+    return {Space::kOutput, BlockOf(from, to).destination};
   }
   uint64_t largest() const { return largest_; }
+  // False only if `rank` neither sends nor receives a byte.
+  bool TakesPart(Rank rank) const { return takes_part_.empty() || takes_part_[rank]; }
 
  private:
+  struct Block {
+    uint64_t bytes = 0;
+    uint64_t source = 0;
+    uint64_t destination = 0;
+  };
+
+  Block BlockOf(Rank from, Rank to) const {
+    if (!dense_.empty()) return dense_[size_t{from} * ranks_ + to];
+    if (takes_part_.empty()) return {largest_, to * largest_, from * largest_};
+    const auto found = sparse_.find({from, to});
+    return found == sparse_.end() ? Block() : found->second;
+  }
+
   Rank ranks_;
   uint64_t largest_ = 0;
-  std::vector<Extent> sent_;  // empty when all blocks are alike
-  std::vector<uint64_t> received_;
+  // All three are empty when the blocks are alike.
+  std::vector<Block> dense_;
+  absl::flat_hash_map<std::pair<Rank, Rank>, Block> sparse_;
+  std::vector<bool> takes_part_;
 };
 
 // The bytes in each of `slots` equal slots of a staging half, a whole number of any element.

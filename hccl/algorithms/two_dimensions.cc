@@ -114,20 +114,24 @@ void PipelineAllToAll(const Swap& swap) {
 Algorithm Mesh2d() {
   return {.name = "mesh_2d",
           .summary = "meshes along rows and columns, each first for half of the data",
-          .reduce_scatter = Mesh2dReduceScatter};
+          .reduce_scatter = Mesh2dReduceScatter,
+          .runs_on_vector_cores = true};
 }
 
 Algorithm Parallel() {
   return {.name = "parallel",
           .summary = "the 950's mesh then NHR on one part, NHR then mesh on the other",
-          .reduce_scatter = ParallelReduceScatter};
+          .reduce_scatter = ParallelReduceScatter,
+          .uses_split_ratio = true};
 }
 
 Algorithm Pipeline() {
   return {.name = "pipeline",
           .summary = "a ring between servers, overlapped with the mesh inside each",
           .reduce_scatter = PipelineReduceScatter,
-          .all_to_all = PipelineAllToAll};
+          .all_to_all = PipelineAllToAll,
+          .block_routing = BlockRouting::kDirect,
+          .hccl_names = {.in_hccl_algo = "pipeline"}};
 }
 
 }  // namespace hcclsim::algorithms

@@ -190,7 +190,9 @@ Algorithm NhrV1() {
                   if (has_root) ring.scatter(row);
                 },
                 ring.broadcast);
-          }};
+          },
+      .level_order = {.top = 4},
+      .hccl_names = {.in_hccl_algo = "NHR_V1"}};
 }
 
 Algorithm Ahc() {
@@ -199,7 +201,8 @@ Algorithm Ahc() {
       .summary = "asymmetric hierarchical concatenate, for super-pods or servers of unequal size",
       .reduce_scatter =
           [](const Group& group) { ReduceScatterByRows(group, IslandsOf(group), NbReduceScatter); },
-      .all_reduce = AhcAllReduce};
+      .all_reduce = AhcAllReduce,
+      .hccl_names = {.in_hccl_algo = "AHC"}};
 }
 
 }  // namespace hcclsim::algorithms

@@ -1,7 +1,6 @@
 #include "hccl/collectives/call_size.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "hccl/text/numbers.h"
 
@@ -29,12 +28,13 @@ absl::Status CallSize::Within(uint64_t most_tasks) const {
                                                   TasksText(tasks), most_tasks, advice));
 }
 
-CallSize SwapSize(const Choice& choice, const Collective& collective, Rank ranks,
-                  const BuildOptions& options) {
-  const double slot =
-      collective.zero_copy && choice.name != "two_level"
-          ? HUGE_VAL
-          : static_cast<double>(options.buffsize) / (choice.name == "pairwise" ? 1 : ranks);
+CallSize ExchangeSize(const Selection& selection, const Collective& collective, Rank ranks,
+                      const BuildOptions& options) {
+  const BlockRouting routing = selection.stages[0].algorithm->block_routing;
+  const double slot = collective.zero_copy && routing != BlockRouting::kRelayed
+                          ? HUGE_VAL
+                          : static_cast<double>(options.buffsize) /
+                                (routing == BlockRouting::kDirectOneAtATime ? 1 : ranks);
   const double element = SizeOf(collective.dtype);
   double blocks = 0;
   double rounds = 0;
@@ -43,14 +43,17 @@ CallSize SwapSize(const Choice& choice, const Collective& collective, Rank ranks
     blocks += times;
     rounds += times * std::max(1.0, std::ceil(static_cast<double>(count) * element / slot));
   };
-  add(collective.count, static_cast<double>(ranks) * ranks);
+  if (collective.counts.empty() && collective.pair_counts.empty()) {
+    add(collective.count, static_cast<double>(ranks) * ranks);
+  }
+  for (const PairCount& pair : collective.pair_counts) add(pair.count, 1);
   for (const uint64_t count : collective.counts) add(count, 1);
   const bool blocks_fit = blocks * 2 * kTasksPerAction <= static_cast<double>(options.max_tasks);
-  return {choice.name, collective.op, ranks, rounds * 2 * kTasksPerAction,
+  return {selection.choice.name, collective.op, ranks, rounds * 2 * kTasksPerAction,
           blocks_fit && rounds > blocks ? kFewerPasses : "fewer ranks"};
 }
 
-CallSize PlannedSize(Planner& planner, const Choice& choice, const Collective& collective,
+CallSize PlannedSize(Planner& planner, const Selection& selection, const Collective& collective,
                      Rank ranks) {
   size_t actions = 0;
   if (planner.passes() > 0) {
@@ -61,45 +64,28 @@ CallSize PlannedSize(Planner& planner, const Choice& choice, const Collective& c
   }
   const double tasks = static_cast<double>(actions) / 2 * kTasksPerAction * ranks *
                        static_cast<double>(planner.passes());
+  const bool has_fewest = std::ranges::any_of(
+      selection.stages, [](const Stage& stage) { return stage.algorithm->has_fewest_transfers; });
   const std::string_view advice = planner.passes() > 64 ? kFewerPasses
-                                  : choice.name.find("rhd") == std::string::npos
-                                      ? "an algorithm with fewer steps, such as rhd or mesh+rhd"
-                                      : "fewer ranks";
-  return {choice.name, collective.op, ranks, tasks, advice};
+                                  : has_fewest
+                                      ? "fewer ranks"
+                                      : "an algorithm with fewer steps, such as rhd or mesh+rhd";
+  return {selection.choice.name, collective.op, ranks, tasks, advice};
 }
 
 std::optional<CallSize> SizeOfCall(const ScheduleBuilder& builder, const Collective& collective,
                                    const std::vector<Rank>& members, const BuildOptions& options) {
   const auto ranks = static_cast<Rank>(members.size());
-  const bool swaps = Swaps(collective.op);
-  if (!swaps && !Validate(collective, ranks).ok()) return std::nullopt;
+  const bool exchanges = ExchangesBlocks(collective.op);
+  if (!exchanges && !Validate(collective, ranks).ok()) return std::nullopt;
   if (!ValidateOptions(collective, ranks, options).ok()) return std::nullopt;
   const Topology topology(builder.cluster(), members);
   absl::StatusOr<Selection> selection = Select(collective, builder.cluster(), topology, options);
   if (!selection.ok()) return std::nullopt;
-  const Choice& choice = selection->choice;
-  if (swaps) return SwapSize(choice, collective, ranks, options);
-  Planner planner(collective, topology, std::move(selection->stages),
-                  SettingOf(builder, collective, members, options, choice.mode));
-  return PlannedSize(planner, choice, collective, ranks);
-}
-
-absl::Status CheckEvenMatrix(OpType op, Collective all_to_all, const Cluster& cluster,
-                             const BuildOptions& options) {
-  if (op != OpType::kAllToAllV && op != OpType::kAllToAllVC) return absl::OkStatus();
-  all_to_all.op = op;
-  std::vector<Rank> members(cluster.ranks());
-  std::iota(members.begin(), members.end(), 0);
-  const std::optional<CallSize> size =
-      SizeOfCall(ScheduleBuilder(cluster), all_to_all, members, options);
-  return size ? size->Within(options.max_tasks) : absl::OkStatus();
-}
-
-absl::Status CheckEvenMatrix(Collective base, uint64_t data_size, const Cluster& cluster,
-                             const BuildOptions& options) {
-  const OpType op = std::exchange(base.op, OpType::kAllToAll);
-  const absl::StatusOr<Collective> even = WithDataSize(std::move(base), cluster.ranks(), data_size);
-  return even.ok() ? CheckEvenMatrix(op, *even, cluster, options) : absl::OkStatus();
+  if (exchanges) return ExchangeSize(*selection, collective, ranks, options);
+  Planner planner(collective, topology, selection->stages,
+                  SettingOf(builder, collective, members, options, selection->choice.mode));
+  return PlannedSize(planner, *selection, collective, ranks);
 }
 
 }  // namespace hcclsim

@@ -22,21 +22,14 @@ std::string TasksText(double tasks);  // "about 1e+08 tasks (1.49 GiB)"
 
 // By its blocks and rounds, since one member's plan could itself be too large. The collective may
 // have only some rows of its matrix, or a `count` for every block in its place.
-CallSize SwapSize(const Choice& choice, const Collective& collective, Rank ranks,
-                  const BuildOptions& options);
+CallSize ExchangeSize(const Selection& selection, const Collective& collective, Rank ranks,
+                      const BuildOptions& options);
 // Of any other operator, by two members' first pass.
-CallSize PlannedSize(Planner& planner, const Choice& choice, const Collective& collective,
+CallSize PlannedSize(Planner& planner, const Selection& selection, const Collective& collective,
                      Rank ranks);
 
 // Of what AppendCollective would build for `members`; nothing if that would fail in another way.
 std::optional<CallSize> SizeOfCall(const ScheduleBuilder& builder, const Collective& collective,
                                    const std::vector<Rank>& members, const BuildOptions& options);
-
-// These refuse an AlltoAllV or AlltoAllVC of equal counts before its matrix is made: one with the
-// blocks of `all_to_all`, or the one that WithDataSize would give. They let any other call pass.
-absl::Status CheckEvenMatrix(OpType op, Collective all_to_all, const Cluster& cluster,
-                             const BuildOptions& options);
-absl::Status CheckEvenMatrix(Collective base, uint64_t data_size, const Cluster& cluster,
-                             const BuildOptions& options);
 
 }  // namespace hcclsim

@@ -31,10 +31,27 @@ bool Overflows(Planner& planner, Rank ranks) {
   return false;
 }
 
-}  // namespace
+// Makes the chunk smaller until the plans fit the scratch space, and refuses too many tasks.
+absl::Status FitToLimits(Planner& planner, const Selection& selection, const Collective& collective,
+                         Rank ranks, bool may_need_scratch, const BuildOptions& options) {
+  const auto check_size = [&] {
+    return PlannedSize(planner, selection, collective, ranks).Within(options.max_tasks);
+  };
+  const bool exchanges_blocks = ExchangesBlocks(collective.op);
+  if (!exchanges_blocks) HCCLSIM_RETURN_IF_ERROR(check_size());
+  while (may_need_scratch && planner.passes() > 0 && Overflows(planner, ranks)) {
+    if (!planner.HalveChunk()) {
+      return absl::ResourceExhaustedError(
+          fmt::format("{} on {} ranks does not fit a buffer of {}; use a larger one, or ring",
+                      selection.choice.name, ranks, BytesText(options.buffsize)));
+    }
+    HCCLSIM_RETURN_IF_ERROR(check_size());
+  }
+  return absl::OkStatus();
+}
 
-absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocation& call,
-                                        const BuildOptions& options) {
+absl::StatusOr<Choice> Append(ScheduleBuilder& builder, const Invocation& call,
+                              const BuildOptions& options, bool is_whole_job) {
   const Collective& collective = *call.collective;
   const auto size = static_cast<Rank>(call.members.size());
   HCCLSIM_RETURN_IF_ERROR(Validate(collective, size));
@@ -42,30 +59,22 @@ absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocati
   std::vector<Rank> ranks(size);
   std::ranges::transform(call.members, ranks.begin(), &Invocation::Member::rank);
   const Topology topology(builder.cluster(), ranks);
-  HCCLSIM_ASSIGN_OR_RETURN(Selection selection,
+  HCCLSIM_ASSIGN_OR_RETURN(const Selection selection,
                            Select(collective, builder.cluster(), topology, options));
   const Choice& choice = selection.choice;
-  const bool swaps = Swaps(collective.op);
-  if (swaps) {
-    HCCLSIM_RETURN_IF_ERROR(SwapSize(choice, collective, size, options).Within(options.max_tasks));
+  if (ExchangesBlocks(collective.op)) {
+    HCCLSIM_RETURN_IF_ERROR(
+        ExchangeSize(selection, collective, size, options).Within(options.max_tasks));
   }
-  const Plan::Setting setting = SettingOf(builder, collective, ranks, options, choice.mode);
-  const bool may_need_scratch = MayNeedScratch(builder.cluster(), collective, selection.stages);
-  Planner planner(collective, topology, std::move(selection.stages), setting);
-  const auto check_size = [&] {
-    return swaps ? absl::OkStatus()
-                 : PlannedSize(planner, choice, collective, size).Within(options.max_tasks);
-  };
-  HCCLSIM_RETURN_IF_ERROR(check_size());
-  while (may_need_scratch && planner.passes() > 0 && Overflows(planner, size)) {
-    if (!planner.Shrink()) {
-      return absl::ResourceExhaustedError(
-          fmt::format("{} on {} ranks does not fit a buffer of {}; use a larger one, or ring",
-                      choice.name, size, BytesText(options.buffsize)));
-    }
-    HCCLSIM_RETURN_IF_ERROR(check_size());
-  }
+  Planner planner(collective, topology, selection.stages,
+                  SettingOf(builder, collective, ranks, options, choice.mode));
+  HCCLSIM_RETURN_IF_ERROR(
+      FitToLimits(planner, selection, collective, size,
+                  MayNeedScratch(builder.cluster(), collective, selection.stages), options));
 
+  ProgressMeter* const progress = options.progress;
+  if (progress != nullptr && is_whole_job)
+    progress->StartPhase("building", planner.passes() * size);
   Emitter emitter(builder, call, options.buffsize, planner.works_in_output());
   builder.BeginCall(call, choice.name, choice.mode);
   for (uint64_t pass = 0; pass < planner.passes(); ++pass) {
@@ -73,17 +82,25 @@ absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocati
     for (Rank position = 0; position < size; ++position) {
       Plan& plan = planner.PlanFor(position);
       emitter.Emit(position, plan.actions(), planner.layouts());
+      if (progress != nullptr) progress->Advance(is_whole_job ? 1 : 0);
     }
   }
   builder.EndCall(call);
   return choice;
 }
 
+}  // namespace
+
+absl::StatusOr<Choice> AppendCollective(ScheduleBuilder& builder, const Invocation& call,
+                                        const BuildOptions& options) {
+  return Append(builder, call, options, /*is_whole_job=*/false);
+}
+
 absl::StatusOr<Built> BuildCollective(const Collective& collective, const Cluster& cluster,
                                       const BuildOptions& options) {
   ScheduleBuilder builder(cluster, options.wqe_mode);
   HCCLSIM_ASSIGN_OR_RETURN(const Invocation call, builder.WorldCall(collective));
-  HCCLSIM_ASSIGN_OR_RETURN(Choice choice, AppendCollective(builder, call, options));
+  HCCLSIM_ASSIGN_OR_RETURN(Choice choice, Append(builder, call, options, /*is_whole_job=*/true));
   return Built{std::move(builder).Finish(), std::move(choice)};
 }
 

@@ -33,6 +33,7 @@ struct Choice {
   std::string name;  // as BuildOptions::algorithm takes it
   std::string reason;
   ExpansionMode mode = ExpansionMode::kHost;
+  bool uses_split_ratio = false;
 };
 
 // Appends one call, from its begin to its end, to the threads of its members. Nothing is appended

@@ -31,7 +31,7 @@ absl::StatusOr<LevelNames> ParseLevels(std::string_view text) {
     HCCLSIM_ASSIGN_OR_RETURN(const size_t index,
                              At(kLevels[level], ParseChoice(sides[1], allowed[level])));
     const std::string_view name = allowed[level][index];
-    names[level] = name == "NA" ? "" : name == "H-D_R" ? "rhd" : Lowered(name);
+    names[level] = name == "NA" ? "" : name;
   }
   return LevelNames{names[1].value_or(""), names[2].value_or("")};
 }
@@ -44,12 +44,6 @@ std::string_view HcclAlgoOperator(OpType op) {
   if (op == kAllToAllV || op == kAllToAllVC) return "alltoall";
   const auto* const name = std::ranges::find(kOperators, LowerNameOf(op));
   return name == kOperators.end() ? "" : *name;
-}
-
-std::string HcclSpelling(std::string_view name) {
-  if (name == "rhd") return "H-D_R";
-  const absl::StatusOr<size_t> index = ParseChoice(name, kLevel1);
-  return std::string(index.ok() ? kLevel1[*index] : name);
 }
 
 absl::StatusOr<LevelNames> ParseHcclAlgo(std::string_view text, OpType op) {
@@ -78,20 +72,20 @@ bool HcclAccepts(Chip chip, OpType op, size_t level, std::string_view name) {
   const bool basic = op == kAllReduce || op == kReduceScatter || op == kAllGather;
   const bool uneven_or_scatter = HasBlockCounts(op) || op == kScatter;
   const bool swaps = HcclAlgoOperator(op) == "alltoall";
-  if (chip == Chip::k950) return name == "nhr" && !swaps && !HasMatrix(op);
+  if (chip == Chip::k950) return name == "NHR" && !swaps && !HasMatrix(op);
   if (level == 2 && !a3) return false;
   if (name == "ring") {
     return (older || a3) && (basic || op == kReduce || ((a2 || a3) && uneven_or_scatter));
   }
-  if (name == "rhd") {
+  if (name == "H-D_R") {
     return (older || (a3 && level == 2)) && (basic || op == kBroadcast || op == kReduce);
   }
-  if (name == "nhr") {
+  if (name == "NHR") {
     return (older || a3) && (basic || op == kBroadcast || ((a2 || a3) && uneven_or_scatter));
   }
-  if (name == "nhr_v1") return older && (basic || op == kBroadcast);
-  if (name == "nb") return (older || a3) && (basic || op == kBroadcast || uneven_or_scatter);
-  if (name == "ahc") return a3 && basic;
+  if (name == "NHR_V1") return older && (basic || op == kBroadcast);
+  if (name == "NB") return (older || a3) && (basic || op == kBroadcast || uneven_or_scatter);
+  if (name == "AHC") return a3 && basic;
   if (name == "pipeline") {
     return a2 ? basic || op == kAllGatherV || swaps
               : a3 && level == 2 && (op == kReduceScatter || op == kAllGather);

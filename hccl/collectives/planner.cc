@@ -9,13 +9,14 @@ namespace {
 
 using enum OpType;
 
+constexpr uint64_t kLeastAlignment = 128;  // HCCL cuts no finer, unless the data is smaller
+
 bool Gathers(OpType op) { return op == kAllGather || op == kAllGatherV; }
 
 // The most of `bytes` that is aligned, or at least a whole number of elements.
 uint64_t AlignDown(uint64_t bytes, uint64_t alignment, uint64_t element) {
-  const uint64_t unit = bytes >= 4 * alignment && alignment % 128 == 0 ? alignment
-                        : bytes >= 128                                 ? 128
-                                                                       : element;
+  uint64_t unit = bytes >= kLeastAlignment ? kLeastAlignment : element;
+  if (bytes >= 4 * alignment && alignment % kLeastAlignment == 0) unit = alignment;
   return bytes / unit * unit;
 }
 
@@ -27,7 +28,8 @@ Plan::Setting SettingOf(const ScheduleBuilder& builder, const Collective& collec
   const Cluster& cluster = builder.cluster();
   Plan::Setting setting{
       .buffsize = options.buffsize,
-      .alignment = std::max<uint64_t>(128, static_cast<uint64_t>(cluster.description().alignment)),
+      .alignment =
+          std::max(kLeastAlignment, static_cast<uint64_t>(cluster.description().alignment)),
       .split_ratio = options.split_ratio,
       .chip = cluster.chip(),
       .deterministic = collective.deterministic,
@@ -46,15 +48,15 @@ Plan::Setting SettingOf(const ScheduleBuilder& builder, const Collective& collec
 
 absl::Status ValidateOptions(const Collective& collective, Rank ranks,
                              const BuildOptions& options) {
-  const uint64_t least = uint64_t{ranks} * 128;
+  const uint64_t least = ranks * kLeastAlignment;
   if (options.buffsize < least || options.buffsize > kMaxBufferBytes / 2 ||
-      options.buffsize % 128 != 0) {
+      options.buffsize % kLeastAlignment != 0) {
     return Invalid("the buffer size is {}; on {} ranks use {} to 1 TiB, in multiples of 128 bytes",
                    BytesText(options.buffsize), ranks, BytesText(least));
   }
   const bool sound_ratio = options.split_ratio >= 0 && options.split_ratio <= 1;
   if (!sound_ratio) return Invalid("the split ratio is {}; use 0 to 1", options.split_ratio);
-  if (collective.in_place && (collective.op == OpType::kAllToAll || HasMatrix(collective.op))) {
+  if (collective.in_place && ExchangesBlocks(collective.op)) {
     return Invalid("HCCL has no {} in place; use separate input and output",
                    LowerNameOf(collective.op));
   }
@@ -70,7 +72,7 @@ Planner::Planner(const Collective& collective, const Topology& topology, std::ve
   const OpType op = collective.op;
   const Rank ranks = topology.size();
   const Plan::Setting& limits = plan_.setting();
-  if (Swaps(op)) {
+  if (ExchangesBlocks(op)) {
     matrix_.emplace(collective, ranks);
     longest_ = 1;  // Their algorithms loop by themselves.
     return;
@@ -81,38 +83,46 @@ Planner::Planner(const Collective& collective, const Topology& topology, std::ve
   if (op != kAllReduce && op != kBroadcast && op != kReduce) {
     blocks_ = BlocksOf(collective, ranks);
     longest_ = std::ranges::max(blocks_, {}, &Extent::bytes).bytes;
-    // A2 and the 910A cross between servers first, which keeps each server's blocks together.
-    if (op == kScatter || limits.chip == Chip::kA2 || limits.chip == Chip::k910A) {
-      std::ranges::reverse(stages_);
-    }
-    block_order_.resize(ranks);
-    for (Rank position = 0; position < ranks; ++position) {
-      uint32_t place = 0;
-      for (const Stage& stage : stages_) {
-        place = stage.level == Stage::kFlat ? topology.SeatOf(position)
-                                            : place * topology.extent(stage.level) +
-                                                  topology.CoordinateOf(position, stage.level);
-      }
-      place_of_.push_back(place);
-      block_order_[place] = position;
-    }
+    OrderBlocks();
   }
-  const uint64_t room = AlignDown(limits.buffsize / (ByBlocks() ? ranks : 1), limits.alignment,
-                                  SizeOf(collective.dtype));
+  const uint64_t room = AlignDown(limits.buffsize / (HasBlockPerRank() ? ranks : 1),
+                                  limits.alignment, SizeOf(collective.dtype));
   chunk_ = std::max<uint64_t>(1, works_in_output_ ? longest_ : std::min(longest_, room));
 }
 
-bool Planner::Shrink() {
-  const uint64_t smaller =
-      AlignDown(chunk_ / 2 + 64, plan_.setting().alignment, SizeOf(collective_.dtype));
-  return !matrix_ && smaller < chunk_ && (chunk_ = smaller) > 0;
+void Planner::OrderBlocks() {
+  // A2 and the 910A cross between servers first, which keeps each server's blocks together.
+  const Chip chip = plan_.setting().chip;
+  if (collective_.op == kScatter || chip == Chip::kA2 || chip == Chip::k910A) {
+    std::ranges::reverse(stages_);
+  }
+  block_order_.resize(topology_.size());
+  for (Rank position = 0; position < topology_.size(); ++position) {
+    uint32_t place = 0;
+    for (const Stage& stage : stages_) {
+      place = stage.level == Stage::kFlat ? topology_.SeatOf(position)
+                                          : place * topology_.extent(stage.level) +
+                                                topology_.CoordinateOf(position, stage.level);
+    }
+    place_of_.push_back(place);
+    block_order_[place] = position;
+  }
+}
+
+bool Planner::HalveChunk() {
+  // Rounds to the nearest unit, so that an odd number of units gives two passes and not three.
+  const uint64_t half = AlignDown(chunk_ / 2 + kLeastAlignment / 2, plan_.setting().alignment,
+                                  SizeOf(collective_.dtype));
+  if (matrix_ || half == 0 || half >= chunk_) return false;
+  chunk_ = half;
+  return true;
 }
 
 void Planner::StartPass(uint64_t pass) {
   pass_offset_ = pass * chunk_;
   pass_bytes_ = std::min(chunk_, longest_ - pass_offset_);
   vector_layout_ = {};
-  if (!ByBlocks()) {
+  if (!HasBlockPerRank()) {
     vector_layout_.Add(0, pass_offset_);
     return;
   }
@@ -130,8 +140,8 @@ Layouts Planner::layouts() const {
   if (matrix_) return {&identity_, &identity_, &identity_, &identity_};
   const bool gathers = Gathers(collective_.op);
   return {works_in_output_ ? &vector_layout_ : &identity_, &identity_,
-          ByBlocks() && gathers ? &block_layout_ : &vector_layout_,
-          ByBlocks() && !gathers ? &block_layout_ : &vector_layout_};
+          HasBlockPerRank() && gathers ? &block_layout_ : &vector_layout_,
+          HasBlockPerRank() && !gathers ? &block_layout_ : &vector_layout_};
 }
 
 Group Planner::GroupAt(const Stage& stage, Rank position, Extent range) {
@@ -146,7 +156,7 @@ Group Planner::GroupAt(const Stage& stage, Rank position, Extent range) {
 }
 
 // Whether `position` has the root's coordinates on the levels of these stages.
-bool Planner::OnRootsSide(Rank position, size_t first_stage, size_t end_stage) const {
+bool Planner::SharesRootsCoordinates(Rank position, size_t first_stage, size_t end_stage) const {
   return std::ranges::all_of(std::span(stages_).subspan(first_stage, end_stage - first_stage),
                              [&](const Stage& stage) {
                                return topology_.CoordinateOf(position, stage.level) ==
@@ -155,20 +165,21 @@ bool Planner::OnRootsSide(Rank position, size_t first_stage, size_t end_stage) c
 }
 
 // Each level cuts the range, hands this member's slice to the levels above, and puts it together.
-void Planner::PlanWhole(Rank position, size_t stage, Extent range) {
+void Planner::PlanVector(Rank position, size_t stage, Extent range) {
   const OpType op = collective_.op;
   const Algorithm& algorithm = *stages_[stage].algorithm;
   const Group group = GroupAt(stages_[stage], position, range);
   if (stage + 1 == stages_.size()) {
-    (op == kAllReduce   ? algorithm.all_reduce
-     : op == kBroadcast ? algorithm.broadcast
-                        : algorithm.reduce)(group);
+    if (op == kAllReduce) algorithm.all_reduce(group);
+    if (op == kBroadcast) algorithm.broadcast(group);
+    if (op == kReduce) algorithm.reduce(group);
     return;
   }
-  const bool with_root = op != kAllReduce && OnRootsSide(position, stage + 1, stages_.size());
+  const bool with_root =
+      op != kAllReduce && SharesRootsCoordinates(position, stage + 1, stages_.size());
   if (op != kBroadcast) algorithm.reduce_scatter(group);
   if (op == kBroadcast && with_root) algorithm.scatter(group);
-  PlanWhole(position, stage + 1, group.Slice(group.me()));
+  PlanVector(position, stage + 1, group.Slice(group.me()));
   if (op != kReduce) algorithm.all_gather(group);
   if (op == kReduce && with_root) algorithm.gather(group);
 }
@@ -188,14 +199,18 @@ void Planner::PlanBlocks(Rank position, size_t stage, size_t first_block, size_t
   const Group group = even.WithSlices(slices);
   const Algorithm& algorithm = *stages_[stage].algorithm;
   if (Reduces(collective_.op)) algorithm.reduce_scatter(group);
-  if (collective_.op == kScatter && OnRootsSide(position, stage + 1, stages_.size())) {
+  if (collective_.op == kScatter && SharesRootsCoordinates(position, stage + 1, stages_.size())) {
     algorithm.scatter(group);
   }
   PlanBlocks(position, stage + 1, first_block + static_cast<size_t>(group.me()) * each, each);
   if (Gathers(collective_.op)) algorithm.all_gather(group);
 }
 
-void Planner::PlanSwap(Rank position) {
+void Planner::PlanExchange(Rank position) {
+  const BlockRouting routing = stages_[0].algorithm->block_routing;
+  const bool direct =
+      routing == BlockRouting::kDirect || routing == BlockRouting::kDirectOneAtATime;
+  if (direct && !matrix_->TakesPart(position)) return;
   plan_.Add(Verb::kLocalBefore, position, matrix_->Destination(position, position),
             matrix_->Source(position, position), matrix_->Bytes(position, position));
   stages_[0].algorithm->all_to_all({GroupAt(stages_[0], position, {}), *matrix_});
@@ -204,23 +219,27 @@ void Planner::PlanSwap(Rank position) {
 Plan& Planner::PlanFor(Rank position) {
   plan_.Reset(position, pass_bytes_);
   if (matrix_) {
-    PlanSwap(position);
+    PlanExchange(position);
     return plan_;
   }
   const OpType op = collective_.op;
   const Extent whole{0, pass_bytes_};
   Extent given = whole;
   Extent wanted = whole;
-  if (ByBlocks()) {
+  if (HasBlockPerRank()) {
     PlanBlocks(position, 0, 0, blocks_.size());
     const uint32_t place = place_of_[position];
-    (Gathers(op) ? given : wanted) = {bounds_[place], bounds_[place + 1] - bounds_[place]};
+    Extent& own_block = Gathers(op) ? given : wanted;
+    own_block = {bounds_[place], bounds_[place + 1] - bounds_[place]};
     block_layout_ = {};
     block_layout_.Add(bounds_[place], pass_offset_);
   } else {
-    PlanWhole(position, 0, whole);
+    PlanVector(position, 0, whole);
   }
-  if (HasRoot(op) && position != collective_.root) (op == kReduce ? wanted : given) = {};
+  if (HasRoot(op) && position != collective_.root) {
+    Extent& only_at_root = op == kReduce ? wanted : given;
+    only_at_root = {};
+  }
   AddStaging(plan_, given, wanted,
              works_in_output_    ? Staging::kNone
              : overlaps_staging_ ? Staging::kOverlapped

@@ -1,4 +1,15 @@
-// Plans one member's part in one pass of a call: the chunk, the levels, and the staging.
+// Turns a call and its chosen algorithms into one plan for each member and pass.
+//
+// HCCL works in a staging buffer of fixed size. The planner therefore cuts the caller's data into
+// chunks that fit it, and one *pass* moves one chunk: copy in, run the algorithms, copy out. The
+// staged data of a pass is the *work vector*. There are three kinds of operator:
+//
+// - AllReduce, Reduce and Broadcast have one vector. Each level of the cluster (server, super-pod,
+//   cluster) cuts it into slices and hands one slice to the next level.
+// - AllGather, ReduceScatter and Scatter have a block for each rank. A pass takes one chunk of
+//   every block, and orders the blocks so that each level finds its share in one run.
+// - AlltoAll and the operators with a matrix exchange blocks between pairs. Their algorithms stage
+//   and loop by themselves, so they have a single pass.
 #pragma once
 
 #include <memory>
@@ -9,7 +20,7 @@
 namespace hcclsim {
 
 // Whether an operator moves blocks between pairs of members.
-inline bool Swaps(OpType op) { return op == OpType::kAllToAll || HasMatrix(op); }
+inline bool ExchangesBlocks(OpType op) { return op == OpType::kAllToAll || HasMatrix(op); }
 
 // Whether a call can be planned with `options` at all.
 absl::Status ValidateOptions(const Collective& collective, Rank ranks, const BuildOptions& options);
@@ -26,8 +37,8 @@ class Planner {
   // Zero-copy, and the output is large enough to work in.
   bool works_in_output() const { return works_in_output_; }
   uint64_t passes() const { return (longest_ + chunk_ - 1) / chunk_; }
-  // Makes the chunk smaller, for a plan that overflows the scratch space. False if it cannot be.
-  bool Shrink();
+  // For a plan that overflows the scratch space. False if the chunk cannot be smaller.
+  bool HalveChunk();
 
   void StartPass(uint64_t pass);
   // Valid until the next call, as are the layouts.
@@ -35,17 +46,18 @@ class Planner {
   Layouts layouts() const;
 
  private:
-  bool ByBlocks() const { return !blocks_.empty(); }
+  bool HasBlockPerRank() const { return !blocks_.empty(); }
+  void OrderBlocks();
   Group GroupAt(const Stage& stage, Rank position, Extent range);
-  bool OnRootsSide(Rank position, size_t first_stage, size_t end_stage) const;
-  void PlanWhole(Rank position, size_t stage, Extent range);
+  bool SharesRootsCoordinates(Rank position, size_t first_stage, size_t end_stage) const;
+  void PlanVector(Rank position, size_t stage, Extent range);
   void PlanBlocks(Rank position, size_t stage, size_t first_block, size_t blocks);
-  void PlanSwap(Rank position);
+  void PlanExchange(Rank position);
 
   const Collective& collective_;
   const Topology& topology_;
-  std::vector<Stage>
-      stages_;  // for an operator by blocks, in the order in which a scatter runs them
+  // With a block for each rank, they are in the order in which a scatter runs them.
+  std::vector<Stage> stages_;
   Plan plan_;
   bool works_in_output_ = false;
   bool overlaps_staging_ = false;

@@ -5,14 +5,6 @@
 namespace hcclsim {
 namespace {
 
-// Whether `algorithm` has the primitives that `op` needs of a level below the top.
-bool ServesBelowTop(const Algorithm& algorithm, OpType op) {
-  if (op == OpType::kAllReduce) return algorithm.reduce_scatter && algorithm.all_gather;
-  if (op == OpType::kBroadcast) return algorithm.scatter && algorithm.all_gather;
-  if (op == OpType::kReduce) return algorithm.reduce_scatter && algorithm.gather;
-  return op != OpType::kAllToAll && !HasMatrix(op) && algorithm.Supports(op);
-}
-
 absl::StatusOr<const Algorithm*> Find(const AlgorithmRegistry& registry, std::string_view name,
                                       OpType op, bool top) {
   const Algorithm* algorithm = registry.Find(name);
@@ -58,8 +50,8 @@ absl::StatusOr<Pick> PickFor(const Collective& collective, const Cluster& cluste
   for (const size_t level : {size_t{1}, size_t{2}}) {
     std::string& name = level == 1 ? wanted.level1 : wanted.level2;
     if (name.empty() || HcclAccepts(cluster.chip(), collective.op, level, name)) continue;
-    ignored += fmt::format("HCCL has no level-{} {} for {} on {} and falls back; ", level,
-                           HcclSpelling(name), LowerNameOf(collective.op), NameOf(cluster.chip()));
+    ignored += fmt::format("HCCL has no level-{} {} for {} on {} and falls back; ", level, name,
+                           LowerNameOf(collective.op), NameOf(cluster.chip()));
     name.clear();
   }
   Pick pick = PickLikeHccl(collective, cluster, topology, mode, wanted);
@@ -69,15 +61,25 @@ absl::StatusOr<Pick> PickFor(const Collective& collective, const Cluster& cluste
 
 }  // namespace
 
+bool ServesBelowTop(const Algorithm& algorithm, OpType op) {
+  if (op == OpType::kAllReduce) return algorithm.reduce_scatter && algorithm.all_gather;
+  if (op == OpType::kBroadcast) return algorithm.scatter && algorithm.all_gather;
+  if (op == OpType::kReduce) return algorithm.reduce_scatter && algorithm.gather;
+  return op != OpType::kAllToAll && !HasMatrix(op) && algorithm.Supports(op);
+}
+
+bool NamesAlgorithms(std::string_view text) {
+  return !SameName(Trimmed(text), "auto") && text.find(':') == std::string_view::npos;
+}
+
 absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cluster,
                                  const Topology& topology, const BuildOptions& options) {
   const std::string_view text = Trimmed(options.algorithm);
   ExpansionMode mode = options.mode.value_or(DefaultMode(collective, cluster, topology));
-  // The vector cores run only their own kernels, so an algorithm given by name runs on the AI CPU.
-  const bool by_name = !SameName(text, "auto") && text.find(':') == std::string_view::npos;
-  if (!options.mode && mode == ExpansionMode::kAiv && by_name &&
-      !Lowered(text).starts_with("mesh")) {
-    mode = ExpansionMode::kAiCpu;
+  const bool by_name = NamesAlgorithms(text);
+  if (!options.mode && mode == ExpansionMode::kAiv && by_name) {
+    const Algorithm* const lowest = options.registry->Find(Trimmed(text.substr(0, text.find('+'))));
+    if (lowest == nullptr || !lowest->runs_on_vector_cores) mode = ExpansionMode::kAiCpu;
   }
   HCCLSIM_ASSIGN_OR_RETURN(const Pick pick, PickFor(collective, cluster, topology, text, mode));
 
@@ -95,6 +97,7 @@ absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cl
     selection.choice.name += (level > 0 ? "+" : "") + algorithm->name;
     if (top == 0 || topology.extent(level) > 1) {
       selection.stages.push_back({top == 0 ? Stage::kFlat : level, algorithm});
+      selection.choice.uses_split_ratio |= algorithm->uses_split_ratio;
     }
   }
   return selection;

@@ -19,10 +19,16 @@ struct Selection {
   std::vector<Stage> stages;  // one flat stage, or one for each level of more than one member
 };
 
+// Whether `algorithm` has the primitives that `op` needs of a level below the top.
+bool ServesBelowTop(const Algorithm& algorithm, OpType op);
+// Whether BuildOptions::algorithm is a name, or one for each level, and leaves HCCL no choice.
+bool NamesAlgorithms(std::string_view text);
+
 absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cluster,
                                  const Topology& topology, const BuildOptions& options);
 
-// The algorithms that an HCCL_ALGO string names for an operator; empty where it names none.
+// The algorithms that an HCCL_ALGO string names for an operator, in HCCL's spelling; empty where
+// it names none.
 struct LevelNames {
   std::string level1;
   std::string level2;
@@ -31,10 +37,8 @@ absl::StatusOr<LevelNames> ParseHcclAlgo(std::string_view text, OpType op);
 
 // The operator's name in an HCCL_ALGO string; empty for those that it cannot configure.
 std::string_view HcclAlgoOperator(OpType op);
-// Whether HCCL on `chip` honours our algorithm `name` for `op` at `level`, 1 or 2.
+// Whether HCCL on `chip` honours `name`, as HCCL_ALGO spells it, for `op` at `level`, 1 or 2.
 bool HcclAccepts(Chip chip, OpType op, size_t level, std::string_view name);
-// HCCL's spelling of our algorithm `name`.
-std::string HcclSpelling(std::string_view name);
 
 // What HCCL picks with no HCCL_ALGO, or with the level algorithms `wanted`.
 struct Pick {

@@ -22,6 +22,31 @@ absl::StatusOr<std::vector<uint64_t>> ReadTable(const Json& table, Rank ranks) {
   return numbers;
 }
 
+absl::StatusOr<std::vector<PairCount>> ReadPairCounts(const Json& list, Rank ranks) {
+  std::vector<PairCount> pairs;
+  if (!list.present()) return pairs;
+  HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> rows, list.Items());
+  for (const Json& row : rows) {
+    HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> cells, row.Items());
+    if (cells.size() != 3) return row.Refuse("a sender, a receiver and a count");
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t sender, cells[0].Unsigned(0, ranks - 1));
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t receiver, cells[1].Unsigned(0, ranks - 1));
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t count, cells[2].Unsigned());
+    pairs.push_back({static_cast<Rank>(sender), static_cast<Rank>(receiver), count});
+  }
+  std::ranges::sort(pairs);
+  return pairs;
+}
+
+void AppendPairCounts(const std::vector<PairCount>& pairs, std::string& text) {
+  text += R"(,"pair_counts":[)";
+  for (const PairCount& pair : pairs) {
+    text += fmt::format("{}[{},{},{}]", &pair == pairs.data() ? "" : ",", pair.sender,
+                        pair.receiver, pair.count);
+  }
+  text += "]";
+}
+
 void AppendTable(std::string_view key, const std::vector<uint64_t>& numbers, bool matrix,
                  Rank ranks, std::string& text) {
   if (numbers.empty()) return;
@@ -41,7 +66,6 @@ absl::Status ReadOptional(const Json& value, bool& target) {
 }
 
 absl::StatusOr<Collective> ReadCollective(const Json& object, Rank ranks) {
-  constexpr Rank kMostRanksOfDefaultMatrix = 4096;
   Collective collective;
   HCCLSIM_ASSIGN_OR_RETURN(const std::string_view name, object["op"].String());
   HCCLSIM_ASSIGN_OR_RETURN(collective.op, At("op", ParseOperator(name)));
@@ -61,20 +85,29 @@ absl::StatusOr<Collective> ReadCollective(const Json& object, Rank ranks) {
   HCCLSIM_ASSIGN_OR_RETURN(collective.counts, ReadTable(object["counts"], ranks));
   HCCLSIM_ASSIGN_OR_RETURN(collective.displs, ReadTable(object["displs"], ranks));
   HCCLSIM_ASSIGN_OR_RETURN(collective.recv_displs, ReadTable(object["recv_displs"], ranks));
-  const bool point_to_point =
-      op == OpType::kSend || op == OpType::kRecv || op == OpType::kBatchSendRecv;
-  if (point_to_point && collective.counts.empty() && object["count"].present() && ranks >= 2 &&
-      ranks <= kMostRanksOfDefaultMatrix) {
-    collective.counts.resize(size_t{ranks} * ranks);
-    collective.counts[1] = collective.count;  // from rank 0 to rank 1
+  HCCLSIM_ASSIGN_OR_RETURN(collective.pair_counts, ReadPairCounts(object["pair_counts"], ranks));
+  if (HasMatrix(op) && collective.counts.empty() && collective.pair_counts.empty()) {
+    const bool point_to_point = op != OpType::kAllToAllV && op != OpType::kAllToAllVC;
+    if (point_to_point && object["count"].present() && ranks >= 2) {
+      collective.pair_counts = {{0, 1, collective.count}};
+      if (collective.displs.size() + collective.recv_displs.size() >= size_t{ranks} * ranks) {
+        collective.counts = DenseCounts(collective, ranks);
+        collective.pair_counts.clear();
+      }
+    } else {
+      collective.count = 0;  // A file must list the counts of an AlltoAllV.
+    }
   }
   HCCLSIM_RETURN_IF_ERROR(ValidateClaim(collective, ranks));
   return collective;
 }
 
 std::string CollectiveMembers(const Collective& collective, Rank ranks) {
+  constexpr Rank kMostRanksWrittenDense = 1024;
+  const bool matrix = HasMatrix(collective.op);
+  const bool even_matrix = matrix && collective.counts.empty() && collective.pair_counts.empty();
   std::string text = fmt::format(R"("op":"{}","count":{},"dtype":"{}")", LowerNameOf(collective.op),
-                                 collective.count, LowerNameOf(collective.dtype));
+                                 even_matrix ? 0 : collective.count, LowerNameOf(collective.dtype));
   if (collective.reduce != ReduceOp::kInvalid) {
     text += fmt::format(R"(,"reduce":"{}")", LowerNameOf(collective.reduce));
   }
@@ -82,8 +115,12 @@ std::string CollectiveMembers(const Collective& collective, Rank ranks) {
   if (collective.in_place) text += R"(,"in_place":true)";
   if (collective.zero_copy) text += R"(,"zero_copy":true)";
   if (collective.deterministic) text += R"(,"deterministic":true)";
-  const bool matrix = HasMatrix(collective.op);
-  AppendTable("counts", collective.counts, matrix, ranks, text);
+  if (!collective.pair_counts.empty() && ranks > kMostRanksWrittenDense) {
+    AppendPairCounts(collective.pair_counts, text);
+  } else {
+    AppendTable("counts", matrix ? DenseCounts(collective, ranks) : collective.counts, matrix,
+                ranks, text);
+  }
   AppendTable("displs", collective.displs, matrix, ranks, text);
   AppendTable("recv_displs", collective.recv_displs, matrix, ranks, text);
   return text;

@@ -11,17 +11,18 @@ constexpr auto kHeaderKeys = std::to_array<std::string_view>(
     {"format",    "version",     "ranks",     "op",          "count",         "dtype",
      "reduce",    "root",        "in_place",  "zero_copy",   "deterministic", "counts",
      "displs",    "recv_displs", "ccl_bytes", "input_bytes", "output_bytes",  "tasks",
-     "algorithm", "mode",        "explicit"});
+     "algorithm", "mode",        "explicit",  "pair_counts"});
 constexpr auto kDefinitionKeys = std::to_array<std::string_view>(
-    {"define",        "rank",   "name",   "bytes",      "user",   "alias", "stream",   "id",
-     "ranks",         "op",     "count",  "dtype",      "reduce", "root",  "in_place", "zero_copy",
-     "deterministic", "counts", "displs", "recv_displs"});
+    {"define", "rank",        "name",       "bytes",     "user",          "alias",
+     "stream", "id",          "ranks",      "op",        "count",         "dtype",
+     "reduce", "root",        "in_place",   "zero_copy", "deterministic", "counts",
+     "displs", "recv_displs", "pair_counts"});
 
 using Keys = std::vector<std::string_view>;
 
 Keys WithClaimKeys(Keys keys) {
   keys.insert(keys.end(), {"op", "count", "dtype", "reduce", "root", "in_place", "zero_copy",
-                           "deterministic", "counts", "displs", "recv_displs"});
+                           "deterministic", "counts", "displs", "recv_displs", "pair_counts"});
   return keys;
 }
 
@@ -175,11 +176,6 @@ absl::Status ScheduleReader::DefineClaim(const Json& line) {
   HCCLSIM_ASSIGN_OR_RETURN(const uint64_t ranks, line["ranks"].Unsigned(1, ranks_));
   if (claims_.contains(id)) return line["id"].Refuse("a number that no other claim has");
   HCCLSIM_ASSIGN_OR_RETURN(Collective claim, ReadCollective(line, static_cast<Rank>(ranks)));
-  constexpr uint64_t kMostImpliedCounts = 1 << 24;
-  implied_counts_ += line["counts"].present() ? 0 : claim.counts.size();
-  if (implied_counts_ > kMostImpliedCounts) {
-    return line["ranks"].Refuse("2 for a single send; a claim holds a count for each pair");
-  }
   claims_[id] = {static_cast<Rank>(ranks), std::make_shared<const Collective>(std::move(claim))};
   return absl::OkStatus();
 }

@@ -60,7 +60,6 @@ class ScheduleReader {
   ScheduleWriter writer_;
   NamedResources named_{writer_};
   bool explicit_ = false;
-  uint64_t implied_counts_ = 0;  // entries of matrices that claims imply and do not list
   DataType dtype_ = DataType::kFp32;
   ReduceOp reduce_ = ReduceOp::kSum;
   ExpansionMode mode_ = ExpansionMode::kHost;

@@ -75,11 +75,18 @@ double BytesAcross(const Collective& collective, Rank ranks, const Part& part) {
   if (collective.op == kAllReduce || collective.op == kBroadcast || collective.op == kReduce) {
     return whole;
   }
-  if (collective.op == kAllToAll) return whole / ranks * members * (ranks - members);
+  if (collective.op == kAllToAll ||
+      (HasMatrix(collective.op) && collective.counts.empty() && collective.pair_counts.empty())) {
+    return whole / ranks * members * (ranks - members);
+  }
   if (HasMatrix(collective.op)) {
     uint64_t out = 0;
     uint64_t in = 0;
-    for (size_t inside = part.first; inside < part.end; ++inside) {
+    for (const PairCount& pair : collective.pair_counts) {
+      if (part.Has(pair.sender) && !part.Has(pair.receiver)) out += pair.count;
+      if (!part.Has(pair.sender) && part.Has(pair.receiver)) in += pair.count;
+    }
+    for (size_t inside = part.first; inside < part.end && !collective.counts.empty(); ++inside) {
       for (Rank outside = 0; outside < ranks; ++outside) {
         if (part.Has(outside)) continue;
         out += collective.counts[inside * ranks + outside];

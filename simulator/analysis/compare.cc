@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "hccl/collectives/call_size.h"
+#include "hccl/collectives/sizes.h"
 
 namespace hcclsim {
 namespace {
@@ -44,9 +44,8 @@ absl::StatusOr<Cluster> ClusterFor(const Measurement& row, const ClusterDescript
 absl::StatusOr<Schedule> ScheduleFor(const Measurement& row, const Cluster& cluster,
                                      const BuildOptions& options) {
   const Collective base = {.op = row.op, .dtype = row.dtype};
-  HCCLSIM_RETURN_IF_ERROR(CheckEvenMatrix(base, row.data_size, cluster, options));
   HCCLSIM_ASSIGN_OR_RETURN(const Collective collective,
-                           WithDataSize(base, row.ranks, row.data_size));
+                           CompactWithDataSize(base, row.ranks, row.data_size));
   HCCLSIM_ASSIGN_OR_RETURN(Built built, BuildCollective(collective, cluster, options));
   return std::move(built.schedule);
 }

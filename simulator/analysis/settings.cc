@@ -8,16 +8,6 @@
 namespace hcclsim {
 namespace {
 
-struct TunerName {
-  std::string_view algorithm;
-  std::string_view executor;
-  std::string_view kernel;  // the plugin's "template"
-};
-
-// The plugin matches one executor and one template, so it cannot name "parallel", which has two.
-constexpr auto kTunerNames = std::to_array<TunerName>(
-    {{"mesh_oneshot", "sole", "meshoneshot"}, {"mesh", "sole", "mesh"}, {"nhr", "sole", "nhr"}});
-
 bool HasTunerRules(Chip chip, OpType op) {
   return chip == Chip::k950 &&
          (op == OpType::kAllReduce || op == OpType::kAllGather || op == OpType::kReduceScatter);
@@ -29,23 +19,25 @@ std::vector<std::string> SettableAlgorithms(const Cluster& cluster, OpType op) {
   std::vector<std::string> settings = {"auto"};
   const Chip chip = cluster.chip();
   if (HasTunerRules(chip, op)) {
-    for (const TunerName& name : kTunerNames) {
-      const bool fits = name.algorithm == "nhr" || cluster.servers() == 1;
-      if (fits && AlgorithmRegistry::BuiltIn().Find(name.algorithm)->Supports(op)) {
-        settings.emplace_back(name.algorithm);
+    for (const Algorithm& algorithm : AlgorithmRegistry::BuiltIn().all()) {
+      const HcclNames& names = algorithm.hccl_names;
+      const bool fits = names.tuner_spans_servers || cluster.servers() == 1;
+      if (!names.in_tuner.empty() && fits && algorithm.Supports(op)) {
+        settings.push_back(algorithm.name);
       }
     }
   }
   if (chip == Chip::k950 || HcclAlgoOperator(op).empty() || cluster.servers() == 1) return settings;
   const bool has_pods = cluster.PodOf(cluster.ranks() - 1) > cluster.PodOf(0);
   for (const Algorithm& level1 : AlgorithmRegistry::BuiltIn().all()) {
-    if (!HcclAccepts(chip, op, 1, level1.name)) continue;
+    if (!HcclAccepts(chip, op, 1, level1.hccl_names.in_hccl_algo)) continue;
     const std::string setting =
-        fmt::format("{}=level0:NA;level1:{}", HcclAlgoOperator(op), HcclSpelling(level1.name));
+        fmt::format("{}=level0:NA;level1:{}", HcclAlgoOperator(op), level1.hccl_names.in_hccl_algo);
     settings.push_back(setting);
-    for (const std::string_view level2 : {"ring", "rhd", "nb", "pipeline"}) {
+    // NHR is what level 2 has when it is not set.
+    for (const std::string_view level2 : {"ring", "H-D_R", "NB", "pipeline"}) {
       if (has_pods && HcclAccepts(chip, op, 2, level2)) {
-        settings.push_back(fmt::format("{};level2:{}", setting, HcclSpelling(level2)));
+        settings.push_back(fmt::format("{};level2:{}", setting, level2));
       }
     }
   }
@@ -73,7 +65,7 @@ std::string EnvironmentOf(const Study& search, const Point& point) {
     text = fmt::format("HCCL_ALGO='{}' ", point.hccl_algo);
   }
   if (search.chip == Chip::k950 && !point.hccl_algo.empty()) text = "HCCL_USE_NEW_SELECTOR=1 ";
-  if (point.algorithm == "parallel") {
+  if (point.uses_split_ratio) {
     // For AllGather, HCCL's ratio is the NHR-first share, which is this one run backwards.
     text += fmt::format("HCCL_ALG_MULTIPLE_DIMENSION_SPLIT_RATIO={} ", point.split_ratio);
   }
@@ -106,16 +98,17 @@ absl::StatusOr<std::string> TunerJson(const Study& search) {
   std::string rules;
   for (size_t index = 0; index < stretches.size(); ++index) {
     const Point& point = *stretches[index].first;
-    const auto* const name = std::ranges::find(kTunerNames, point.algorithm, &TunerName::algorithm);
-    if (name == kTunerNames.end()) continue;
+    const Algorithm* const algorithm = AlgorithmRegistry::BuiltIn().Find(point.algorithm);
+    if (algorithm == nullptr || algorithm->hccl_names.in_tuner.empty()) continue;
+    const HcclNames& names = algorithm->hccl_names;
+    const bool has_own = search.op == OpType::kAllReduce && !names.in_tuner_all_reduce.empty();
     const uint64_t most = index + 1 < stretches.size() ? stretches[index + 1].first->bytes - 1
                                                        : stretches[index].last->bytes;
     rules += fmt::format(
         R"({0}      {{"match": {{"min_ranks": {1}, "max_ranks": {1}, "min_bytes": {2}, "max_bytes": {3}, "data_type": "{4}"}}, )"
-        R"("engine": "aicpu", "executor": "{5}", "template": "{6}", "cost": 0}})",
+        R"("engine": "aicpu", "executor": "sole", "template": "{5}", "cost": 0}})",
         rules.empty() ? "" : ",\n", search.ranks, point.bytes / blocks, most / blocks,
-        LowerNameOf(search.dtype), name->executor,
-        name->kernel == "mesh" && search.op == OpType::kAllReduce ? "meshtwoshot" : name->kernel);
+        LowerNameOf(search.dtype), has_own ? names.in_tuner_all_reduce : names.in_tuner);
   }
   return fmt::format(
       "{{\n  \"version\": 1,\n  \"op_types\": {{\n    \"{}\": {{\"rules\": [\n{}\n    ]}}\n  "

@@ -53,6 +53,7 @@ struct Point {
   std::string hccl_algo;  // of a "settable" point; empty when HCCL's own choice is best
   uint64_t buffsize = kDefaultBuffsize;
   double split_ratio = 0.5;
+  bool uses_split_ratio = false;
   double time_us = 0;
   double bandwidth = 0;  // GB/s, as hccl_test counts it
   double bound_us = 0;

@@ -28,7 +28,7 @@ constexpr auto kTextFields = std::to_array<Field<std::string>>({{"series", &Poin
 
 absl::StatusOr<Point> ReadPoint(const Json& json, std::vector<std::string>& ignored) {
   Point point;
-  std::vector<std::string_view> keys = {"bus_bandwidth"};
+  std::vector<std::string_view> keys = {"bus_bandwidth", "uses_split_ratio"};
   for (const auto& [key, field] : kWholeFields) {
     const Json value = json[keys.emplace_back(key)];
     HCCLSIM_ASSIGN_OR_RETURN(point.*field,
@@ -39,6 +39,11 @@ absl::StatusOr<Point> ReadPoint(const Json& json, std::vector<std::string>& igno
   }
   for (const auto& [key, field] : kTextFields) point.*field = json[keys.emplace_back(key)].Text();
   HCCLSIM_RETURN_IF_ERROR(json.CheckKeys(keys, ignored));
+  if (const Json uses = json["uses_split_ratio"]; uses.present()) {
+    HCCLSIM_ASSIGN_OR_RETURN(point.uses_split_ratio, uses.Bool());
+  } else if (const Algorithm* known = AlgorithmRegistry::BuiltIn().Find(point.algorithm)) {
+    point.uses_split_ratio = known->uses_split_ratio;
+  }
   if (point.series.empty()) return json["series"].Refuse("the name of an algorithm");
   if (!point.verdict.empty()) {
     static constexpr auto kVerdicts =
@@ -72,6 +77,7 @@ std::string StudyJson(const Study& study) {
         json += fmt::format(R"("{}":{},)", key, JsonString(point.*field));
       }
     }
+    if (point.uses_split_ratio) json += R"("uses_split_ratio":true,)";
     for (const auto& [key, field] : kRealFields) {
       json += fmt::format(R"("{}":{},)", key, point.*field);
     }

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "hccl/cluster_files/cluster_files.h"
-#include "hccl/collectives/call_size.h"
+#include "hccl/collectives/sizes.h"
 #include "simulator/analysis/bound.h"
 #include "simulator/analysis/trial.h"
 #include "simulator/check/checker.h"
@@ -82,6 +82,7 @@ absl::StatusOr<Point> TryBuilt(const Built& built, const Cluster& cluster,
   point.algorithm = built.choice.name;
   point.buffsize = options.buffsize;
   point.split_ratio = options.split_ratio;
+  point.uses_split_ratio = built.choice.uses_split_ratio;
   return point;
 }
 
@@ -91,7 +92,7 @@ absl::StatusOr<Study> RunStudy(const StudyPlan& plan, bool is_search, size_t lan
   std::vector<std::pair<size_t, Collective>> calls;
   for (size_t order = plan.shard.index - 1; order < plan.sizes.size(); order += plan.shard.count) {
     HCCLSIM_ASSIGN_OR_RETURN(Collective call,
-                             WithDataSize(plan.collective, ranks, plan.sizes[order]));
+                             CompactWithDataSize(plan.collective, ranks, plan.sizes[order]));
     calls.emplace_back(order, std::move(call));
   }
   std::vector<absl::StatusOr<std::vector<Point>>> results(calls.size() * lanes);
@@ -129,15 +130,6 @@ absl::StatusOr<Study> RunStudy(const StudyPlan& plan, bool is_search, size_t lan
 absl::StatusOr<Study> Sweep(const StudyPlan& plan, const Progress& progress) {
   const std::vector<std::string> algorithms =
       plan.algorithms.empty() ? std::vector{plan.options.algorithm} : plan.algorithms;
-  if (algorithms.size() == 1) {
-    BuildOptions options = plan.options;
-    options.algorithm = algorithms[0];
-    for (size_t order = plan.shard.index - 1; order < plan.sizes.size();
-         order += plan.shard.count) {
-      HCCLSIM_RETURN_IF_ERROR(
-          CheckEvenMatrix(plan.collective, plan.sizes[order], plan.cluster, options));
-    }
-  }
   const auto points_at = [&](const Collective& call, uint64_t bytes,
                              size_t lane) -> absl::StatusOr<std::vector<Point>> {
     if (lane == algorithms.size()) return EntrantPoints(plan, bytes);

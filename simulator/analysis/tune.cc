@@ -54,6 +54,20 @@ double LeastMicroseconds(const Schedule& schedule, const Cluster& cluster) {
   return least;
 }
 
+// The algorithms that are tried for `op` at one level of a combination, in their order.
+std::vector<const Algorithm*> TriedAt(uint32_t LevelOrder::* level,
+                                      const AlgorithmRegistry& registry, OpType op) {
+  std::vector<const Algorithm*> tried;
+  for (const Algorithm& algorithm : registry.all()) {
+    const bool serves =
+        level == &LevelOrder::top ? algorithm.Supports(op) : ServesBelowTop(algorithm, op);
+    if (algorithm.level_order.*level != 0 && serves) tried.push_back(&algorithm);
+  }
+  std::ranges::stable_sort(tried, {},
+                           [&](const Algorithm* one) { return one->level_order.*level; });
+  return tried;
+}
+
 class Search {
  public:
   struct Candidate {
@@ -89,9 +103,13 @@ class Search {
       BuildOptions options = options_;
       options.algorithm = algorithm;
       HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
+      HCCLSIM_ASSIGN_OR_RETURN(const Selection selection,
+                               Select(collective_, cluster_, topology_, options));
+      // HCCL's own choice is compared as HCCL would run it.
+      if (!selection.choice.uses_split_ratio || !NamesAlgorithms(algorithm)) continue;
       for (const double ratio : {0.2, 0.3, 0.4, 0.6, 0.7, 0.8}) {
         options.split_ratio = ratio;
-        if (SameName(algorithm, "parallel")) HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
+        HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
       }
     }
     SortByTime(field);
@@ -172,14 +190,19 @@ std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
   }
   const Topology topology = TopologyOf(cluster);
   if (op == OpType::kAllToAll || HasMatrix(op) || topology.servers() == 1) return names;
-  const bool three_levels = topology.extent(1) > 1 && topology.extent(2) > 1;
-  const std::string inside = cluster.chip() == Chip::k910A ? "multi_ring" : "double_ring";
-  for (const std::string& level0 : {std::string("mesh"), inside}) {
-    for (const std::string middle : {"ring+", "nhr+", "nb+", ""}) {
-      for (const std::string_view top : {"ring", "rhd", "nhr", "nhr_v1", "nb", "mesh"}) {
-        if (middle.empty() != three_levels && registry.Find(top)->Supports(op)) {
-          names.push_back(fmt::format("{}+{}{}", level0, middle, top));
-        }
+  std::vector<std::string> middles = {""};
+  if (topology.extent(1) > 1 && topology.extent(2) > 1) {
+    middles.clear();
+    for (const Algorithm* middle : TriedAt(&LevelOrder::middle, registry, op)) {
+      middles.push_back(middle->name + "+");
+    }
+  }
+  for (const Algorithm* inside : TriedAt(&LevelOrder::in_server, registry, op)) {
+    const std::vector<Chip>& chips = inside->level_order.server_chips;
+    if (!chips.empty() && std::ranges::count(chips, cluster.chip()) == 0) continue;
+    for (const std::string& middle : middles) {
+      for (const Algorithm* top : TriedAt(&LevelOrder::top, registry, op)) {
+        names.push_back(fmt::format("{}+{}{}", inside->name, middle, top->name));
       }
     }
   }

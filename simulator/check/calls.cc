@@ -2,16 +2,26 @@
 
 #include "simulator/check/wording.h"
 
+#include <cmath>
+
 namespace hcclsim::check {
 namespace {
+
+bool SameCounts(const Collective& one, const Collective& other) {
+  if (one.counts.empty() != other.counts.empty()) {  // One matrix may come in two forms.
+    const auto ranks = static_cast<Rank>(std::sqrt(one.counts.size() + other.counts.size()));
+    return HasMatrix(one.op) && DenseCounts(one, ranks) == DenseCounts(other, ranks);
+  }
+  if (!one.counts.empty()) return one.counts == other.counts;
+  return one.pair_counts == other.pair_counts &&
+         (!one.pair_counts.empty() || one.count == other.count);
+}
 
 // What two members' claims disagree on; empty when they agree.
 std::string_view Disagreement(const Collective* one, const Collective* other) {
   if (one == other) return "";
   if (one == nullptr || other == nullptr || one->op != other->op) return "operator";
-  if (one->counts.empty() ? one->count != other->count : one->counts != other->counts) {
-    return "count";
-  }
+  if (!SameCounts(*one, *other)) return "count";
   if (one->dtype != other->dtype) return "type";
   if (Reduces(one->op) && one->reduce != other->reduce) return "reduction";
   return HasRoot(one->op) && one->root != other->root ? "root" : "";

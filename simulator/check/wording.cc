@@ -92,9 +92,10 @@ std::string TaskText(const Resources& resources, const Segment& segment, const T
 
 std::string ClaimText(const Collective* claim) {
   if (claim == nullptr) return "no result claimed";
-  std::string text = fmt::format("{} of {}{}", LowerNameOf(claim->op),
-                                 claim->counts.empty() ? fmt::format("{} ", claim->count) : "",
-                                 LowerNameOf(claim->dtype));
+  std::string text = fmt::format(
+      "{} of {}{}", LowerNameOf(claim->op),
+      claim->counts.empty() && !HasMatrix(claim->op) ? fmt::format("{} ", claim->count) : "",
+      LowerNameOf(claim->dtype));
   if (Reduces(claim->op)) text += " by " + LowerNameOf(claim->reduce);
   if (HasRoot(claim->op)) text += fmt::format(", root {}", claim->root);
   return text;

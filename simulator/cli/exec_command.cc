@@ -5,6 +5,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "hccl/collectives/sizes.h"
 #include "hccl/formats/schedule_file.h"
 #include "hccl/text/json.h"
 #include "hccl/text/numbers.h"
@@ -121,7 +122,7 @@ absl::StatusOr<Exit> SweepOperator(const Arguments& arguments,
   own.build.algorithm = "auto";
   for (const uint64_t bytes : plan.sizes) {
     HCCLSIM_ASSIGN_OR_RETURN(const Collective collective,
-                             WithDataSize(plan.collective, plan.cluster.ranks(), bytes));
+                             CompactWithDataSize(plan.collective, plan.cluster.ranks(), bytes));
     HCCLSIM_ASSIGN_OR_RETURN(ProgramRun run, RunOperator(custom, collective, own));
     PassOnInterruption(run);
     if (WentWrong(run)) {

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "hccl/cluster_files/cluster_files.h"
-#include "hccl/collectives/call_size.h"
 #include "hccl/formats/schedule_file.h"
 #include "hccl/text/numbers.h"
 #include "simulator/analysis/study.h"
@@ -14,16 +13,6 @@ namespace hcclsim::cli {
 namespace {
 
 constexpr uint64_t kMostRepeats = 1'000'000;
-
-absl::Status CheckMatrixOfFlags(Arguments arguments, const Cluster& cluster,
-                                const BuildOptions& options) {
-  HCCLSIM_ASSIGN_OR_RETURN(const Collective asked, ReadOperator(arguments));
-  if (arguments.Has("--counts")) return absl::OkStatus();
-  arguments.Set("--op", {"alltoall"});
-  const absl::StatusOr<Collective> even = ReadCollective(arguments, cluster.ranks());
-  // If it failed, the caller's own reading says why.
-  return even.ok() ? CheckEvenMatrix(asked.op, *even, cluster, options) : absl::OkStatus();
-}
 
 absl::StatusOr<Job> BuildOperator(const Arguments& arguments, uint64_t repeat) {
   if (!arguments.Has("--op")) {
@@ -38,7 +27,6 @@ absl::StatusOr<Job> BuildOperator(const Arguments& arguments, uint64_t repeat) {
     return At(fmt::format("--repeat: {} calls share the limit of {} tasks", repeat, kMaxTasks),
               status);
   };
-  HCCLSIM_RETURN_IF_ERROR(with_repeats(CheckMatrixOfFlags(arguments, cluster, options)));
   HCCLSIM_ASSIGN_OR_RETURN(const Collective collective, ReadCollective(arguments, cluster.ranks()));
   const bool searches = SameName(options.algorithm, "best");
   if (searches) {
@@ -48,7 +36,7 @@ absl::StatusOr<Job> BuildOperator(const Arguments& arguments, uint64_t repeat) {
   absl::StatusOr<Built> built = BuildCollective(collective, cluster, options);
   HCCLSIM_RETURN_IF_ERROR(with_repeats(built.status()));
   std::string reason = searches ? "the fastest in simulation" : built->choice.reason;
-  if (built->choice.name == "parallel") {
+  if (built->choice.uses_split_ratio) {
     reason += fmt::format("; split ratio {}", options.split_ratio);
   }
   if (cluster.chip() != Chip::kIdeal) {

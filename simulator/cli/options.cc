@@ -1,6 +1,7 @@
 #include "simulator/cli/options.h"
 
 #include "hccl/cluster_files/cluster_files.h"
+#include "hccl/collectives/sizes.h"
 #include "hccl/text/csv.h"
 #include "hccl/text/numbers.h"
 
@@ -156,12 +157,12 @@ absl::StatusOr<Collective> ReadCollective(const Arguments& arguments, Rank ranks
   HCCLSIM_RETURN_IF_ERROR(arguments.Read(
       "--count", collective, [&](std::string_view text) -> absl::StatusOr<Collective> {
         HCCLSIM_ASSIGN_OR_RETURN(const uint64_t count, ParseUnsigned(text));
-        return WithCount(collective, ranks, count);
+        return CompactWithCount(collective, ranks, count);
       }));
   HCCLSIM_RETURN_IF_ERROR(arguments.Read(
       "--size", collective, [&](std::string_view text) -> absl::StatusOr<Collective> {
         HCCLSIM_ASSIGN_OR_RETURN(const uint64_t bytes, ParseBytes(text));
-        return WithDataSize(collective, ranks, bytes);
+        return CompactWithDataSize(collective, ranks, bytes);
       }));
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--counts", collective, [&](const std::string& path) {
     return WithCountsFile(collective, ranks, path);

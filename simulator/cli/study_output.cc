@@ -14,7 +14,7 @@ std::string WinnerText(const Point& point) {
   const bool plain = point.algorithm.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_+") ==
                      std::string::npos;
   std::string text = plain ? point.algorithm : Quoted(point.algorithm);
-  if (point.algorithm == "parallel") text += fmt::format(" {}", point.split_ratio);
+  if (point.uses_split_ratio) text += fmt::format(" {}", point.split_ratio);
   return point.buffsize == kDefaultBuffsize
              ? text
              : fmt::format("{}, {} buffer", text, BytesText(point.buffsize));

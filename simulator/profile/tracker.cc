@@ -18,9 +18,11 @@ void ReadClaim(const Call& call, Rank ranks, CallRecord& record) {
   if (!HasMatrix(claim.op)) return;
   uint64_t sent = 0;
   uint64_t received = 0;
-  for (Rank peer = 0; peer < ranks; ++peer) {
-    sent += claim.counts[size_t{call.position} * ranks + peer];
-    received += claim.counts[size_t{peer} * ranks + call.position];
+  for (const PeerBlock& block : NonEmptySentBlocks(claim, ranks, call.position)) {
+    sent += block.extent.bytes / SizeOf(claim.dtype);
+  }
+  for (const PeerBlock& block : NonEmptyReceivedBlocks(claim, ranks, call.position)) {
+    received += block.extent.bytes / SizeOf(claim.dtype);
   }
   record.count = std::max(sent, received);
   if (claim.op == OpType::kSend || claim.op == OpType::kRecv) {

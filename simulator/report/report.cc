@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "hccl/collectives/sizes.h"
 #include "hccl/text/numbers.h"
 #include "simulator/analysis/bound.h"
 #include "simulator/analysis/compare.h"
@@ -62,7 +63,8 @@ Chart ChartAround(const RunSubject& run, double time_us) {
   const Rank ranks = run.schedule.resources.ranks;
   const uint64_t bytes = DataSizeOf(collective, ranks);
   Study around;
-  if (run.built_with != nullptr && ranks <= kMostSweptRanks && collective.counts.empty()) {
+  if (run.built_with != nullptr && ranks <= kMostSweptRanks && !HasMatrix(collective.op) &&
+      !HasBlockCounts(collective.op)) {
     StudyPlan plan = {.cluster = run.cluster,
                       .collective = collective,
                       .options = *run.built_with,
@@ -195,7 +197,7 @@ absl::StatusOr<Page> ComparisonPage(const Measurements& measured,
     HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, ClusterFor(row, model));
     HCCLSIM_ASSIGN_OR_RETURN(
         const Collective collective,
-        WithDataSize({.op = row.op, .dtype = row.dtype}, row.ranks, row.data_size));
+        CompactWithDataSize({.op = row.op, .dtype = row.dtype}, row.ranks, row.data_size));
     chart.Add(kBoundName, kBound, row.data_size, bytes,
               LowerBound(collective, cluster, row.ranks).total_us());
   }

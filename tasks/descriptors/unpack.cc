@@ -238,8 +238,9 @@ CollOpParams ParamsOf(const Resources& resources, const Call& call) {
   } else if (claim.op == OpType::kAllToAll) {
     params.all_to_all = {claim.dtype, claim.dtype, claim.count, claim.count};
   } else if (claim.op == OpType::kAllToAllVC) {
-    params.all_to_all = {
-        .send_type = claim.dtype, .recv_type = claim.dtype, .send_count_matrix = claim.counts};
+    params.all_to_all = {.send_type = claim.dtype,
+                         .recv_type = claim.dtype,
+                         .send_count_matrix = DenseCounts(claim, ranks)};
   } else if (HasMatrix(claim.op)) {
     const std::vector<Extent> sent = SentBlocks(claim, ranks, call.position);
     const std::vector<Extent> received = ReceivedBlocks(claim, ranks, call.position);

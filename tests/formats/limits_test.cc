@@ -120,7 +120,9 @@ TEST(Limits, AShortFileCannotAskForTheSquareOfManyRanks) {
     claims += fmt::format(
         "\n{{\"define\":\"claim\",\"id\":{},\"ranks\":4096,\"op\":\"send\",\"count\":1}}", id);
   }
-  ExpectRefused("check " + TempFile("claims", claims), HasSubstr("a count for each pair"));
+  // Their matrices would take 13 GB.
+  EXPECT_EQ(test::Shell("ulimit -v 2000000; ./hcclsim check " + TempFile("claims", claims)).status,
+            0);
   ExpectRefused(
       "run " + WorkloadFile(
                    R"("ranks":100000)",

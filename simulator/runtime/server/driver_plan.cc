@@ -20,10 +20,10 @@ int CommandCode(OpType op) {
 
 std::string PlanText(const Collective& collective, const Cluster& cluster, uint64_t repeat) {
   const Rank ranks = cluster.ranks();
-  std::string plan =
-      fmt::format("{} {} {} {} {} {} {} {}\n", CommandCode(collective.op),
-                  static_cast<int>(collective.dtype), static_cast<int>(collective.reduce),
-                  collective.root, collective.count, SizeOf(collective.dtype), repeat, ranks);
+  std::string plan = fmt::format(
+      "{} {} {} {} {} {} {} {}\n", CommandCode(collective.op), static_cast<int>(collective.dtype),
+      static_cast<int>(collective.reduce), collective.root,
+      HasMatrix(collective.op) ? 0 : collective.count, SizeOf(collective.dtype), repeat, ranks);
   std::map<uint32_t, int> devices;  // taken so far, by server
   for (Rank rank = 0; rank < ranks; ++rank) {
     const Aliasing aliasing =
@@ -33,7 +33,9 @@ std::string PlanText(const Collective& collective, const Cluster& cluster, uint6
                         InputBytes(collective, ranks, rank), OutputBytes(collective, ranks, rank),
                         Aliased(collective), aliasing.input_offset, aliasing.output_offset);
   }
-  for (const uint64_t count : collective.counts) plan += fmt::format("{}\n", count);
+  for (const uint64_t count :
+       HasMatrix(collective.op) ? DenseCounts(collective, ranks) : collective.counts)
+    plan += fmt::format("{}\n", count);
   return plan;
 }
 
