@@ -6,15 +6,22 @@
 #include <vector>
 
 #include "hccl/text/file.h"
+#include "tasks/progress_meter.h"
 #include "tasks/schedule.h"
 
 namespace hcclsim {
 
 // An error names its line. Keys that mean nothing here are ignored, each with a warning.
-absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
+absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text, std::vector<std::string>& warnings,
+                                          ProgressMeter* progress = nullptr);
+// The same from a path; "-" is standard input.
+absl::StatusOr<Schedule> LoadScheduleFile(const std::string& path,
                                           std::vector<std::string>& warnings);
 
 // Writes the one-call form when it can say everything, and the explicit form otherwise.
-void WriteScheduleFile(const Schedule& schedule, Output& out);
+void WriteScheduleFile(const Schedule& schedule, Output& out, ProgressMeter* progress = nullptr);
+// The same to a path. An older file stays as it was if this fails.
+absl::Status SaveScheduleFile(const Schedule& schedule, const std::string& path,
+                              ProgressMeter* progress = nullptr);
 
 }  // namespace hcclsim

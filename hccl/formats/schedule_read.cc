@@ -195,8 +195,9 @@ absl::StatusOr<Schedule> ScheduleReader::Finish() && {
 
 }  // namespace internal
 
-absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
-                                          std::vector<std::string>& warnings) {
+absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text, std::vector<std::string>& warnings,
+                                          ProgressMeter* progress) {
+  if (progress != nullptr) progress->StartPhase("reading", text.size());
   KeyChecker keys(warnings);
   std::optional<internal::ScheduleReader> reader;
   std::optional<uint64_t> promised_lines;
@@ -232,6 +233,7 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
   while (lines.Next()) {
     last_line = lines.number();
     keys.StartLine(last_line);
+    if (progress != nullptr) progress->Advance(lines.text().size() + 1);
     if (const absl::Status status = read_line(); !status.ok()) {
       return At(fmt::format("line {}", last_line), status);
     }
@@ -249,6 +251,14 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text,
                        : "correct or remove \"tasks\"");
   }
   return std::move(*reader).Finish();
+}
+
+absl::StatusOr<Schedule> LoadScheduleFile(const std::string& path,
+                                          std::vector<std::string>& warnings) {
+  HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  HCCLSIM_ASSIGN_OR_RETURN(Schedule schedule, At(path, ReadScheduleFile(text, warnings)));
+  schedule.resources.sources = {{path}};
+  return schedule;
 }
 
 }  // namespace hcclsim

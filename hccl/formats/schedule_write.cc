@@ -118,17 +118,19 @@ class FileWriter {
     }
   }
 
-  void Write() {
+  void Write(ProgressMeter* progress) {
     const std::vector<std::string> definitions = Definitions();
     uint64_t lines = definitions.size();
     for (const SegmentPtr& segment : schedule_.segments) {
       for (const Task& task : segment->tasks) lines += IsImplied(task) ? 0 : 1;
     }
+    if (progress != nullptr) progress->StartPhase("writing", lines);
     WriteHeader(lines);
     for (const std::string& definition : definitions) out_.Print("{{\"define\":{}}}\n", definition);
     for (const SegmentPtr& segment : schedule_.segments) {
       for (const Run& run : segment->runs) {
         if (out_.failed()) return;
+        if (progress != nullptr) progress->Advance(run.tasks);
         for (const Task& task : segment->TasksOf(run)) {
           if (!IsImplied(task)) WriteTask(*segment, run, task);
         }
@@ -310,6 +312,16 @@ class FileWriter {
 
 }  // namespace
 
-void WriteScheduleFile(const Schedule& schedule, Output& out) { FileWriter(schedule, out).Write(); }
+void WriteScheduleFile(const Schedule& schedule, Output& out, ProgressMeter* progress) {
+  FileWriter(schedule, out).Write(progress);
+}
+
+absl::Status SaveScheduleFile(const Schedule& schedule, const std::string& path,
+                              ProgressMeter* progress) {
+  return WriteFile(path, [&](Output& file) {
+    WriteScheduleFile(schedule, file, progress);
+    return absl::OkStatus();
+  });
+}
 
 }  // namespace hcclsim

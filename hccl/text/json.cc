@@ -1,5 +1,6 @@
 #include "hccl/text/json.h"
 
+#include <absl/strings/match.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -34,10 +35,7 @@ element ElementOf(const Json& json) { return JsonAccess::ElementOf(json); }
 
 // Letter case does not matter.
 bool SameKey(std::string_view a, std::string_view b) {
-  const auto lower = [](char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  };
-  return std::ranges::equal(a, b, {}, lower, lower);
+  return absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
 }
 
 // `text` with its comments, trailing commas and the no-break spaces of web pages blanked.

@@ -23,12 +23,15 @@ absl::StatusOr<std::string> Convert(JsonLines& lines, Conversion conversion) {
 
 }  // namespace
 
-absl::Status ConvertLines(std::string_view text, Conversion conversion, Output& out) {
+absl::Status ConvertLines(std::string_view text, Conversion conversion, Output& out,
+                          ProgressMeter* progress) {
+  if (progress != nullptr) progress->StartPhase("converting", text.size());
   absl::Status first_refusal;
   uint64_t lines_read = 0;
   uint64_t refusals = 0;
   for (JsonLines lines(text); lines.Next() && !out.failed();) {
     ++lines_read;
+    if (progress != nullptr) progress->Advance(lines.text().size() + 1);
     const absl::StatusOr<std::string> members = Convert(lines, conversion);
     if (members.ok()) {
       out.Print("{{{}}}\n", *members);

@@ -6,6 +6,7 @@
 
 #include "hccl/text/file.h"
 #include "hccl/text/json.h"
+#include "tasks/progress_meter.h"
 
 namespace hcclsim::vectors {
 
@@ -18,7 +19,8 @@ absl::StatusOr<std::string> ParseLogLine(std::string_view line);
 enum class Conversion : uint8_t { kEncode, kDecode, kDescribe };
 
 // A refused line gets an answer with "error". Once all are written, the first refusal is returned.
-absl::Status ConvertLines(std::string_view text, Conversion conversion, Output& out);
+absl::Status ConvertLines(std::string_view text, Conversion conversion, Output& out,
+                          ProgressMeter* progress = nullptr);
 
 // Whether `text` starts like a file of vectors and not like a job.
 bool LooksLikeVectors(std::string_view text);

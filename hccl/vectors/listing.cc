@@ -94,10 +94,12 @@ class VectorWriter {
 
 }  // namespace
 
-void DescribeSchedule(const Schedule& schedule, Chip chip, Output& out) {
+void DescribeSchedule(const Schedule& schedule, Chip chip, Output& out, ProgressMeter* progress) {
   const UnpackedSchedule unpacked(schedule, chip);
   const Resources& resources = schedule.resources;
+  if (progress != nullptr) progress->StartPhase("writing", unpacked.streams().size());
   for (const StreamId id : unpacked.streams()) {
+    if (progress != nullptr) progress->Advance(1);
     const Stream& stream = resources.streams[id];
     out.Print("rank {} {}\n", stream.rank,
               stream.role == StreamRole::kHost ? "host" : fmt::format("stream {}", stream.number));
@@ -114,7 +116,7 @@ void DescribeSchedule(const Schedule& schedule, Chip chip, Output& out) {
 }
 
 absl::Status EncodeSchedule(const Schedule& schedule, const Cluster& cluster, Output& out,
-                            uint64_t& without_layout) {
+                            uint64_t& without_layout, ProgressMeter* progress) {
   if (!encoding::SqeLayouts(cluster.chip()).ok()) {
     return Invalid("no layouts are known for the chip {}; give a --cluster of a2, a3 or 950",
                    NameOf(cluster.chip()));
@@ -126,7 +128,9 @@ absl::Status EncodeSchedule(const Schedule& schedule, const Cluster& cluster, Ou
   VectorWriter writer(out, without_layout);
   // A queue's doorbells may stand on several streams.
   std::map<std::pair<Rank, uint32_t>, std::vector<PlacedTask>> doorbells;
+  if (progress != nullptr) progress->StartPhase("writing", unpacked.streams().size());
   for (const StreamId id : unpacked.streams()) {
+    if (progress != nullptr) progress->Advance(1);
     const Stream& stream = resources.streams[id];
     SqeContext context = {.chip_id = cluster.DeviceOf(stream.rank) /
                                      (cluster.chip() == Chip::kA3 ? 2 : 1)};
@@ -149,6 +153,7 @@ absl::Status EncodeSchedule(const Schedule& schedule, const Cluster& cluster, Ou
     });
   }
   for (auto& [queue, rung] : doorbells) {
+    if (progress != nullptr) progress->Advance(0);
     std::ranges::sort(rung, {}, &PlacedTask::doorbell_order);
     for (const PlacedTask& placed : rung) {
       writer.Write(

@@ -9,6 +9,8 @@
 #include <map>
 #include <set>
 
+#include "simulator/analysis/parallel.h"
+
 namespace hcclsim {
 namespace {
 
@@ -29,11 +31,14 @@ constexpr uint64_t kLargeRowsKept = 3;
 
 class Fit {
  public:
-  Fit(const ClusterDescription& start, std::vector<size_t> figures)
-      : start_(start), figures_(std::move(figures)) {}
+  // `progress` advances by one for each iteration of Solve.
+  Fit(const ClusterDescription& start, std::vector<size_t> figures, ProgressMeter* progress)
+      : start_(start), figures_(std::move(figures)), progress_(progress) {}
 
   // Each series weighs the same, and within it the large sizes as much as the rest.
-  absl::Status AddRows(std::span<const Measurement> rows, const BuildOptions& options) {
+  absl::Status AddRows(std::span<const Measurement> rows, BuildOptions options) {
+    ProgressMeter part(progress_);
+    options.progress = &part;
     std::vector<const Measurement*> by_size;
     for (const Measurement& row : rows) by_size.push_back(&row);
     std::ranges::stable_sort(by_size, {}, &Measurement::data_size);
@@ -59,8 +64,7 @@ class Fit {
 
   // Moves `change`, the logarithm of each figure over its start, to the best fit of the rows that
   // are not `held_out`.
-  absl::Status Solve(VectorXd& change, const std::function<bool(const Measurement&)>& held_out,
-                     const Progress& progress) {
+  absl::Status Solve(VectorXd& change, const std::function<bool(const Measurement&)>& held_out) {
     VectorXd weights = weights_;
     for (Index index = 0; index < weights.size(); ++index) {
       if (held_out && held_out(*RowAt(index).measured)) weights[index] = 0;
@@ -86,7 +90,7 @@ class Fit {
         change = trial;
         residuals = trial_residuals;
       }
-      if (progress) progress(static_cast<size_t>(iteration) + 1, kMostIterations);
+      if (progress_ != nullptr) progress_->Advance(1);
       if (after > before * 0.999) break;
     }
     return absl::OkStatus();
@@ -169,9 +173,12 @@ class Fit {
     const auto evaluate = [&](Index index) -> absl::Status {
       const Measurement& measured = *RowAt(index).measured;
       if (weights[index] == 0) return absl::OkStatus();
+      ProgressMeter part(progress_);
+      part.Advance(0);
       HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, ClusterFor(measured, &description));
-      HCCLSIM_ASSIGN_OR_RETURN(const double time_us,
-                               PredictedMicroseconds(measured, RowAt(index).schedule, cluster));
+      HCCLSIM_ASSIGN_OR_RETURN(
+          const double time_us,
+          PredictedMicroseconds(measured, RowAt(index).schedule, cluster, &part));
       residuals[index] = std::log(std::max(time_us, 1e-6) / measured.time_us);
       return absl::OkStatus();
     };
@@ -210,6 +217,7 @@ class Fit {
 
   const ClusterDescription& start_;
   std::vector<size_t> figures_;  // indices into FiguresOf
+  ProgressMeter* progress_;
   std::vector<Row> rows_;
   VectorXd weights_;
   MatrixXd slopes_;  // row x figure
@@ -240,12 +248,13 @@ absl::StatusOr<std::vector<size_t>> FiguresToFit(ClusterDescription start,
 absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
                                       const ClusterDescription& start,
                                       const std::vector<std::string>& names,
-                                      const BuildOptions& options, const Progress& progress) {
+                                      const BuildOptions& options) {
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<size_t> figures, FiguresToFit(start, names));
-  Fit fit(start, figures);
+  if (options.progress != nullptr) options.progress->StartPhase("fitting", kMostIterations);
+  Fit fit(start, figures, options.progress);
   HCCLSIM_RETURN_IF_ERROR(fit.AddRows(rows, options));
   VectorXd change = VectorXd::Zero(static_cast<Index>(figures.size()));
-  HCCLSIM_RETURN_IF_ERROR(fit.Solve(change, nullptr, progress));
+  HCCLSIM_RETURN_IF_ERROR(fit.Solve(change, nullptr));
   const VectorXd uncertainty = fit.Uncertainty();
 
   Calibration calibration{fit.DescriptionAt(change), {}};
@@ -269,32 +278,34 @@ absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
 absl::StatusOr<std::vector<double>> PredictHeldOut(std::span<const Measurement> rows,
                                                    const ClusterDescription& start,
                                                    const std::vector<std::string>& names,
-                                                   const BuildOptions& options,
-                                                   const Progress& progress) {
+                                                   const BuildOptions& options) {
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<size_t> figures, FiguresToFit(start, names));
-  Fit fit(start, figures);
+  ProgressMeter part(options.progress);
+  BuildOptions of_group = options;
+  of_group.progress = &part;
+  Fit fit(start, figures, &part);
   HCCLSIM_RETURN_IF_ERROR(fit.AddRows(rows, options));
   std::map<std::pair<OpType, Rank>, std::vector<size_t>> groups;
   for (size_t index = 0; index < rows.size(); ++index) {
     groups[{rows[index].op, rows[index].ranks}].push_back(index);
   }
   std::vector<double> predicted(rows.size());
-  size_t done = 0;
+  if (options.progress != nullptr) options.progress->StartPhase("leaving one out", groups.size());
   for (const auto& group : groups) {
     VectorXd change = VectorXd::Zero(static_cast<Index>(figures.size()));
-    HCCLSIM_RETURN_IF_ERROR(fit.Solve(
-        change, [&](const Measurement& row) { return std::pair(row.op, row.ranks) == group.first; },
-        nullptr));
+    HCCLSIM_RETURN_IF_ERROR(fit.Solve(change, [&](const Measurement& row) {
+      return std::pair(row.op, row.ranks) == group.first;
+    }));
     const ClusterDescription description = fit.DescriptionAt(change);
     std::vector<Measurement> held_out;
     held_out.reserve(group.second.size());
     for (const size_t index : group.second) held_out.push_back(rows[index]);
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<double> times,
-                             Predict(held_out, &description, options));
+                             Predict(held_out, &description, of_group));
     for (size_t index = 0; index < times.size(); ++index) {
       predicted[group.second[index]] = times[index];
     }
-    if (progress) progress(++done, groups.size());
+    if (options.progress != nullptr) options.progress->Advance(1);
   }
   return predicted;
 }

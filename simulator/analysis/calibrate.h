@@ -23,14 +23,12 @@ struct Calibration {
 absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
                                       const ClusterDescription& start,
                                       const std::vector<std::string>& names,
-                                      const BuildOptions& options,
-                                      const Progress& progress = nullptr);
+                                      const BuildOptions& options);
 
 // Each row as predicted by a fit, from `start`, that saw no row of its operator and rank count.
 absl::StatusOr<std::vector<double>> PredictHeldOut(std::span<const Measurement> rows,
                                                    const ClusterDescription& start,
                                                    const std::vector<std::string>& names,
-                                                   const BuildOptions& options,
-                                                   const Progress& progress = nullptr);
+                                                   const BuildOptions& options);
 
 }  // namespace hcclsim

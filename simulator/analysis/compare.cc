@@ -5,6 +5,7 @@
 #include <map>
 
 #include "hccl/collectives/sizes.h"
+#include "simulator/analysis/parallel.h"
 
 namespace hcclsim {
 namespace {
@@ -51,27 +52,32 @@ absl::StatusOr<Schedule> ScheduleFor(const Measurement& row, const Cluster& clus
 }
 
 absl::StatusOr<double> PredictedMicroseconds(const Measurement& row, const Schedule& schedule,
-                                             const Cluster& cluster) {
-  HCCLSIM_ASSIGN_OR_RETURN(const Timing timing,
-                           Simulate(schedule, cluster, {.timing = row.timing}));
+                                             const Cluster& cluster, ProgressMeter* progress) {
+  HCCLSIM_ASSIGN_OR_RETURN(
+      const Timing timing,
+      Simulate(schedule, cluster, {.timing = row.timing, .progress = progress}));
   if (!timing.finished()) return Invalid("{}", timing.findings.front().message);
   return ToMicroseconds(timing.time);
 }
 
 absl::StatusOr<std::vector<double>> Predict(std::span<const Measurement> rows,
                                             const ClusterDescription* model,
-                                            const BuildOptions& options, const Progress& progress) {
+                                            const BuildOptions& options) {
   std::vector<double> times(rows.size());
-
+  if (options.progress != nullptr) options.progress->StartPhase("predicting", rows.size());
   const auto predict = [&](size_t index) -> absl::Status {
+    ProgressMeter part(options.progress);
+    BuildOptions of_row = options;
+    of_row.progress = &part;
     HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, ClusterFor(rows[index], model));
-    HCCLSIM_ASSIGN_OR_RETURN(const Schedule schedule, ScheduleFor(rows[index], cluster, options));
-    HCCLSIM_ASSIGN_OR_RETURN(times[index], PredictedMicroseconds(rows[index], schedule, cluster));
+    HCCLSIM_ASSIGN_OR_RETURN(const Schedule schedule, ScheduleFor(rows[index], cluster, of_row));
+    HCCLSIM_ASSIGN_OR_RETURN(times[index],
+                             PredictedMicroseconds(rows[index], schedule, cluster, &part));
+    if (options.progress != nullptr) options.progress->Advance(1);
     return absl::OkStatus();
   };
   HCCLSIM_RETURN_IF_ERROR(ParallelFor(
-      rows.size(), [&](size_t index) { return At(Quoted(rows[index].series), predict(index)); },
-      progress));
+      rows.size(), [&](size_t index) { return At(Quoted(rows[index].series), predict(index)); }));
   return times;
 }
 

@@ -5,7 +5,6 @@
 
 #include "hccl/collectives/collectives.h"
 #include "simulator/analysis/measurements.h"
-#include "simulator/analysis/parallel.h"
 
 namespace hcclsim {
 
@@ -14,13 +13,13 @@ absl::StatusOr<Cluster> ClusterFor(const Measurement& row, const ClusterDescript
 absl::StatusOr<Schedule> ScheduleFor(const Measurement& row, const Cluster& cluster,
                                      const BuildOptions& options);
 absl::StatusOr<double> PredictedMicroseconds(const Measurement& row, const Schedule& schedule,
-                                             const Cluster& cluster);
+                                             const Cluster& cluster,
+                                             ProgressMeter* progress = nullptr);
 
 // The time of each row in microseconds.
 absl::StatusOr<std::vector<double>> Predict(std::span<const Measurement> rows,
                                             const ClusterDescription* model,
-                                            const BuildOptions& options,
-                                            const Progress& progress = nullptr);
+                                            const BuildOptions& options);
 
 inline constexpr uint64_t kLargeBytes = 16 << 20;
 

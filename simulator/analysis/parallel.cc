@@ -9,11 +9,9 @@
 
 namespace hcclsim {
 
-absl::Status ParallelFor(size_t count, const std::function<absl::Status(size_t)>& job,
-                         const Progress& progress) {
+absl::Status ParallelFor(size_t count, const std::function<absl::Status(size_t)>& job) {
   std::atomic<size_t> next = 0;
   std::mutex mutex;
-  size_t done = 0;
   std::exception_ptr failure;
   std::vector<absl::Status> results(count);
   const auto work = [&] {
@@ -21,8 +19,6 @@ absl::Status ParallelFor(size_t count, const std::function<absl::Status(size_t)>
       for (size_t index = next++; index < count; index = next++) {
         results[index] = job(index);
         if (!results[index].ok()) next = count;
-        const std::lock_guard lock(mutex);
-        if (progress) progress(++done, count);
       }
     } catch (...) {
       next = count;

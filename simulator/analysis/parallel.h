@@ -8,12 +8,8 @@
 
 namespace hcclsim {
 
-// Told how many jobs are done, and of how many; never by two threads at once.
-using Progress = std::function<void(size_t, size_t)>;
-
 // Runs job(0) to job(count - 1), and starts no more once one has failed. Gives the failure of the
 // lowest number, whatever the timing. Rethrows the first exception once all threads have stopped.
-absl::Status ParallelFor(size_t count, const std::function<absl::Status(size_t)>& job,
-                         const Progress& progress = nullptr);
+absl::Status ParallelFor(size_t count, const std::function<absl::Status(size_t)>& job);
 
 }  // namespace hcclsim

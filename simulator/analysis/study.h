@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "hccl/collectives/collectives.h"
-#include "simulator/analysis/parallel.h"
 #include "simulator/engine/engine.h"
 
 namespace hcclsim {
@@ -73,8 +72,9 @@ struct Study {
   std::vector<Point> points;  // by size, then by series
 };
 
-absl::StatusOr<Study> Sweep(const StudyPlan& plan, const Progress& progress = nullptr);
-absl::StatusOr<Study> Tune(const StudyPlan& plan, const Progress& progress = nullptr);
+// These three start a phase on the meter of their BuildOptions.
+absl::StatusOr<Study> Sweep(const StudyPlan& plan);
+absl::StatusOr<Study> Tune(const StudyPlan& plan);
 
 // The fastest valid way to run `collective`, at the buffer size of `options`.
 absl::StatusOr<BuildOptions> BestOptions(const Collective& collective, const Cluster& cluster,

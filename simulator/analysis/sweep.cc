@@ -4,6 +4,7 @@
 #include "hccl/cluster_files/cluster_files.h"
 #include "hccl/collectives/sizes.h"
 #include "simulator/analysis/bound.h"
+#include "simulator/analysis/parallel.h"
 #include "simulator/analysis/trial.h"
 #include "simulator/check/checker.h"
 
@@ -26,13 +27,14 @@ std::string FingerprintOf(const StudyPlan& plan) {
   return fmt::format("{:016x}", hash);
 }
 
-absl::StatusOr<std::vector<Point>> EntrantPoints(const StudyPlan& plan, uint64_t bytes) {
+absl::StatusOr<std::vector<Point>> EntrantPoints(const StudyPlan& plan, uint64_t bytes,
+                                                 ProgressMeter* progress) {
   std::vector<Point> points;
   for (const Entrant& entrant : plan.entrants) {
     if (entrant.bytes != bytes) continue;
-    HCCLSIM_ASSIGN_OR_RETURN(
-        points.emplace_back(),
-        At(entrant.name, TrySchedule(*entrant.schedule, plan.cluster, plan.timing, plan.check)));
+    HCCLSIM_ASSIGN_OR_RETURN(points.emplace_back(),
+                             At(entrant.name, TrySchedule(*entrant.schedule, plan.cluster,
+                                                          plan.timing, plan.check, progress)));
     points.back().series = points.back().algorithm = entrant.name;
   }
   return points;
@@ -67,9 +69,11 @@ absl::StatusOr<std::vector<uint64_t>> SizesOf(const SizeRange& range) {
 }
 
 absl::StatusOr<Point> TrySchedule(const Schedule& schedule, const Cluster& cluster,
-                                  TimingMode timing, bool check) {
-  HCCLSIM_ASSIGN_OR_RETURN(const Timing timed, Simulate(schedule, cluster, {.timing = timing}));
-  const bool wrong = !timed.finished() || (check && HasError(Check(schedule, cluster)));
+                                  TimingMode timing, bool check, ProgressMeter* progress) {
+  HCCLSIM_ASSIGN_OR_RETURN(const Timing timed,
+                           Simulate(schedule, cluster, {.timing = timing, .progress = progress}));
+  const bool wrong =
+      !timed.finished() || (check && HasError(Check(schedule, cluster, {.progress = progress})));
   return Point{.time_us = ToMicroseconds(timed.time),
                .verdict = wrong   ? "failed"
                           : check ? "success"
@@ -78,7 +82,8 @@ absl::StatusOr<Point> TrySchedule(const Schedule& schedule, const Cluster& clust
 
 absl::StatusOr<Point> TryBuilt(const Built& built, const Cluster& cluster,
                                const BuildOptions& options, TimingMode timing, bool check) {
-  HCCLSIM_ASSIGN_OR_RETURN(Point point, TrySchedule(built.schedule, cluster, timing, check));
+  HCCLSIM_ASSIGN_OR_RETURN(Point point,
+                           TrySchedule(built.schedule, cluster, timing, check, options.progress));
   point.algorithm = built.choice.name;
   point.buffsize = options.buffsize;
   point.split_ratio = options.split_ratio;
@@ -86,8 +91,14 @@ absl::StatusOr<Point> TryBuilt(const Built& built, const Cluster& cluster,
   return point;
 }
 
+void StartStudyPhase(const StudyPlan& plan, const char* phase, size_t units_per_size) {
+  const size_t sizes = (plan.sizes.size() + plan.shard.count - plan.shard.index) / plan.shard.count;
+  if (plan.options.progress != nullptr)
+    plan.options.progress->StartPhase(phase, sizes * units_per_size);
+}
+
 absl::StatusOr<Study> RunStudy(const StudyPlan& plan, bool is_search, size_t lanes,
-                               const PointsAt& points_at, const Progress& progress) {
+                               const PointsAt& points_at) {
   const Rank ranks = plan.cluster.ranks();
   std::vector<std::pair<size_t, Collective>> calls;
   for (size_t order = plan.shard.index - 1; order < plan.sizes.size(); order += plan.shard.count) {
@@ -96,16 +107,13 @@ absl::StatusOr<Study> RunStudy(const StudyPlan& plan, bool is_search, size_t lan
     calls.emplace_back(order, std::move(call));
   }
   std::vector<absl::StatusOr<std::vector<Point>>> results(calls.size() * lanes);
-  HCCLSIM_RETURN_IF_ERROR(ParallelFor(
-      results.size(),
-      [&](size_t turn) {
-        const size_t job =
-            results.size() - 1 - turn;  // The largest first, so that the cores end together.
-        const auto& [order, call] = calls[job / lanes];
-        results[job] = points_at(call, plan.sizes[order], job % lanes);
-        return results[job].status();
-      },
-      progress));
+  HCCLSIM_RETURN_IF_ERROR(ParallelFor(results.size(), [&](size_t turn) {
+    const size_t job =
+        results.size() - 1 - turn;  // The largest first, so that the cores end together.
+    const auto& [order, call] = calls[job / lanes];
+    results[job] = points_at(call, plan.sizes[order], job % lanes);
+    return results[job].status();
+  }));
 
   Study study{is_search, plan.collective.op,     plan.collective.dtype, plan.cluster.chip(),
               ranks,     plan.cluster.servers(), FingerprintOf(plan),   plan.shard,
@@ -127,13 +135,15 @@ absl::StatusOr<Study> RunStudy(const StudyPlan& plan, bool is_search, size_t lan
   return study;
 }
 
-absl::StatusOr<Study> Sweep(const StudyPlan& plan, const Progress& progress) {
+absl::StatusOr<Study> Sweep(const StudyPlan& plan) {
   const std::vector<std::string> algorithms =
       plan.algorithms.empty() ? std::vector{plan.options.algorithm} : plan.algorithms;
   const auto points_at = [&](const Collective& call, uint64_t bytes,
                              size_t lane) -> absl::StatusOr<std::vector<Point>> {
-    if (lane == algorithms.size()) return EntrantPoints(plan, bytes);
+    ProgressMeter part(plan.options.progress);
+    if (lane == algorithms.size()) return EntrantPoints(plan, bytes, &part);
     BuildOptions options = plan.options;
+    options.progress = &part;
     options.algorithm = algorithms[lane];
     if (SameName(options.algorithm, "best")) {
       HCCLSIM_ASSIGN_OR_RETURN(options, BestOptions(call, plan.cluster, options, plan.timing));
@@ -148,10 +158,11 @@ absl::StatusOr<Study> Sweep(const StudyPlan& plan, const Progress& progress) {
     }
     HCCLSIM_RETURN_IF_ERROR(point.status());
     point->series = algorithms[lane];
+    if (plan.options.progress != nullptr) plan.options.progress->Advance(1);
     return std::vector{*std::move(point)};
   };
-  return RunStudy(plan, false, algorithms.size() + (plan.entrants.empty() ? 0 : 1), points_at,
-                  progress);
+  StartStudyPhase(plan, "sweeping", algorithms.size());
+  return RunStudy(plan, false, algorithms.size() + (plan.entrants.empty() ? 0 : 1), points_at);
 }
 
 }  // namespace hcclsim

@@ -75,13 +75,18 @@ class Search {
     Point point;
   };
 
+  // The meter of `options` advances by one for each algorithm that Best or Default tries.
   Search(const Collective& collective, const Cluster& cluster, BuildOptions options,
          TimingMode timing)
       : collective_(collective),
         cluster_(cluster),
         topology_(TopologyOf(cluster)),
         options_(std::move(options)),
-        timing_(timing) {}
+        timing_(timing),
+        progress_(options_.progress),
+        part_(progress_) {
+    options_.progress = &part_;
+  }
 
   absl::StatusOr<Candidate> Default() {
     options_.algorithm = "auto";
@@ -103,6 +108,7 @@ class Search {
       BuildOptions options = options_;
       options.algorithm = algorithm;
       HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
+      if (progress_ != nullptr) progress_->Advance(1);
       HCCLSIM_ASSIGN_OR_RETURN(const Selection selection,
                                Select(collective_, cluster_, topology_, options));
       // HCCL's own choice is compared as HCCL would run it.
@@ -175,6 +181,8 @@ class Search {
   Topology topology_;
   BuildOptions options_;
   TimingMode timing_;
+  ProgressMeter* progress_;
+  ProgressMeter part_;
   uint64_t default_tasks_ = 0;
   std::optional<double> cutoff_us_;
   std::map<std::tuple<std::string, ExpansionMode, uint64_t, double>, absl::StatusOr<Point>> tried_;
@@ -211,18 +219,19 @@ std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
 
 absl::StatusOr<BuildOptions> BestOptions(const Collective& collective, const Cluster& cluster,
                                          const BuildOptions& options, TimingMode timing) {
+  const std::vector<std::string> all = AllAlgorithmsFor(collective.op, cluster, *options.registry);
+  if (options.progress != nullptr) options.progress->StartPhase("searching", 1 + all.size());
   Search search(collective, cluster, options, timing);
   // Another algorithm may be valid where the default is not.
   if (const auto by_default = search.Default(); by_default.ok()) {
     search.MustBeat(by_default->point.time_us);
   }
-  HCCLSIM_ASSIGN_OR_RETURN(
-      const Search::Candidate best,
-      search.Best(AllAlgorithmsFor(collective.op, cluster, *options.registry), false));
+  HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate best, search.Best(all, false));
+  best.options.progress = options.progress;
   return best.options;
 }
 
-absl::StatusOr<Study> Tune(const StudyPlan& plan, const Progress& progress) {
+absl::StatusOr<Study> Tune(const StudyPlan& plan) {
   const OpType op = plan.collective.op;
   const std::vector<std::string> settable = SettableAlgorithms(plan.cluster, op);
   std::vector<std::string> all = plan.algorithms.empty() ? settable : plan.algorithms;
@@ -248,9 +257,10 @@ absl::StatusOr<Study> Tune(const StudyPlan& plan, const Progress& progress) {
     std::vector<Point> points = {best.point, by_setting.point, by_default.point};
     for (const Entrant& entrant : plan.entrants) {
       if (entrant.bytes != bytes) continue;
+      ProgressMeter part(plan.options.progress);
       HCCLSIM_ASSIGN_OR_RETURN(
           Point point,
-          At(entrant.name, TrySchedule(*entrant.schedule, plan.cluster, plan.timing, true)));
+          At(entrant.name, TrySchedule(*entrant.schedule, plan.cluster, plan.timing, true, &part)));
       point.algorithm = entrant.name;
       point.series = "entrant";
       if (point.verdict == "success" && point.time_us < points[0].time_us) points[0] = point;
@@ -259,7 +269,8 @@ absl::StatusOr<Study> Tune(const StudyPlan& plan, const Progress& progress) {
     points[0].series = "best";
     return points;
   };
-  return RunStudy(plan, true, 1, points_at, progress);
+  StartStudyPhase(plan, "tuning", 1 + settable.size() + all.size());
+  return RunStudy(plan, true, 1, points_at);
 }
 
 }  // namespace hcclsim

@@ -9,8 +9,6 @@
 namespace hcclsim::cli {
 namespace {
 
-std::string LastName(const Flag& flag) { return flag.name.substr(flag.name.rfind(',') + 1); }
-
 void Declare(const Command& command, CLI::App& app) {
   CLI::App& parser = *app.add_subcommand(command.name, command.summary);
   parser.footer("Example:\n  " + command.example);
@@ -62,8 +60,8 @@ absl::StatusOr<Exit> Dispatch(int argc, char** argv, Output& out) {
   if (chosen == commands.end()) return Invalid("give a command: one of {}", names);
   Arguments arguments;
   for (const Flag& flag : chosen->flags) {
-    const CLI::Option& option = *app.get_subcommand(chosen->name)->get_option(LastName(flag));
-    if (option.count() > 0) arguments.Set(LastName(flag), option.results());
+    const CLI::Option& option = *app.get_subcommand(chosen->name)->get_option(flag.LastName());
+    if (option.count() > 0) arguments.Set(flag.LastName(), option.results());
   }
   if (dashes + 1 < argv + argc) {
     if (arguments.Has("command")) {
@@ -71,7 +69,7 @@ absl::StatusOr<Exit> Dispatch(int argc, char** argv, Output& out) {
     }
     arguments.Set("command", {dashes + 1, argv + argc});
   }
-  return chosen->run(arguments, out);
+  return RunOnConsole(*chosen, arguments, out);
 }
 
 int Main(int argc, char** argv) {

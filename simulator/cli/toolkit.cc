@@ -4,11 +4,13 @@
 #include <filesystem>
 
 #include "simulator/cli/commands.h"
+#include "simulator/cli/console.h"
 
 namespace hcclsim::cli {
 namespace {
 
-absl::StatusOr<Exit> PrintFlags(const Arguments& arguments, Output& out) {
+absl::StatusOr<Exit> PrintFlags(const Arguments& arguments, Console& console) {
+  Output& out = console.out();
   HCCLSIM_ASSIGN_OR_RETURN(const std::string folder, ToolkitFolder());
   if (arguments.Has("--prefix")) {
     out.Print("{}\n", folder);

@@ -1,65 +1,20 @@
 #include "simulator/data/data_check.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstring>
 
-#include "simulator/data/data_plane.h"
+#include "simulator/data/buffer_memory.h"
 #include "simulator/data/test_data.h"
 
 namespace hcclsim {
 namespace {
 
-// The memory that a run touches. Buffers are mapped lazily, so a CCL buffer costs only what is
-// written.
-double BytesNeeded(const Schedule& schedule) {
-  const Resources& resources = schedule.resources;
-  std::vector<double> written(resources.buffers.size());
-  const auto note = [&](Range range) {
-    if (range.bytes > 0) {
-      written[BufferOf(resources.StorageOf(range.address))] += static_cast<double>(range.bytes);
-    }
-  };
-  for (const SegmentPtr& segment : schedule.segments) {
-    for (const Move& move : segment->moves) note({move.dst, move.bytes});
-    for (const Call& call : segment->calls) {
-      note(call.input);
-      note(call.output);
-    }
-  }
-  double bytes = 0;
-  for (size_t buffer = 0; buffer < written.size(); ++buffer) {
-    bytes += std::min(written[buffer], static_cast<double>(resources.buffers[buffer].bytes));
-  }
-  return bytes;
-}
-
 // Plays the callers: gives each call its input, and judges its output.
-class Callers final : public DataHost {
+class Callers final : public BufferMemory {
  public:
-  Callers(const Resources& resources, uint32_t seed, DataCheck& outcome)
-      : resources_(resources), seed_(seed), outcome_(outcome) {}
-  ~Callers() override {
-    if (memory_ != MAP_FAILED) munmap(memory_, mapped_);
-  }
-
-  bool Map() {
-    constexpr uint64_t kAlignment = 64;
-    for (BufferId id = 0; id < resources_.buffers.size(); ++id) {
-      const Buffer& buffer = resources_.buffers[id];
-      offsets_.push_back(mapped_);
-      if (buffer.storage == BaseOf(id)) mapped_ += (buffer.bytes / kAlignment + 1) * kAlignment;
-    }
-    memory_ = mmap(nullptr, ++mapped_, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return memory_ != MAP_FAILED;
-  }
-
-  std::byte* BytesOf(BufferId buffer) override {
-    return static_cast<std::byte*>(memory_) + offsets_[buffer];
-  }
+  Callers(const Resources& resources, uint32_t seed, DataCheck& outcome, ProgressMeter* progress)
+      : BufferMemory(resources, progress), seed_(seed), outcome_(outcome) {}
 
   void OnStep(StreamId stream, const Segment& segment, const Task& task) override {
     if (task.kind == Kind::kCallBegin) Begin(open_[stream], segment.calls[task.operand]);
@@ -82,14 +37,6 @@ class Callers final : public DataHost {
     Rank readers = 0;
   };
 
-  std::span<std::byte> SpanOf(Range range) {
-    if (range.bytes == 0 ||
-        OffsetOf(range.address) + range.bytes > resources_.BufferAt(range.address).bytes) {
-      return {};
-    }
-    const Address storage = resources_.StorageOf(range.address);
-    return {BytesOf(BufferOf(storage)) + OffsetOf(storage), range.bytes};
-  }
   Rank RanksOf(const Call& call) const {
     return static_cast<Rank>(resources_.comms[call.comm].members.size());
   }
@@ -168,12 +115,8 @@ class Callers final : public DataHost {
              Quoted(resources_.AddressText(range.address + offset)), hex(held), hex(wanted_))});
   }
 
-  const Resources& resources_;
   const uint32_t seed_;
   DataCheck& outcome_;
-  void* memory_ = MAP_FAILED;
-  uint64_t mapped_ = 0;
-  std::vector<uint64_t> offsets_;
   absl::flat_hash_map<StreamId, std::vector<OpenCall>> open_;
   absl::flat_hash_map<std::pair<CommId, Rank>, uint64_t> calls_made_;
   absl::flat_hash_map<std::pair<CommId, uint64_t>, Reference> references_;
@@ -182,29 +125,19 @@ class Callers final : public DataHost {
 
 }  // namespace
 
-absl::StatusOr<DataCheck> CheckOnData(const Schedule& schedule, uint32_t interleavings) {
-  constexpr double kGibibyte = 1 << 30;
+absl::StatusOr<DataCheck> CheckOnData(const Schedule& schedule, uint32_t interleavings,
+                                      ProgressMeter* progress) {
   const Resources& resources = schedule.resources;
-  const double needed = BytesNeeded(schedule);
-  const double allowed =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) / 2;
-  if (needed > allowed) {
-    return Invalid(
-        "real bytes would take {:.1f} GiB, and half of this machine's memory is {:.1f} GiB; use a "
-        "smaller size",
-        needed / kGibibyte, allowed / kGibibyte);
-  }
+  HCCLSIM_RETURN_IF_ERROR(CheckMemoryFor(schedule));
+  if (progress != nullptr) progress->StartPhase("moving real bytes", interleavings);
   DataCheck outcome;
   for (; outcome.interleavings < interleavings && outcome.findings.empty();
        ++outcome.interleavings) {
-    Callers callers(resources, outcome.interleavings, outcome);
-    if (!callers.Map()) {
-      return Invalid(
-          "the buffers do not fit in this machine's address space; use fewer ranks or smaller "
-          "buffers");
-    }
+    Callers callers(resources, outcome.interleavings, outcome, progress);
+    HCCLSIM_RETURN_IF_ERROR(callers.Map());
     DataPlane plane(resources, callers, outcome.interleavings);
     for (const SegmentPtr& segment : schedule.segments) plane.Feed(segment);
+    if (progress != nullptr) progress->Advance(1);
     for (StreamId id = 0; id < resources.streams.size() && outcome.findings.empty(); ++id) {
       if (plane.BlockedAt(id) == nullptr) continue;
       outcome.findings.push_back(

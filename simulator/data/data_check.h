@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tasks/finding.h"
+#include "tasks/progress_meter.h"
 #include "tasks/schedule.h"
 
 namespace hcclsim {
@@ -15,7 +16,11 @@ struct DataCheck {
   uint64_t bytes_compared = 0;    // in each; 0 when no call claims a result
 };
 
+inline constexpr uint32_t kDefaultInterleavings = 4;
+
 // Fails when the schedule needs more memory than this machine has.
-absl::StatusOr<DataCheck> CheckOnData(const Schedule& schedule, uint32_t interleavings = 4);
+absl::StatusOr<DataCheck> CheckOnData(const Schedule& schedule,
+                                      uint32_t interleavings = kDefaultInterleavings,
+                                      ProgressMeter* progress = nullptr);
 
 }  // namespace hcclsim

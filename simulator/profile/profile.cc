@@ -76,6 +76,7 @@ class Profile::Store : public RecordSink {
   }
 
   absl::StatusOr<RankProfile> Load(Rank rank) {
+    if (options_.progress != nullptr) options_.progress->Advance(1);
     if (hccl_bytes_.empty()) {
       tracker_.Finish();
       hccl_bytes_.resize(resources_.ranks);

@@ -19,6 +19,7 @@ struct ProfileOptions {
   bool whole_trace = false;  // also keep the other ranks, for WriteTrace
   std::string model_name = "hcclsim";
   const CallNotes* notes = nullptr;
+  ProgressMeter* progress = nullptr;  // advances by one for each rank that is written
 };
 
 class Profile {

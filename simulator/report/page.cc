@@ -37,9 +37,8 @@ void Chart::Add(const std::string& name, Series::Style style, uint64_t bytes, do
                          fmt::format("{:.2f} us{}{}", time_us, note.empty() ? "" : ", ", note)});
 }
 
-absl::Status WritePage(const Page& page, const std::string& path) {
-  return WriteFile(path, [&](Output& out) {
-    out.Print(R"(<!DOCTYPE html>
+void PrintPage(const Page& page, Output& out) {
+  out.Print(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -53,27 +52,32 @@ absl::Status WritePage(const Page& page, const std::string& path) {
 <main></main>
 <div id="tip" hidden></div>
 <script id="data" type="application/json">)",
-              kStyle);
-    out.Print(
-        R"({{"version":1,"title":{},"facts":{},"notes":{},"charts":{},"expenses":{},"findings":{},"heatMap":{},"timeline":{}}})",
-        JsonString(page.title),
-        JsonList(page.facts,
-                 [](const auto& fact) {
-                   return fmt::format("[{},{}]", JsonString(fact.first), JsonString(fact.second));
-                 }),
-        JsonList(page.notes, JsonString),
-        JsonList(page.charts,
-                 [](const Chart& chart) {
-                   return fmt::format(R"({{"title":{},"series":{}}})", JsonString(chart.title),
-                                      JsonList(chart.series, SeriesJson));
-                 }),
-        JsonList(page.expenses_us,
-                 [](const auto& expense) {
-                   return fmt::format("[{},{}]", JsonString(expense.first), expense.second);
-                 }),
-        page.findings, page.heat_map, page.timeline);
-    out.Print("</script>\n<script>{}</script>\n<script>{}</script>\n</body>\n</html>\n", kChartJs,
-              kScript);
+            kStyle);
+  out.Print(
+      R"({{"version":1,"title":{},"facts":{},"notes":{},"charts":{},"expenses":{},"findings":{},"heatMap":{},"timeline":{}}})",
+      JsonString(page.title),
+      JsonList(page.facts,
+               [](const auto& fact) {
+                 return fmt::format("[{},{}]", JsonString(fact.first), JsonString(fact.second));
+               }),
+      JsonList(page.notes, JsonString),
+      JsonList(page.charts,
+               [](const Chart& chart) {
+                 return fmt::format(R"({{"title":{},"series":{}}})", JsonString(chart.title),
+                                    JsonList(chart.series, SeriesJson));
+               }),
+      JsonList(page.expenses_us,
+               [](const auto& expense) {
+                 return fmt::format("[{},{}]", JsonString(expense.first), expense.second);
+               }),
+      page.findings, page.heat_map, page.timeline);
+  out.Print("</script>\n<script>{}</script>\n<script>{}</script>\n</body>\n</html>\n", kChartJs,
+            kScript);
+}
+
+absl::Status WritePage(const Page& page, const std::string& path) {
+  return WriteFile(path, [&](Output& out) {
+    PrintPage(page, out);
     return absl::OkStatus();
   });
 }

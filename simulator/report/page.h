@@ -47,6 +47,7 @@ struct Page {
 };
 
 // One file that needs no network.
+void PrintPage(const Page& page, Output& out);
 absl::Status WritePage(const Page& page, const std::string& path);
 
 // "[a,b]" of what `json_of` makes of each item.

@@ -70,6 +70,7 @@ Chart ChartAround(const RunSubject& run, double time_us) {
                       .options = *run.built_with,
                       .timing = run.timing,
                       .check = false};
+    plan.options.progress = run.progress;
     for (uint64_t size = bytes; size >= 1024; size /= 4) {
       plan.sizes.insert(plan.sizes.begin(), size);
     }
@@ -120,7 +121,8 @@ absl::StatusOr<Page> RunPage(const RunSubject& run) {
   CriticalPath path;
   {
     CriticalPathFinder finder(resources);
-    HCCLSIM_ASSIGN_OR_RETURN(timing, Simulate(run.schedule, run.cluster, {run.timing, {&finder}}));
+    HCCLSIM_ASSIGN_OR_RETURN(
+        timing, Simulate(run.schedule, run.cluster, {run.timing, {&finder}, run.progress}));
     if (timing.finished() && run.complete) path = finder.Find();
   }
   const bool finished = timing.finished() && run.complete;

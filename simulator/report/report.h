@@ -23,6 +23,7 @@ struct RunSubject {
   std::span<const Finding> findings;
   bool checked = false;
   bool complete = true;  // false if some calls have no tasks, and the findings name calls
+  ProgressMeter* progress = nullptr;
 };
 
 // Times the schedule twice: for its critical path, and then for the ranks worth drawing.

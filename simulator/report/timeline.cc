@@ -263,7 +263,8 @@ class Timeline : public Observer {
 
 absl::Status AddTimeline(const RunSubject& run, const CriticalPath& path, Page& page) {
   Timeline timeline(run, path);
-  HCCLSIM_RETURN_IF_ERROR(Simulate(run.schedule, run.cluster, {run.timing, {&timeline}}).status());
+  HCCLSIM_RETURN_IF_ERROR(
+      Simulate(run.schedule, run.cluster, {run.timing, {&timeline}, run.progress}).status());
   timeline.AddTo(page);
   return absl::OkStatus();
 }

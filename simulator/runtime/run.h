@@ -34,7 +34,6 @@ struct ProgramRun {
   CallNotes notes;
   Rank ranks = 0;  // that took part
   std::vector<Finding> findings;
-  size_t reported = 0;  // the last this many findings went to on_failure
   std::string failure;  // of the program itself: a crash, an early exit, or a status other than 0
   std::optional<int> exit_status;
   int interruption = 0;  // the signal that ended the run; all else is then empty

@@ -8,7 +8,7 @@
 #include "hccl/text/csv.h"
 #include "simulator/analysis/measurements.h"
 #include "simulator/analysis/settings.h"
-#include "simulator/cli/study_output.h"
+#include "simulator/output/study_output.h"
 #include "simulator/report/report.h"
 
 namespace hcclsim {
@@ -21,8 +21,8 @@ void TryStudy(std::string_view text) {
   if (!study.ok()) return;
   if (!ReadStudy(StudyJson(*study), warnings).ok()) std::abort();
   Output out;
-  cli::PrintStudyCsv(*study, out);
-  (study->is_search ? cli::PrintSearch : cli::PrintSweep)(*study, out);
+  output::PrintStudyCsv(*study, out);
+  (study->is_search ? output::PrintSearch : output::PrintSweep)(*study, out);
   report::StudyPage(*study);
   if (!study->is_search) return;
   SettingsScript(*study);

@@ -10,7 +10,7 @@
 #include "hccl/collectives/selection.h"
 #include "hccl/text/numbers.h"
 #include "simulator/cli/commands.h"
-#include "simulator/cli/options.h"
+#include "simulator/options/requests.h"
 #include "simulator/profile/profile.h"
 #include "simulator/runtime/server/kernel_file.h"
 #include "simulator/runtime/wire.h"
@@ -24,11 +24,11 @@ void TryFlag(const std::string& flag, const std::string& value) {
   arguments.Set("--op", {"allreduce"});
   arguments.Set("--cluster", {"ideal:2"});
   arguments.Set(flag, {value});
-  cli::ReadCollective(arguments, 2).IgnoreError();
+  options::ReadJobRequest(arguments).IgnoreError();
   // No such file opens, so the command ends once it has read its flags.
   arguments.Set("--with", {""});
   Output out;
-  if (kTune.run(arguments, out).ok()) std::abort();
+  if (RunOnConsole(kTune, arguments, out).ok()) std::abort();
 }
 
 // The input is a message without its leading length.

@@ -83,7 +83,6 @@ class Server {
     }
     machine_.Conclude();
     ProgramRun run = machine_.TakeRun();
-    run.reported = reported_;
     if (status && WIFEXITED(*status)) run.exit_status = WEXITSTATUS(*status);
     if (status && *status != 0) {
       run.failure += fmt::format("{}the program {}", run.failure.empty() ? "" : "; ",

@@ -1,0 +1,14 @@
+// Results as HTML pages that work offline.
+#pragma once
+
+#include "simulator/job/measured.h"
+#include "simulator/job/run.h"
+#include "simulator/report/report.h"
+
+namespace hcclsim::output {
+
+// `result` comes from a request with `keep_schedule`.
+absl::StatusOr<report::Page> PageOf(const job::RunResult& result, ProgressMeter* progress);
+absl::StatusOr<report::Page> PageOf(const job::CompareResult& result);
+
+}  // namespace hcclsim::output
