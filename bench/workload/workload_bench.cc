@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "hccl/workload/build.h"
-#include "simulator/analysis/windowed_check.h"
+#include "simulator/check/checker.h"
 #include "simulator/profile/profile.h"
 
 namespace hcclsim {
@@ -43,7 +43,7 @@ void AddCost(const Cluster& cluster, uint64_t calls, bool check, Cost& cost,
   const double start = Now();
   const std::unique_ptr<WorkloadBuild> build = AllReduces(cluster, calls);
   Engine engine(build->resources(), cluster);
-  WindowedChecker checker(build->resources(), cluster);
+  Checker checker(build->resources(), cluster);
   TaskCounts counts;
   const auto findings = build->MakeSegments([&](const SegmentPtr& segment) {
     counts.Add(build->resources(), *segment);

@@ -1,8 +1,10 @@
 #include "hccl/workload/build.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "hccl/workload/call_queue.h"
 #include "hccl/workload/matching.h"
@@ -48,35 +50,36 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     }
     buckets_ = internal::FillBuckets(workload_);
     PrepareStreams();
-    uint64_t tasks = 0;
-    const auto end_segment = [&] {
-      issued_ = 0;
-      SegmentPtr segment = writer_.TakeSegment();
-      tasks += segment->tasks.size();
-      HCCLSIM_RETURN_IF_ERROR(internal::CheckTasksMade(tasks, max_tasks));
-      take(std::move(segment));
-      return absl::OkStatus();
-    };
+    take_ = &take;
+    max_tasks_ = max_tasks;
     CallQueue queue(workload_.comms(), *this);
     absl::Status status;
-    Walk([&](const QueuedCall& call) { queue.Submit(call); },
-         [&] {
-           status = queue.Advance();
-           if (status.ok() && issued_ >= kRankCallsInSegment && open_batches_ == 0) {
-             status = end_segment();
-           }
-           return status.ok();
-         });
+    Walk(
+        [&](const QueuedCall& call) {
+          if (!std::holds_alternative<StreamWait>(EntryOf(call).action)) queue.Submit(call);
+        },
+        [&] {
+          status = queue.Advance();
+          if (status.ok()) status = EndSegmentIfFull();
+          return status.ok();
+        });
     HCCLSIM_RETURN_IF_ERROR(status);
-    HCCLSIM_RETURN_IF_ERROR(end_segment());
+    HCCLSIM_RETURN_IF_ERROR(EndSegment());
     const std::optional<Finding> stuck = queue.Stuck();
     return stuck ? std::vector{*stuck} : std::vector<Finding>();
   }
 
  private:
+  // One half of a StreamWait: the record on one stream, or the wait on the other.
+  struct EventStep {
+    uint64_t work_before = 0;  // on its stream
+    Task task;
+  };
   struct Lane {
-    Thread thread = 0;
-    uint64_t work_left = 0;
+    Thread thread = kNoId;
+    uint64_t work = 0;  // calls, compute steps and marks
+    uint64_t issued = 0;
+    std::deque<EventStep> event_steps;
   };
   struct Member {
     Address input = 0;
@@ -85,13 +88,26 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     bool changes_stream = false;
     EventId latest_end = kNoId;
     // While a batch is open.
-    Task batch;
+    std::optional<Task> batch;  // its begin, once it has a transfer
     std::vector<Thread> workers;
     absl::flat_hash_map<std::pair<bool, Rank>, Thread> worker_of;
   };
   // QueuedCall::tag holds the entry's index, and then the event that the work waits for or records.
   const Entry& EntryOf(const QueuedCall& call) const { return workload_.entries()[call.tag[0]]; }
   static EventId EventOf(const QueuedCall& call) { return static_cast<EventId>(call.tag[1]); }
+
+  absl::Status EndSegment() {
+    issued_ = 0;
+    SegmentPtr segment = writer_.TakeSegment();
+    tasks_ += segment->tasks.size();
+    HCCLSIM_RETURN_IF_ERROR(internal::CheckTasksMade(tasks_, max_tasks_));
+    (*take_)(std::move(segment));
+    return absl::OkStatus();
+  }
+
+  absl::Status EndSegmentIfFull() {
+    return issued_ >= kRankCallsInSegment && open_batches_ == 0 ? EndSegment() : absl::OkStatus();
+  }
 
   bool HasHost() const {
     return workload_.settings().launch > 0 ||
@@ -147,36 +163,66 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   }
 
   // A host never waits for its device, so all of its steps go into the first segment.
+  void AppendHostStep(const QueuedCall& work, StreamId& host) {
+    const Entry& entry = EntryOf(work);
+    if (host == kNoId) {
+      host = writer_.AddStream(work.rank, kHostStream, StreamRole::kHost);
+      writer_.Close(host);
+    }
+    const bool launches = EventOf(work) != kNoId;
+    const Activity step =
+        launches ? Activity{"launch", entry.placement.launch.value_or(workload_.settings().launch)}
+                 : Activity{entry.placement.name, std::get<Compute>(entry.action).time};
+    writer_.Append(host, writer_.ActivityTask(Kind::kCompute, step));
+    if (launches)
+      writer_.Append(host, ScheduleWriter::EventTask(Kind::kEventRecord, EventOf(work)));
+  }
+
   void PrepareStreams() {
     std::vector<StreamId> hosts(workload_.ranks(), kNoId);
-    Walk(
-        [&](const QueuedCall& work) {
-          const Entry& entry = EntryOf(work);
-          const bool has_event = EventOf(work) != kNoId;
-          if (has_event && EventOf(work) == resources().events) writer_.AddEvent();
-          if (work.stream == kHostStream ||
-              (has_event && !std::holds_alternative<StreamWait>(entry.action))) {
-            StreamId& host = hosts[work.rank];
-            if (host == kNoId) {
-              writer_.Close(host = writer_.AddStream(work.rank, kHostStream, StreamRole::kHost));
-            }
-            const Activity step =
-                has_event ? Activity{"launch",
-                                     entry.placement.launch.value_or(workload_.settings().launch)}
-                          : Activity{entry.placement.name, std::get<Compute>(entry.action).time};
-            writer_.Append(host, writer_.ActivityTask(Kind::kCompute, step));
-            if (!has_event) return;
-            writer_.Append(host, ScheduleWriter::EventTask(Kind::kEventRecord, EventOf(work)));
-          }
-          if (Lane& lane = lanes_[{work.rank, work.stream}]; lane.work_left++ == 0) {
-            lane.thread = builder_.UserThread(work.rank, work.stream);
-          }
-          if (work.call == nullptr) return;
-          Member& member = members_[{work.comm, work.rank}];
-          member.changes_stream |=
-              std::exchange(member.stream, work.stream).value_or(work.stream) != work.stream;
-        },
-        [] { return true; });
+    std::vector<std::pair<Rank, uint32_t>> in_order_of_use;
+    const auto prepare = [&](const QueuedCall& work) {
+      const Entry& entry = EntryOf(work);
+      const bool has_event = EventOf(work) != kNoId;
+      const bool is_wait = std::holds_alternative<StreamWait>(entry.action);
+      if (has_event && EventOf(work) == resources().events) writer_.AddEvent();
+      if (work.stream == kHostStream || (has_event && !is_wait)) {
+        AppendHostStep(work, hosts[work.rank]);
+      }
+      if (work.stream == kHostStream) return;
+      Lane& lane = lanes_[{work.rank, work.stream}];
+      if (lane.thread == kNoId) {
+        lane.thread = builder_.UserThread(work.rank, work.stream);
+        in_order_of_use.emplace_back(work.rank, work.stream);
+      }
+      if (is_wait) {
+        const Kind kind =
+            work.stream == entry.placement.stream ? Kind::kEventWait : Kind::kEventRecord;
+        return lane.event_steps.push_back(
+            {lane.work, ScheduleWriter::EventTask(kind, EventOf(work))});
+      }
+      ++lane.work;
+      if (work.call == nullptr) return;
+      Member& member = members_[{work.comm, work.rank}];
+      member.changes_stream |=
+          std::exchange(member.stream, work.stream).value_or(work.stream) != work.stream;
+    };
+    Walk(prepare, [] { return true; });
+    for (const auto& place : in_order_of_use) AppendEventSteps(lanes_.at(place));
+  }
+
+  // These follow the stream's work at once, however much later the workload lists them. The engine
+  // can pass a stream that waits, but holds every later segment for one that has run out of tasks.
+  void AppendEventSteps(Lane& lane) {
+    for (; !lane.event_steps.empty() && lane.event_steps.front().work_before == lane.issued;
+         lane.event_steps.pop_front()) {
+      const Task task = lane.event_steps.front().task;
+      writer_.Append(lane.thread, task);
+      if (half_appended_.insert(task.operand).second) continue;
+      half_appended_.erase(task.operand);
+      writer_.CloseEvent(task.operand);
+    }
+    if (lane.issued == lane.work) writer_.Close(lane.thread);
   }
 
   Thread ThreadOf(const QueuedCall& work) const {
@@ -195,28 +241,27 @@ class Lowering final : public WorkloadBuild, CallIssuer {
       if (std::exchange(member.stream, work.stream) != work.stream) wait(member.latest_end);
     }
     wait(EventOf(work));
+    if (EventOf(work) != kNoId) writer_.CloseEvent(EventOf(work));
   }
 
   void After(const QueuedCall& work) {
     Lane& lane = lanes_[{work.rank, work.stream}];
     if (Member* member = work.call != nullptr ? &members_[{work.comm, work.rank}] : nullptr;
         member != nullptr && member->changes_stream) {
+      if (member->latest_end != kNoId) writer_.CloseEvent(member->latest_end);
       member->latest_end = writer_.AddEvent();
       writer_.Append(lane.thread,
                      ScheduleWriter::EventTask(Kind::kEventRecord, member->latest_end));
     }
-    if (--lane.work_left == 0) writer_.Close(lane.thread);
+    ++lane.issued;
+    AppendEventSteps(lane);
     ++issued_;
   }
 
   void IssueLocal(const QueuedCall& work) override {
     if (work.stream == kHostStream) return;
     const auto& [action, placement] = EntryOf(work);
-    if (std::holds_alternative<StreamWait>(action) && work.stream != placement.stream) {
-      writer_.Append(ThreadOf(work), ScheduleWriter::EventTask(Kind::kEventRecord, EventOf(work)));
-    } else {
-      Before(work);
-    }
+    Before(work);
     if (const auto* compute = std::get_if<Compute>(&action)) {
       writer_.Append(
           ThreadOf(work),
@@ -276,6 +321,7 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   }
 
   absl::Status IssueCollective(std::span<const QueuedCall> by_position) override {
+    HCCLSIM_RETURN_IF_ERROR(EndSegmentIfFull());
     const auto ranks = static_cast<Rank>(by_position.size());
     std::vector<const RankCall*> calls;
     for (const QueuedCall& member : by_position) calls.push_back(member.call);
@@ -329,10 +375,16 @@ class Lowering final : public WorkloadBuild, CallIssuer {
             fmt::format("{}_{}", transfer.receives ? "recv_from" : "send_to", transfer.peer));
       }
     }
+  }
+
+  // No segment ends within a batch, so a batch that only waits for its peers has not begun yet.
+  void BeginBatch(const QueuedCall& call) {
+    Member& member = members_[{call.comm, call.rank}];
+    if (call.call->transfers.size() == 1 || member.batch) return;
     member.batch = writer_.CallTask(Kind::kCallBegin,
                                     {.comm = CommOf(call.comm, {call.rank}), .algorithm = "batch"});
     writer_.SetMode(options_.build.mode.value_or(ExpansionMode::kHost));
-    writer_.Append(ThreadOf(call), member.batch);
+    writer_.Append(ThreadOf(call), *member.batch);
     ++calls_begun_[ThreadOf(call)];
     builder_.Fork(ThreadOf(call), member.workers);
     ++open_batches_;
@@ -343,7 +395,9 @@ class Lowering final : public WorkloadBuild, CallIssuer {
       Member& member = members_[{call.comm, call.rank}];
       builder_.Join(ThreadOf(call), std::exchange(member.workers, {}));
       member.worker_of.clear();
-      writer_.Append(ThreadOf(call), {.kind = Kind::kCallEnd, .operand = member.batch.operand});
+      writer_.Append(ThreadOf(call),
+                     {.kind = Kind::kCallEnd, .operand = member.batch.value().operand});
+      member.batch.reset();
       --open_batches_;
     }
     After(call);
@@ -361,6 +415,9 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   }
 
   absl::Status IssueTransfer(Side sender, Side receiver) override {
+    HCCLSIM_RETURN_IF_ERROR(EndSegmentIfFull());
+    BeginBatch(sender.call);
+    BeginBatch(receiver.call);
     const PeerTransfer& sent = sender.call.call->transfers[sender.transfer];
     Invocation call = {
         CommOf(sender.call.comm, {sender.call.rank, receiver.call.rank}),
@@ -391,6 +448,10 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   absl::flat_hash_map<Thread, uint64_t> calls_begun_;
   CallNotes notes_;
   std::vector<std::string> algorithms_;
+  absl::flat_hash_set<EventId> half_appended_;  // events of which one EventStep is still to come
+  const std::function<void(SegmentPtr)>* take_ = nullptr;
+  uint64_t max_tasks_ = 0;
+  uint64_t tasks_ = 0;
   uint64_t issued_ = 0;  // since the last segment
   uint64_t open_batches_ = 0;
 };

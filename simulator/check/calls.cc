@@ -61,18 +61,18 @@ Calls::Meeting& Calls::Enter(const Call& call, TaskNumber task) {
   const uint64_t ordinal = state.calls_made[call.position]++;
   if (ordinal - state.oldest == state.meetings.size()) {
     state.meetings.push_back(
-        {&call, task,
+        {call.claim, RankOf(call), task,
          call.claim != nullptr ? values_.AddCall(call.claim, call.comm, ranks) : kNoId});
   }
   Meeting& meeting = state.meetings[ordinal - state.oldest];
-  const std::string_view subject = Disagreement(meeting.first->claim.get(), call.claim.get());
+  const std::string_view subject = Disagreement(meeting.first_claim.get(), call.claim.get());
   if (subject.empty()) return meeting;
   log_.Add(FindingKind::kMismatch, std::string(subject), RankOf(call), [&] {
     return Fault{
         fmt::format(
             "ranks {} and {} disagree on the {} of call {} of communicator {}: {}, against {}",
-            RankOf(*meeting.first), RankOf(call), subject, ordinal, Quoted(comm.name),
-            ClaimText(meeting.first->claim.get()), ClaimText(call.claim.get())),
+            meeting.first_rank, RankOf(call), subject, ordinal, Quoted(comm.name),
+            ClaimText(meeting.first_claim.get()), ClaimText(call.claim.get())),
         {{meeting.first_task}, {task}}};
   });
   return meeting;
@@ -99,6 +99,21 @@ void Calls::ReportAbsentRanks() {
   }
 }
 
+void Calls::ForEachNode(NodeVisitor visit) {
+  for (auto& [stream, calls] : open_) {
+    for (OpenCall& open : calls) visit(open.begin);
+  }
+  for (CommState& comm : comms_) {
+    for (Meeting& meeting : comm.meetings) meeting.outputs.ForEachNode(visit);
+  }
+}
+
+void Calls::ForEachTask(TaskVisitor visit) {
+  for (CommState& comm : comms_) {
+    for (Meeting& meeting : comm.meetings) visit(meeting.first_task);
+  }
+}
+
 // The caller counts as writing the range, which keeps its value.
 void Calls::Touch(Range range, Node node) {
   const Range storage = StorageWithin(resources_, range);
@@ -110,10 +125,10 @@ void Calls::Touch(Range range, Node node) {
 void Calls::Begin(StreamId stream, const Call& call, TaskNumber task, Node node) {
   Meeting& meeting = Enter(call, task);
   auto& open = open_[stream];
-  const bool agreed = Disagreement(meeting.first->claim.get(), call.claim.get()).empty();
+  const bool agreed = Disagreement(meeting.first_claim.get(), call.claim.get()).empty();
   const bool proved =
       call.claim != nullptr && agreed && std::ranges::none_of(open, &OpenCall::proved);
-  open.push_back({&call, &meeting, node, proved});
+  open.push_back({call, &meeting, node, proved});
   if (call.claim != nullptr && call.claim->deterministic) ++fixed_order_calls_[RankOf(call)];
   if (!proved) {
     Touch(call.output, node);
@@ -137,9 +152,9 @@ void Calls::Begin(StreamId stream, const Call& call, TaskNumber task, Node node)
 void Calls::End(StreamId stream, Node node) {
   auto& calls = open_[stream];
   if (calls.empty()) return;
-  const OpenCall open = calls.back();
+  const OpenCall open = std::move(calls.back());
   calls.pop_back();
-  const Call& call = *open.call;
+  const Call& call = open.call;
   if (open.proved) CheckResult(open, node);
   Touch(call.output, node);
   Touch(call.input, node);
@@ -154,7 +169,7 @@ void Calls::End(StreamId stream, Node node) {
 }
 
 void Calls::CheckResult(const OpenCall& open, Node end) {
-  const Call& call = *open.call;
+  const Call& call = open.call;
   const CallId id = open.meeting->values;
   reported_at_this_end_.clear();
   uint64_t checked = 0;
@@ -195,7 +210,7 @@ void Calls::CheckResult(const OpenCall& open, Node end) {
 
 // A gap in the output holds what it held when the call began: input where the two share memory.
 void Calls::CheckUntouched(const OpenCall& open, Extent gap, Node end) {
-  const Call& call = *open.call;
+  const Call& call = open.call;
   const Range storage = StorageWithin(resources_, {call.output.address + gap.offset, gap.bytes});
   if (storage.bytes == 0) return;
   const Range input = StorageWithin(resources_, call.input);
@@ -241,7 +256,7 @@ void Calls::CheckDemand(const OpenCall& open, const Demand& demand, Node end) {
 }
 
 void Calls::CompareTrees(const OpenCall& open, const Piece& piece, Node end) {
-  const Call& call = *open.call;
+  const Call& call = open.call;
   const Collective& claim = *call.claim;
   if (claim.op != OpType::kAllReduce || !OrderMatters(claim.dtype, claim.reduce)) return;
   const Rank rank = RankOf(call);
@@ -279,11 +294,11 @@ void Calls::ReportValue(const OpenCall& open, const Demand& demand, Value held, 
   const std::string likeness = fmt::format("{} {} {} {} {}", NameOf(demand.kind), demand.untouched,
                                            never_written, stale, std::min(held.form, kFirstTree));
   if (!reported_at_this_end_.insert(likeness).second) return;
-  log_.Add(demand.kind, likeness, RankOf(*open.call), [&] {
+  log_.Add(demand.kind, likeness, RankOf(open.call), [&] {
     const bool in_input = demand.kind == FindingKind::kInputClobbered;
-    const uint64_t element = SizeOf(open.call->claim->dtype);
+    const uint64_t element = SizeOf(open.call.claim->dtype);
     const uint64_t offset =
-        demand.range.address - (in_input ? open.call->input : open.call->output).address;
+        demand.range.address - (in_input ? open.call.input : open.call.output).address;
     const uint64_t first = offset / element;
     const uint64_t last = (offset + demand.range.bytes - 1) / element;
     const std::string place =

@@ -22,12 +22,13 @@ class Calls {
         deterministic_(deterministic),
         fixed_order_calls_(resources.ranks) {}
 
-  // `call` must stay alive until its End.
   void Begin(StreamId stream, const Call& call, TaskNumber task, Node node);
   void End(StreamId stream, Node node);
   // For a call that its stream never reaches, which can still disagree with the others.
   void Announce(const Call& call, TaskNumber task) { Enter(call, task); }
   void ReportAbsentRanks();
+  void ForEachNode(NodeVisitor visit);
+  void ForEachTask(TaskVisitor visit);
 
   // Whether an open order of reduction is an error on this rank now.
   bool DemandsFixedOrder(Rank rank) const { return deterministic_ || fixed_order_calls_[rank] > 0; }
@@ -35,7 +36,8 @@ class Calls {
  private:
   // The k-th calls of a communicator's members.
   struct Meeting {
-    const Call* first = nullptr;
+    std::shared_ptr<const Collective> first_claim;
+    Rank first_rank = 0;
     TaskNumber first_task = 0;
     CallId values = kNoId;
     Rank ended = 0;
@@ -47,7 +49,7 @@ class Calls {
     uint64_t oldest = 0;
   };
   struct OpenCall {
-    const Call* call = nullptr;
+    Call call;
     Meeting* meeting = nullptr;
     Node begin = kNoNode;
     bool proved = false;  // it has a claim, and stands in no other call that has one

@@ -15,14 +15,23 @@
 #include "tasks/schedule.h"
 
 namespace hcclsim {
+namespace check {
+class Walk;
+}  // namespace check
 
 struct CheckOptions {
   bool deterministic = false;  // unordered_reduce is an error, whatever the calls claim
   // Check() starts a phase on it. A Checker only lets it interrupt, since it knows no total.
   ProgressMeter* progress = nullptr;
+  // Between segments, and no sooner than after this many tasks, the checker drops what can no
+  // longer take part in a finding. With 0 it does so after every segment. The verdict is the same
+  // for all.
+  uint64_t forget_every = 1 << 20;
 };
 
-// Checks a schedule that arrives in segments. How it is cut does not change the verdict.
+// Checks a schedule that arrives in segments. How it is cut does not change the verdict. It lets go
+// of the segments that have run, so its memory does not grow with their number, provided that they
+// close their events.
 class Checker {
  public:
   // `resources` must outlive the checker, and may grow between segments.
@@ -38,8 +47,7 @@ class Checker {
   std::string Drawing() const;
 
  private:
-  class Walk;
-  std::unique_ptr<Walk> walk_;
+  std::unique_ptr<check::Walk> walk_;
 };
 
 std::vector<Finding> Check(const Schedule& schedule, const Cluster& cluster,

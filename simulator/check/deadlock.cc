@@ -92,6 +92,7 @@ std::optional<Suspect> SilentRank(const FedTask& wait, const SignalKey& key,
                                  "its last record, which an earlier wait takes or which is lost"}};
                           }
                         });
+                        if (task.excerpted) return;
                         if (DataPeer(resources, task) == rank) {
                           unannounced[stream.rank] = task.number;
                         }

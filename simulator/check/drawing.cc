@@ -7,8 +7,6 @@
 namespace hcclsim::check {
 namespace {
 
-constexpr ptrdiff_t kNeighbours = 4;
-
 // A DOT string, broken into left-aligned lines of about `width` letters.
 std::string Label(std::string_view text, size_t width) {
   std::string label = "\"";
@@ -32,6 +30,7 @@ std::string DrawStream(StreamId id, const std::set<TaskNumber>& shown,
   std::string dot = fmt::format("  subgraph cluster_{} {{\n    label=\"rank {} stream {}\";\n", id,
                                 stream.rank, stream.number);
   std::optional<TaskNumber> previous;
+  uint64_t previous_index = 0;
   bool skipped = false;
   for (const FedTask& task : history.TasksOf(id)) {
     if (!shown.contains(task.number)) {
@@ -48,9 +47,10 @@ std::string DrawStream(StreamId id, const std::set<TaskNumber>& shown,
         mark != marked.end() ? ", color=red, penwidth=2, style=filled, fillcolor=mistyrose" : "");
     if (previous) {
       dot += fmt::format("    t{} -> t{} [weight=10{}];\n", *previous, task.number,
-                         skipped ? ", style=dotted" : "");
+                         skipped || place.index > previous_index + 1 ? ", style=dotted" : "");
     }
     previous = task.number;
+    previous_index = place.index;
     skipped = false;
   }
   return dot + "  }\n";
@@ -65,8 +65,8 @@ std::string DrawAround(std::span<const Mention> tasks, const Finding* finding,
     const std::vector<FedTask> stream = history.TasksOf(history.Find(mention).stream);
     const ptrdiff_t place =
         std::ranges::find(stream, mention.task, &FedTask::number) - stream.begin();
-    for (ptrdiff_t index = std::max<ptrdiff_t>(0, place - kNeighbours);
-         index <= place + kNeighbours && index < std::ssize(stream); ++index) {
+    for (ptrdiff_t index = std::max<ptrdiff_t>(0, place - kNeighboursDrawn);
+         index <= place + kNeighboursDrawn && index < std::ssize(stream); ++index) {
       near.insert(stream[static_cast<size_t>(index)].number);
     }
   }

@@ -5,6 +5,8 @@
 
 namespace hcclsim::check {
 
+inline constexpr uint32_t kNeighboursDrawn = 4;  // on each side
+
 // Shows `tasks` in red, their neighbours in their streams, and the signals to and from all those.
 std::string DrawAround(std::span<const Mention> tasks, const Finding* finding,
                        const History& history, const OrderGraph& graph);

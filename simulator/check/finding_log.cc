@@ -15,6 +15,12 @@ void FindingLog::Add(FindingKind kind, std::string likeness, Rank rank,
   entries_[index->second].ranks.insert(rank);
 }
 
+void FindingLog::ForEachTask(TaskVisitor visit) {
+  for (Entry& entry : entries_) {
+    for (Mention& mention : entry.fault.tasks) visit(mention.task);
+  }
+}
+
 bool FindingLog::IsSymptom(FindingKind kind) const {
   if (kind == kUnconsumedSignal) return Has(kDeadlock);
   // Once a signal can be lost, which record a wait takes is not fixed, so neither is any ordering.

@@ -21,6 +21,7 @@ class FindingLog {
   // Faults of one kind and `likeness` are one finding. Only the first is asked to describe itself.
   void Add(FindingKind kind, std::string likeness, Rank rank, absl::FunctionRef<Fault()> describe);
   bool Has(FindingKind kind) const { return counts_[static_cast<size_t>(kind)] > 0; }
+  void ForEachTask(TaskVisitor visit);
 
   // Drops what an earlier stage makes meaningless.
   std::vector<Finding> Finish();

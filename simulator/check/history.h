@@ -1,5 +1,5 @@
-// Every task that was fed, by one number each, so that the checker's tables stay small and a
-// finding can still name its tasks. Look-ups are slow; they serve findings only.
+// The tasks that were fed and are not forgotten, by one number each, so that the checker's tables
+// stay small and a finding can still name its tasks. Look-ups are slow; they serve findings only.
 #pragma once
 
 #include <absl/container/inlined_vector.h>
@@ -8,12 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "simulator/check/renumbering.h"
 #include "tasks/finding.h"
 #include "tasks/schedule.h"
 
 namespace hcclsim::check {
 
 using TaskNumber = uint32_t;
+using TaskVisitor = absl::FunctionRef<void(TaskNumber&)>;
 
 // A task, or one request of a doorbell, with its part in a finding.
 struct Mention {
@@ -27,6 +29,7 @@ struct FedTask {
   StreamId stream = 0;
   const Segment* segment = nullptr;
   Task task;
+  bool excerpted = false;  // the tasks around it may be forgotten
 };
 
 enum class Use : uint8_t { kRead, kWrite, kReduce };
@@ -45,7 +48,10 @@ class History {
 
   // Gives the number of the segment's first task.
   TaskNumber Add(SegmentPtr segment);
+  // A segment whose tasks are all kept stays at its address. Any other is let go.
+  void Forget(const Renumbering& tasks);
 
+  TaskNumber size() const { return tasks_; }
   const Resources& resources() const { return resources_; }
   // The task or request, and its stream.
   FedTask Find(const Mention& mention) const;
@@ -62,6 +68,8 @@ class History {
   struct Feed {
     TaskNumber first = 0;
     SegmentPtr segment;
+    std::vector<uint64_t> descriptors_before;  // for each run, in its stream
+    bool excerpt = false;                      // it holds copies of single tasks
   };
 
   const Feed& FeedOf(TaskNumber task) const;
@@ -69,6 +77,7 @@ class History {
   const Resources& resources_;
   std::vector<Feed> feeds_;
   TaskNumber tasks_ = 0;
+  std::vector<uint64_t> descriptors_;  // fed to each stream
 };
 
 }  // namespace hcclsim::check

@@ -176,4 +176,61 @@ Node Memory::LastWriter(Address address) {
   return Newest(cell.sort.use == Use::kRead ? cell.previous : cell.current);
 }
 
+size_t Memory::cells() const {
+  size_t cells = 0;
+  for (const BufferState& buffer : buffers_) cells += buffer.cells.size();
+  return cells;
+}
+
+template <typename Visit>
+void Memory::ForAllCells(Visit visit) {
+  for (BufferState& buffer : buffers_) {
+    for (auto& [offset, cell] : buffer.cells) visit(cell);
+  }
+}
+
+void Memory::DropUnusedGroups() {
+  std::vector<bool> used(members_.size());
+  ForAllCells([&](const Cell& cell) {
+    for (Group group : {cell.previous, cell.current}) {
+      for (; group >= kList && !used[group - kList]; group = members_[group - kList].rest) {
+        used[group - kList] = true;
+      }
+    }
+  });
+  const Renumbering members(used);
+  const auto renumber = [&](Group& group) {
+    if (group >= kList) group = kList + members[group - kList];
+  };
+  for (uint32_t index = 0; index < used.size(); ++index) {
+    if (!used[index]) continue;
+    renumber(members_[index].rest);
+    members_[members[index]] = members_[index];
+  }
+  members_.resize(members.kept());
+  ForAllCells([&](Cell& cell) {
+    renumber(cell.previous);
+    renumber(cell.current);
+  });
+  last_proved_ = {};
+}
+
+void Memory::ForEachNode(NodeVisitor visit) {
+  ForAllCells([&](Cell& cell) {
+    if (cell.previous < kList) visit(cell.previous);
+    if (cell.current < kList) visit(cell.current);
+    if (IsSpoilt(cell.at_zero.form)) visit(cell.at_zero.call);
+  });
+  for (Member& member : members_) {
+    Node node = member.node;
+    visit(node);
+    member.node = node & (kList - 1);
+    if (member.rest < kList) visit(member.rest);
+  }
+}
+
+void Memory::ForEachValue(ValueVisitor visit) {
+  ForAllCells([&](const Cell& cell) { visit(cell.at_zero); });
+}
+
 }  // namespace hcclsim::check

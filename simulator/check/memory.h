@@ -58,6 +58,11 @@ class Memory {
   void Peek(Range range, Pieces& pieces);
   Node LastWriter(Address address);
 
+  size_t cells() const;
+  void DropUnusedGroups();
+  void ForEachNode(NodeVisitor visit);
+  void ForEachValue(ValueVisitor visit);
+
  private:
   static constexpr Group kList = 1U << 31;
   struct Member {
@@ -77,6 +82,8 @@ class Memory {
   // Splits cells at both ends of `range` and calls visit(cell, offset, bytes) for each inside it.
   template <typename Visit>
   void ForEachCell(Range range, Visit visit);
+  template <typename Visit>
+  void ForAllCells(Visit visit);
   Node Newest(Group group) const;
   Group With(Group group, Node node);
   bool RequireAfter(Group group, Node node, Address address);

@@ -12,6 +12,11 @@ constexpr uint64_t kFreeSteps = 128;
 constexpr uint64_t kCreditForEachNode = 4;
 constexpr uint64_t kFirstCredit = 1 << 14;
 
+// The nodes after a distant one are out of cache, and the backward half often comes to its lane
+// alone. So that half then takes some steps first.
+constexpr Node kDistant = 1 << 16;
+constexpr size_t kHeadStart = 16;
+
 constexpr size_t kLanesInBatch = 64;
 // For each lane of a batch, its latest node that is known to be before.
 using Clock = std::array<Node, kLanesInBatch>;
@@ -64,6 +69,11 @@ Node OrderGraph::AddWait(Lane lane, TaskNumber task, Node signal) {
     further_waits_[signal].push_back(node);
   }
   return node;
+}
+
+uint32_t OrderGraph::RequestOf(Node node) const {
+  const Request* request = std::ranges::lower_bound(requests_, node, {}, &Request::node);
+  return request != requests_.end() && request->node == node ? request->index : kNoId;
 }
 
 Node OrderGraph::TransferBehind(Node node) const {
@@ -155,27 +165,33 @@ bool OrderGraph::StepBackward(Cursor cursor, Node earlier) {
 // The halves take turns, one edge each. A fork or a join is wide from one side only, so the other
 // side crosses it in a step.
 Answer OrderGraph::Search(Node earlier, Node later) {
-  const Node last_heard = SignalOf(nodes_[later].wait_before);
+  // Another lane reaches a node only through the waits before it.
+  if (nodes_[later].type != Type::kWait) later = nodes_[later].wait_before;
+  if (later < earlier) return Answer::kNo;
+  const Node last_heard = nodes_[later].link;
   if (last_heard >= earlier && LaneOf(last_heard) == LaneOf(earlier)) return Answer::kYes;
 
-  // A move asks about each stretch of its bytes, and their writers mostly signal the same streams.
+  // The moves after one wait ask about many stretches of bytes, which the same few lanes wrote.
   if (std::exchange(searched_from_, later) == later &&
       (FoundBefore(earlier, later) || FoundBefore(nodes_[SignalFrom(earlier)].link, later))) {
     return Answer::kYes;
   }
 
   const uint64_t most_steps =
-      kFreeSteps + kFirstCredit + kCreditForEachNode * size() - steps_on_credit_;
+      kFreeSteps + kFirstCredit + kCreditForEachNode * (forgotten_ + size()) - steps_on_credit_;
   if (ReachForward(earlier, later)) return Answer::kYes;
   ReachBackward(later, earlier);
   Answer answer = Answer::kNo;
+  const size_t head_start = later - earlier > kDistant ? kHeadStart : 0;
   size_t step = 0;
-  for (; answer == Answer::kNo && step < forward_.size() && step < backward_.size(); ++step) {
+  for (size_t forth = 0;
+       answer == Answer::kNo && forth < forward_.size() && step < backward_.size(); ++step) {
     if (step == most_steps) {
       answer = Answer::kUnknown;
       break;
     }
-    if (StepBackward(backward_[step], earlier) || StepForward(forward_[step], later)) {
+    if (StepBackward(backward_[step], earlier) ||
+        (step >= head_start && StepForward(forward_[forth++], later))) {
       answer = Answer::kYes;
     }
   }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "simulator/check/history.h"
+#include "simulator/check/progress.h"
 #include "tasks/arena.h"
 
 namespace hcclsim::check {
@@ -20,6 +21,7 @@ namespace hcclsim::check {
 using Lane = uint32_t;
 using Node = uint32_t;  // below 2^31
 inline constexpr Node kNoNode = 0;
+using NodeVisitor = absl::FunctionRef<void(Node&)>;
 
 enum class Answer : uint8_t { kNo, kYes, kUnknown };
 
@@ -39,6 +41,8 @@ class OrderGraph {
   }
   Node AddSignal(Lane lane, TaskNumber task);
   Node AddWait(Lane lane, TaskNumber task, Node signal);
+  // The node that is added next is this request of its doorbell.
+  void NextIsRequest(uint32_t index) { requests_.push_back({size(), index}); }
   // Notes that `move` reads what `writer`, which is known to be before it, wrote. Transfers that
   // pass data on form a chain, whose members are ordered without a search however long it is.
   void FollowData(Node writer, Node move);
@@ -57,16 +61,30 @@ class OrderGraph {
   // The moves that are before none of `ends`.
   std::vector<Node> MovesNotBefore(std::span<const Node> ends) const;
 
+  // The waits by which other lanes reach the nodes that are still to come, given the signals that
+  // those may wait for.
+  std::vector<Node> Frontier(std::span<const Node> open_signals) const;
+  // Drops nodes. It keeps the `named` ones, which must include the open signals, and the moves that
+  // are before none of `ends`; later calls of MovesNotBefore give no other move of today. Whether a
+  // kept node is before a lane's latest node, or before one that is added later, does not change.
+  // Between two other kept nodes an order may be lost.
+  Renumbering Forget(std::vector<bool> named, std::span<const Node> frontier,
+                     std::span<const Node> ends, Progress& progress);
+  void ForEachTask(TaskVisitor visit);
+
+  size_t lanes() const { return lanes_.size(); }
   Node size() const { return static_cast<Node>(nodes_.size()); }
   Lane LaneOf(Node node) const { return nodes_[node].lane; }
   Rank RankOf(Node node) const { return lanes_[LaneOf(node)].rank; }
   Node WaitBefore(Node node) const { return nodes_[node].wait_before; }
   Node Latest(Lane lane) const { return lanes_[lane].latest; }
   Node LatestWait(Lane lane) const { return lanes_[lane].latest_wait; }
+  Node LatestSignal(Lane lane) const { return lanes_[lane].latest_signal; }
   Node SignalOf(Node node) const {
     return nodes_[node].type == Type::kWait ? nodes_[node].link : kNoNode;
   }
   TaskNumber TaskOf(Node node) const { return tasks_[node]; }
+  uint32_t RequestOf(Node node) const;  // kNoId if it is none
 
  private:
   enum class Type : uint32_t {
@@ -94,6 +112,10 @@ class OrderGraph {
     Node latest_wait = kNoNode;
     Node first_signal = kNoNode;
     Node latest_signal = kNoNode;
+  };
+  struct Request {
+    Node node = kNoNode;
+    uint32_t index = 0;
   };
   // How far the two halves of the search have come in a lane.
   struct Reach {
@@ -126,9 +148,12 @@ class OrderGraph {
   bool StepBackward(Cursor cursor, Node earlier);
   void SettleBatch(std::span<const OrderQuestion> questions, std::vector<size_t> batch,
                    absl::FunctionRef<void(size_t)> unordered) const;
+  void MarkNeededWaits(std::span<const Node> frontier, std::vector<bool>& needed) const;
+  void Rebuild(const Renumbering& nodes, std::span<const Node> open_moves);
 
   Arena<Entry> nodes_;
   Arena<TaskNumber> tasks_;
+  Arena<Request> requests_;
   Arena<LaneEnds> lanes_;
   absl::flat_hash_map<Node, std::vector<Node>> further_waits_;  // of shared signals
 
@@ -136,8 +161,9 @@ class OrderGraph {
   Arena<Lane> reached_lanes_;
   Arena<Cursor> forward_;
   Arena<Cursor> backward_;
-  Node searched_from_ = kNoNode;  // the later node of the latest search
+  Node searched_from_ = kNoNode;  // the wait at which the latest search started
   uint64_t steps_on_credit_ = 0;
+  uint64_t forgotten_ = 0;  // nodes
 };
 
 }  // namespace hcclsim::check

@@ -28,18 +28,6 @@ std::string PartText(const FedTask& task, Use use) {
 
 }  // namespace
 
-Mention Orderings::MentionOf(Node node, std::string part) const {
-  constexpr uint32_t kNodesBeforeRequests = 2;
-  Mention mention{.task = graph_.TaskOf(node), .part = std::move(part)};
-  const FedTask task = history_.Peek(mention);
-  if (!IsDoorbell(task.task.kind)) return mention;
-  Node first = node;
-  while (first > 1 && graph_.TaskOf(first - 1) == mention.task) --first;
-  const uint32_t request = node - first - kNodesBeforeRequests;
-  if (request < task.segment->doorbells[task.task.operand].requests) mention.request = request;
-  return mention;
-}
-
 bool Orderings::CanChangeVerdict(Need need) const {
   return !reported_[static_cast<size_t>(need)] && !log_.Has(FindingKind::kLostSignal);
 }
@@ -61,9 +49,20 @@ void Orderings::Settle() {
     questions.push_back({ordering.earlier, ordering.later});
   }
   graph_.Settle(
-      questions, [&](size_t index) { return CanChangeVerdict(postponed_[index].need); },
+      questions,
+      [&](size_t index) {
+        progress_.Report();
+        return CanChangeVerdict(postponed_[index].need);
+      },
       [&](size_t index) { Report(postponed_[index]); });
   postponed_.clear();
+}
+
+void Orderings::Renumber(const Renumbering& nodes) {
+  for (const Node node : std::exchange(racing_, {})) {
+    if (nodes.Keeps(node)) racing_.insert(nodes[node]);
+  }
+  last_reported_ = {};
 }
 
 void Orderings::Report(const Ordering& ordering) {
@@ -96,7 +95,7 @@ void Orderings::Report(const Ordering& ordering) {
           fmt::format("two streams ring queue {} of rank {} in no fixed order, so the order of its "
                       "requests is open; order the doorbells, or give each stream its own queue",
                       queue.number, queue.rank),
-          {MentionOf(ordering.earlier), MentionOf(ordering.later)}};
+          {{graph_.TaskOf(ordering.earlier)}, {graph_.TaskOf(ordering.later)}}};
     });
   } else {
     log_.Add(FindingKind::kLostSignal, fmt::format("{}", static_cast<int>(ordering.need)),

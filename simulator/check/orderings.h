@@ -28,8 +28,8 @@ struct Ordering {
 
 class Orderings {
  public:
-  Orderings(OrderGraph& graph, const History& history, FindingLog& log)
-      : graph_(graph), history_(history), log_(log) {}
+  Orderings(OrderGraph& graph, const History& history, FindingLog& log, Progress& progress)
+      : graph_(graph), history_(history), log_(log), progress_(progress) {}
 
   // True if it is known to hold. Otherwise it is reported, now or by Settle, or else Settle proves
   // it.
@@ -40,13 +40,16 @@ class Orderings {
     return answer == Answer::kYes;
   }
   void Settle();
+  // After Settle.
+  void Renumber(const Renumbering& nodes);
   // Reports each move that is before none of `ends`, unless it is already part of a race.
   void RequireMovesBefore(std::span<const Node> ends);
   // Whether an open order of reduction into this rank's memory is already reported.
   bool ReportedReduces(Rank rank, Need need) const { return open_reduces_.contains({rank, need}); }
 
-  // A doorbell's nodes are its signal, the queue's wait, and then one for each request.
-  Mention MentionOf(Node node, std::string part = "") const;
+  Mention MentionOf(Node node, std::string part = "") const {
+    return {graph_.TaskOf(node), graph_.RequestOf(node), std::move(part)};
+  }
 
  private:
   void Doubt(const Ordering& ordering, Answer answer);
@@ -58,6 +61,7 @@ class Orderings {
   OrderGraph& graph_;
   const History& history_;
   FindingLog& log_;
+  Progress& progress_;
   std::vector<Ordering> postponed_;
   absl::flat_hash_set<Node> racing_;
   absl::flat_hash_set<std::pair<Rank, Need>> open_reduces_;

@@ -15,6 +15,7 @@ void ForEachBit(uint32_t bits, Visit visit) {
 void Signals::Grow() {
   flags_.resize(resources_.notifies.size());
   events_.resize(resources_.events);
+  closed_.resize(resources_.events);
 }
 
 Node Signals::RecordFlag(Flag& flag, Lane lane, TaskNumber task, NotifyId notify) {
@@ -39,6 +40,11 @@ bool Signals::Wait(Lane lane, TaskNumber task, NotifyId notify) {
   if (flags_[notify].record == kNoNode) return false;
   TakeFlag(flags_[notify], lane, task, notify, graph_.Latest(lane));
   return true;
+}
+
+void Signals::RecordEvent(Lane lane, TaskNumber task, EventId event) {
+  if (events_[event] == kNoNode) recorded_.push_back(event);
+  events_[event] = graph_.AddSignal(lane, task);
 }
 
 bool Signals::WaitEvent(Lane lane, TaskNumber task, EventId event) {
@@ -148,6 +154,38 @@ void Signals::ReportUnconsumed() {
                    {orderings_.MentionOf(record, "no wait takes it")}};
              });
   }
+}
+
+void Signals::DropClosedEvents(const absl::flat_hash_set<EventId>& awaited) {
+  for (const EventId event : recorded_) {
+    if (closed_[event] && !awaited.contains(event)) events_[event] = kNoNode;
+  }
+  std::erase_if(recorded_, [&](EventId event) { return events_[event] == kNoNode; });
+}
+
+std::vector<Node> Signals::OpenSignals() const {
+  std::vector<Node> open;
+  const auto add_if_set = [&](const Flag& flag) {
+    if (flag.record != kNoNode) open.push_back(flag.record);
+  };
+  std::ranges::for_each(flags_, add_if_set);
+  for (const Counter& counter : counters_) std::ranges::for_each(counter.bits, add_if_set);
+  for (const EventId event : recorded_) open.push_back(events_[event]);
+  return open;
+}
+
+void Signals::ForEachNode(NodeVisitor visit) {
+  const auto visit_flag = [&](Flag& flag) {
+    visit(flag.record);
+    visit(flag.latest_wait);
+  };
+  std::ranges::for_each(flags_, visit_flag);
+  for (Counter& counter : counters_) {
+    ForEachBit(counter.ever_set, [&](size_t bit) { visit_flag(counter.bits[bit]); });
+    visit(counter.latest_post_value);
+    visit(counter.latest_wait_value);
+  }
+  for (const EventId event : recorded_) visit(events_[event]);
 }
 
 }  // namespace hcclsim::check

@@ -16,9 +16,8 @@ class Signals {
     RecordFlag(flags_[notify], lane, task, notify);
   }
   void Post(Lane lane, TaskNumber task, Kind kind, CountOperand count);
-  void RecordEvent(Lane lane, TaskNumber task, EventId event) {
-    events_[event] = graph_.AddSignal(lane, task);
-  }
+  void RecordEvent(Lane lane, TaskNumber task, EventId event);
+  void CloseEvent(EventId event) { closed_[event] = true; }
   // Each gives false, and does nothing, while the wait cannot pass.
   bool Wait(Lane lane, TaskNumber task, NotifyId notify);
   bool WaitCount(Lane lane, TaskNumber task, Kind kind, CountOperand count);
@@ -27,6 +26,12 @@ class Signals {
   uint32_t BitsSet(NotifyId notify) const;
   Node EventRecord(EventId event) const { return events_[event]; }
   void ReportUnconsumed();
+
+  // `awaited` holds the events of the waits that were fed and have not run.
+  void DropClosedEvents(const absl::flat_hash_set<EventId>& awaited);
+  // The records that a wait may still take.
+  std::vector<Node> OpenSignals() const;
+  void ForEachNode(NodeVisitor visit);
 
  private:
   // A binary notify, or one bit of a count notify.
@@ -52,6 +57,8 @@ class Signals {
   FindingLog& log_;
   Arena<Flag> flags_;
   Arena<Node> events_;
+  std::vector<bool> closed_;       // by event
+  std::vector<EventId> recorded_;  // and not dropped
   absl::flat_hash_map<NotifyId, uint32_t> counter_of_;
   Arena<Counter> counters_;
 };

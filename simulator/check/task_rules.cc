@@ -6,10 +6,12 @@ namespace hcclsim::check {
 
 using enum FindingKind;
 
-TaskRules::TaskRules(const Resources& resources, Cluster cluster, FindingLog& log)
+TaskRules::TaskRules(const Resources& resources, Cluster cluster, FindingLog& log,
+                     Progress& progress)
     : resources_(resources),
       cluster_(std::move(cluster)),
       log_(log),
+      progress_(progress),
       chip_(cluster_.chip()),
       has_limits_(chip_ != Chip::kIdeal && resources.ranks <= cluster_.ranks()) {}
 
@@ -31,6 +33,7 @@ void TaskRules::CheckSegment(const Segment& segment, TaskNumber first) {
     }
   }
   for (const Run& run : segment.runs) {
+    progress_.Report();
     const Rank rank = resources_.streams[run.stream].rank;
     for (uint32_t index = run.first_task; index < run.first_task + run.tasks; ++index) {
       CheckTask({segment, segment.tasks[index], rank, first + index});

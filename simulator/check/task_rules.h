@@ -3,12 +3,13 @@
 
 #include "hccl/cluster/cluster.h"
 #include "simulator/check/finding_log.h"
+#include "simulator/check/progress.h"
 
 namespace hcclsim::check {
 
 class TaskRules {
  public:
-  TaskRules(const Resources& resources, Cluster cluster, FindingLog& log);
+  TaskRules(const Resources& resources, Cluster cluster, FindingLog& log, Progress& progress);
 
   void CheckSegment(const Segment& segment, TaskNumber first);
   // The numbers of ranks, streams and notifies.
@@ -36,6 +37,7 @@ class TaskRules {
   const Resources& resources_;
   const Cluster cluster_;
   FindingLog& log_;
+  Progress& progress_;
   const Chip chip_;
   const bool has_limits_;
   std::vector<bool> open_to_peers_;  // by buffer: a zero-copy call has used it

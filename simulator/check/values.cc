@@ -46,6 +46,10 @@ void FirstTrees::Meet(uint64_t begin, Seen seen,
   }
 }
 
+void FirstTrees::ForEachNode(NodeVisitor visit) {
+  for (auto& [begin, seen] : seen_) visit(seen.node);
+}
+
 bool OrderMatters(DataType dtype, ReduceOp reduce) {
   return IsFloatingPoint(dtype) && (reduce == ReduceOp::kSum || reduce == ReduceOp::kProd);
 }
@@ -54,8 +58,32 @@ CallId Values::AddCall(std::shared_ptr<const Collective> claim, CommId comm, Ran
   const bool uneven = HasMatrix(claim->op) || HasBlockCounts(claim->op);
   const uint64_t stride =
       uneven ? kMaxBufferBytes : std::max<uint64_t>(InputBytes(*claim, ranks, 0), 1);
-  calls_.push_back({std::move(claim), comm, ranks, stride});
-  return static_cast<CallId>(calls_.size() - 1);
+  if (spare_calls_.empty()) {
+    spare_calls_.push_back(static_cast<CallId>(calls_.size()));
+    calls_.emplace_back();
+  }
+  const CallId call = spare_calls_.back();
+  spare_calls_.pop_back();
+  calls_[call] = {std::move(claim), comm, ranks, stride};
+  return call;
+}
+
+void Values::EndCall(CallId call) {
+  calls_[call].finished = {};
+  ended_calls_.push_back(call);
+}
+
+void Values::DropEndedCalls(absl::FunctionRef<void(ValueVisitor)> for_each_value) {
+  std::vector<bool> named(calls_.size());
+  for_each_value([&](const Value& value) {
+    if (value.call != kNoId && !IsSpoilt(value.form)) named[value.call] = true;
+  });
+  for (const CallId call : ended_calls_) {
+    if (named[call]) continue;
+    calls_[call] = {};
+    spare_calls_.push_back(call);
+  }
+  std::erase_if(ended_calls_, [&](CallId call) { return !named[call]; });
 }
 
 uint64_t Values::BytesOfOneSource(const Piece& piece) const {

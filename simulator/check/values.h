@@ -42,6 +42,8 @@ struct Value {
   friend bool operator==(const Value&, const Value&) = default;
 };
 
+using ValueVisitor = absl::FunctionRef<void(const Value&)>;
+
 struct Piece {
   Value value;
   uint64_t bytes = 0;
@@ -68,6 +70,7 @@ class FirstTrees {
   // Records `seen` from `begin` where nothing is yet, and visits the stretches in order with their
   // first.
   void Meet(uint64_t begin, Seen seen, absl::FunctionRef<void(Extent, const Seen&)> visit);
+  void ForEachNode(NodeVisitor visit);
 
  private:
   absl::btree_map<uint64_t, Seen> seen_;
@@ -81,7 +84,9 @@ class Values {
   explicit Values(Rank ranks) : sets_(ranks) {}
 
   CallId AddCall(std::shared_ptr<const Collective> claim, CommId comm, Rank ranks);
-  void EndCall(CallId call) { calls_[call].finished = {}; }
+  void EndCall(CallId call);
+  // Frees the ids of the ended calls that none of the given values names.
+  void DropEndedCalls(absl::FunctionRef<void(ValueVisitor)> for_each_value);
   bool any_call() const { return !calls_.empty(); }
   Value InputOf(CallId call, Rank position) const {
     return {position * calls_[call].stride, call, kInput};
@@ -124,6 +129,8 @@ class Values {
 
   RankSets sets_;
   std::deque<CallFacts> calls_;
+  std::vector<CallId> ended_calls_;
+  std::vector<CallId> spare_calls_;
   Arena<Tree> trees_;
   absl::flat_hash_map<std::pair<Form, Form>, Form> tree_of_;
 };

@@ -213,6 +213,39 @@ Program SignalTangle(std::mt19937& random) {
   return program;
 }
 
+Program DoorbellTangle(std::mt19937& random) {
+  Program program{.op = "none", .ranks = 1};
+  const auto stream = [&](int number) -> std::vector<Step>& {
+    return program.streams[{0, number}];
+  };
+  const auto any_move = [&](std::string name) {
+    const int half = Below(2, random) * kElement;
+    return Move(std::move(name), {0, kCcl, half}, {0, kCcl, kBlock + half}, kElement);
+  };
+  int notifies = 0;
+  // The stream that waits for a signal mostly goes next, so that the order is often complete.
+  int turn = 0;
+  for (int rounds = 2 + Below(3, random); rounds > 0; --rounds) {
+    if (Below(8, random) == 0) turn = Below(2, random);
+    if (Below(4, random) == 0) stream(turn).push_back(any_move("local_copy"));
+    Step doorbell = {.name = "ub_send", .complete = Below(2, random) == 0};
+    const int first_notify = notifies;
+    for (int requests = Below(3, random); requests > 0; --requests) {
+      doorbell.requests.push_back(Below(2, random) == 0 ? any_move("write")
+                                                        : Signal("notify", 0, notifies++));
+    }
+    stream(turn).push_back(doorbell);
+    for (int notify = first_notify; notify < notifies; ++notify) {
+      turn = Below(2, random);
+      stream(turn).push_back(Signal("wait", 0, notify));
+    }
+  }
+  stream(turn).push_back({.name = "ub_send", .complete = true});
+  stream(turn).push_back(Signal("local_record", 0, notifies));
+  stream(0).push_back(Signal("wait", 0, notifies));
+  return program;
+}
+
 void Edit(Program& program, std::mt19937& random) {
   auto& [stream, steps] =
       *std::next(program.streams.begin(), Below(static_cast<int>(program.streams.size()), random));

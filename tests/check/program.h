@@ -50,6 +50,8 @@ struct Program {
 Program CorrectProgram(std::mt19937& random);
 // A few streams of one rank that signal each other at random.
 Program SignalTangle(std::mt19937& random);
+// The same with doorbells of one queue, whose moves and notifies come in any order.
+Program DoorbellTangle(std::mt19937& random);
 // Drops, repeats or swaps a task, shifts an offset, or changes a notify, stream or flag.
 void Edit(Program& program, std::mt19937& random);
 

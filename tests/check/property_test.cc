@@ -35,9 +35,9 @@ void ExpectAgreement(const test::Program& program, std::map<std::string, int>& t
   const Cluster cluster = Cluster::Ideal(schedule.resources.ranks);
   const std::set<std::string> judged = test::Explore(program);
   const std::vector<Finding> whole = Check(schedule, cluster);
-  // Cut into single tasks, the schedule is also walked in another order.
+  // Cut into single tasks, the schedule is also walked in another order, and forgotten as it goes.
   for (const std::vector<Finding>& findings :
-       {whole, Check(SplitIntoSegments(std::move(schedule), 1), cluster)}) {
+       {whole, Check(SplitIntoSegments(std::move(schedule), 1), cluster, {.forget_every = 0})}) {
     const std::set<std::string> found = FirstStage(findings);
     const bool hangs = judged.contains("deadlock") || judged.contains("lost_signal");
     // Which of the two a hang is called can depend on the interleaving.
@@ -85,6 +85,15 @@ TEST(AgainstEveryInterleaving, TangledSignals) {
   for (const char* kind : {"valid", "deadlock", "lost_signal", "unconsumed_signal", "race"}) {
     EXPECT_GT(tally[kind], 50) << kind;
   }
+}
+
+TEST(AgainstEveryInterleaving, TangledDoorbells) {
+  std::mt19937 random(5);
+  std::map<std::string, int> tally;
+  for (int trial = 0; trial < 3000 && !HasFailure(); ++trial) {
+    ExpectAgreement(test::DoorbellTangle(random), tally);
+  }
+  for (const char* kind : {"valid", "race"}) EXPECT_GT(tally[kind], 300) << kind;
 }
 
 TEST(OrderGraph, SearchAndSweepAgreeWithTheTransitiveClosure) {

@@ -2,7 +2,8 @@
 
 #include "hccl/text/json.h"
 #include "hccl/workload/build.h"
-#include "simulator/analysis/windowed_check.h"
+#include "simulator/analysis/critical_path.h"
+#include "simulator/check/checker.h"
 #include "simulator/check/finding_text.h"
 #include "simulator/engine/engine.h"
 #include "tests/support/support.h"
@@ -231,7 +232,7 @@ TEST(BadInput, NamesItsLine) {
   }
 }
 
-TEST(Windows, FindALateFaultWhereTheWholeCheckDoes) {
+TEST(LongWorkloads, ALateFaultIsFoundAlikeWithAndWithoutForgetting) {
   const Cluster cluster = Cluster::Ideal(2);
   Workload workload = Must(Workload::Create(2));
   workload.settings() = {.launch = kMicrosecond, .repeat = 1000};
@@ -239,13 +240,42 @@ TEST(Windows, FindALateFaultWhereTheWholeCheckDoes) {
   Schedule schedule = Must(BuildWorkload(workload, cluster)).schedule;
   auto& late = const_cast<Segment&>(*schedule.segments.at(5));
   std::ranges::find(late.tasks, Kind::kSdmaReduce, &Task::kind)->kind = Kind::kP2pMemcpy;
-  WindowedChecker windowed(schedule.resources, cluster, {}, /*window_tasks=*/1);
-  for (const SegmentPtr& segment : schedule.segments) windowed.Feed(segment);
-  const Finding found = windowed.Finish().at(0);
-  const Finding whole = Check(schedule, cluster).at(0);
-  EXPECT_GT(windowed.windows(), 5U);
-  EXPECT_EQ(found.kind, FindingKind::kWrongResult);
-  EXPECT_EQ(found.tasks.at(0).index, whole.tasks.at(0).index);
+  const std::vector<Finding> found = Check(schedule, cluster, {.forget_every = 0});
+  EXPECT_EQ(found.at(0).kind, FindingKind::kWrongResult);
+  EXPECT_EQ(FindingsText(found),
+            FindingsText(Check(schedule, cluster, {.forget_every = UINT64_MAX})));
+}
+
+TEST(LongWorkloads, NeitherAnIdleStreamNorAWaitingBatchKeepsSegmentsInMemory) {
+  const Cluster cluster = Cluster::Ideal(3);
+  Workload workload = Must(Workload::Create(3));
+  const CommId pair = Must(workload.AddComm("pair", {0, 1}));
+  const auto batch_with = [](Rank peer) {
+    return RankCall{.op = OpType::kBatchSendRecv, .transfers = {{true, peer, 8}, {false, peer, 8}}};
+  };
+  Must(workload.Add(Compute{1'000'000 * kMicrosecond}, {.ranks = {2}}));
+  Must(workload.Add(batch_with(0), {.ranks = {2}}));
+  for (int call = 0; call < 5000; ++call) Must(workload.Add(RankCall{.count = 64}, {.comm = pair}));
+  Must(workload.Add(StreamWait{0}, {.comm = pair, .stream = 1}));
+  Must(workload.Add(RankCall{.count = 64}, {.comm = pair, .stream = 1}));
+  Must(workload.Add(batch_with(2), {.ranks = {0}}));
+
+  const std::unique_ptr<WorkloadBuild> build = Must(WorkloadBuild::Create(workload, cluster));
+  Checker checker(build->resources(), cluster, {.forget_every = 0});
+  Engine engine(build->resources(), cluster);
+  std::vector<std::weak_ptr<const Segment>> in_memory;
+  size_t segments = 0;
+  Must(build->MakeSegments([&](const SegmentPtr& segment) {
+    checker.Feed(segment);
+    engine.Feed(segment);
+    in_memory.push_back(segment);
+    std::erase_if(in_memory, [](const auto& earlier) { return earlier.expired(); });
+    EXPECT_LE(in_memory.size(), 4U);
+    ++segments;
+  }));
+  EXPECT_GT(segments, 30U);
+  EXPECT_EQ(FindingsText(checker.Finish()), "");
+  EXPECT_TRUE(Must(engine.Finish()).finished());
 }
 
 // A program in which all ranks follow one order cannot be wrong, whatever it holds.
@@ -288,15 +318,16 @@ TEST(Builder, RandomProgramsInOneOrderAreValidAndTimeAlikeInSegments) {
     EXPECT_EQ(FindingsText(built.findings) + FindingsText(Check(built.schedule, cluster)), "")
         << spec;
 
-    WindowedChecker windowed(built.schedule.resources, cluster, {}, /*window_tasks=*/1);
-    for (const SegmentPtr& segment : built.schedule.segments) windowed.Feed(segment);
-    EXPECT_EQ(FindingsText(windowed.Finish()), "") << spec;
-    EXPECT_GT(windowed.windows(), 1U);
+    EXPECT_EQ(FindingsText(Check(built.schedule, cluster, {.forget_every = 0})), "") << spec;
 
     const std::unique_ptr<WorkloadBuild> build = Must(WorkloadBuild::Create(workload, cluster));
-    Engine engine(build->resources(), cluster);
+    CriticalPathFinder dropping(build->resources(), /*drop_every=*/1);
+    CriticalPathFinder keeping(build->resources(), /*drop_every=*/UINT32_MAX);
+    Engine engine(build->resources(), cluster, {.observers = {&dropping, &keeping}});
     Must(build->MakeSegments([&](SegmentPtr segment) { engine.Feed(std::move(segment)); }));
     EXPECT_EQ(Must(engine.Finish()).time, Must(Simulate(built.schedule, cluster)).time) << spec;
+    EXPECT_EQ(dropping.Find().spans, keeping.Find().spans) << spec;
+    EXPECT_EQ(dropping.Find().expenses, keeping.Find().expenses) << spec;
   }
 }
 
