@@ -43,7 +43,7 @@ void Walk::ForgetIfDue() {
   ForgetNodes(frontier, shown_tasks);
   ForgetTasks(std::move(shown_tasks));
   absl::erase_if(inspected_, [](const auto& entry) { return entry.second.expired(); });
-  kept_ = std::max<uint64_t>({history_.size(), graph_.size(), memory_.cells()});
+  kept_ = std::max<uint64_t>({history_.size(), graph_.size(), memory_.CountCells()});
 }
 
 void Walk::DropClosedEvents() {

@@ -2,42 +2,16 @@
 
 namespace hcclsim::check {
 
-Memory::Cells::iterator Memory::Find(Address address) {
-  constexpr int kMostSteps = 4;
-  auto& [cells, finger] = buffers_[BufferOf(address)];
-  if (cells.empty()) {
-    return finger = cells.insert({0, {.at_zero = {BaseOf(BufferOf(address))}}}).first;
-  }
-  const uint64_t offset = OffsetOf(address);
-  for (int step = 0; step < kMostSteps; ++step) {
-    if (finger->first > offset) {
-      --finger;
-    } else if (const auto next = std::next(finger); next != cells.end() && next->first <= offset) {
-      finger = next;
-    } else {
-      return finger;
-    }
-  }
-  return finger = std::prev(cells.upper_bound(offset));
+BufferId Memory::MapOf(Address address) {
+  const BufferId buffer = BufferOf(address);
+  if (cells_.IsEmpty(buffer)) cells_.Fill(buffer, {.at_zero = {BaseOf(buffer)}});
+  return buffer;
 }
 
 template <typename Visit>
 void Memory::ForEachCell(Range range, Visit visit) {
-  auto cell = Find(range.address);
-  auto& [cells, finger] = buffers_[BufferOf(range.address)];
-  uint64_t offset = OffsetOf(range.address);
-  const uint64_t end = offset + range.bytes;
-  if (cell->first != offset) cell = cells.insert(std::next(cell), {offset, cell->second});
-  while (offset < end) {
-    auto next = std::next(cell);
-    if (next == cells.end() || next->first > end) {
-      next = cells.insert(next, {end, cell->second});
-      cell = std::prev(next);
-    }
-    visit(cell->second, offset, next->first - offset);
-    offset = next->first;
-    finger = std::exchange(cell, next);
-  }
+  const uint64_t offset = OffsetOf(range.address);
+  cells_.ForEachIn(MapOf(range.address), offset, offset + range.bytes, visit);
 }
 
 Node Memory::Newest(Group group) const {
@@ -139,10 +113,7 @@ void Memory::Write(Address address, const Pieces& pieces, Node node) {
       cell = {.at_zero = piece.value + -start, .current = node};
       ++covered;
     });
-    if (covered > 1) {
-      auto& [cells, finger] = buffers_[BufferOf(address)];
-      finger = cells.erase(cells.upper_bound(start), std::next(finger));
-    }
+    if (covered > 1) cells_.Join(BufferOf(address), start, start + piece.bytes);
     address += piece.bytes;
   }
 }
@@ -172,26 +143,19 @@ void Memory::Peek(Range range, Pieces& pieces) {
 }
 
 Node Memory::LastWriter(Address address) {
-  const Cell& cell = Find(address)->second;
+  const Cell& cell = cells_.At(MapOf(address), OffsetOf(address));
   return Newest(cell.sort.use == Use::kRead ? cell.previous : cell.current);
 }
 
-size_t Memory::cells() const {
+size_t Memory::CountCells() {
   size_t cells = 0;
-  for (const BufferState& buffer : buffers_) cells += buffer.cells.size();
+  cells_.ForEach([&](const Cell&) { ++cells; });
   return cells;
-}
-
-template <typename Visit>
-void Memory::ForAllCells(Visit visit) {
-  for (BufferState& buffer : buffers_) {
-    for (auto& [offset, cell] : buffer.cells) visit(cell);
-  }
 }
 
 void Memory::DropUnusedGroups() {
   std::vector<bool> used(members_.size());
-  ForAllCells([&](const Cell& cell) {
+  cells_.ForEach([&](const Cell& cell) {
     for (Group group : {cell.previous, cell.current}) {
       for (; group >= kList && !used[group - kList]; group = members_[group - kList].rest) {
         used[group - kList] = true;
@@ -208,7 +172,7 @@ void Memory::DropUnusedGroups() {
     members_[members[index]] = members_[index];
   }
   members_.resize(members.kept());
-  ForAllCells([&](Cell& cell) {
+  cells_.ForEach([&](Cell& cell) {
     renumber(cell.previous);
     renumber(cell.current);
   });
@@ -216,7 +180,7 @@ void Memory::DropUnusedGroups() {
 }
 
 void Memory::ForEachNode(NodeVisitor visit) {
-  ForAllCells([&](Cell& cell) {
+  cells_.ForEach([&](Cell& cell) {
     if (cell.previous < kList) visit(cell.previous);
     if (cell.current < kList) visit(cell.current);
     if (IsSpoilt(cell.at_zero.form)) visit(cell.at_zero.call);
@@ -230,7 +194,7 @@ void Memory::ForEachNode(NodeVisitor visit) {
 }
 
 void Memory::ForEachValue(ValueVisitor visit) {
-  ForAllCells([&](const Cell& cell) { visit(cell.at_zero); });
+  cells_.ForEach([&](const Cell& cell) { visit(cell.at_zero); });
 }
 
 }  // namespace hcclsim::check

@@ -5,12 +5,10 @@
 // That is all there is to check, since older groups follow by transitivity.
 #pragma once
 
-#include <absl/container/btree_map.h>
-
-#include <deque>
 #include <optional>
 
 #include "simulator/check/orderings.h"
+#include "simulator/check/range_maps.h"
 #include "simulator/check/values.h"
 
 namespace hcclsim::check {
@@ -43,7 +41,7 @@ class Memory {
         resources_(resources),
         homes_(resources.ranks, kNoId) {}
 
-  void Grow() { buffers_.resize(resources_.buffers.size()); }
+  void Grow() { cells_.Grow(resources_.buffers.size()); }
   // The lane on which the rank's work is expected to join.
   void SetHome(Rank rank, Lane lane) { homes_[rank] = lane; }
 
@@ -58,7 +56,7 @@ class Memory {
   void Peek(Range range, Pieces& pieces);
   Node LastWriter(Address address);
 
-  size_t cells() const;
+  size_t CountCells();
   void DropUnusedGroups();
   void ForEachNode(NodeVisitor visit);
   void ForEachValue(ValueVisitor visit);
@@ -70,20 +68,12 @@ class Memory {
     bool stands_for_rest : 1;  // not an access, but a node that all of `rest` is before
     Group rest;
   };
-  using Cells = absl::btree_map<uint64_t, Cell>;
 
-  struct BufferState {
-    Cells cells;
-    Cells::iterator finger;  // near the latest access, where the next one usually is
-  };
-
-  // The cell that holds `address`.
-  Cells::iterator Find(Address address);
+  // Its map in `cells_`, which starts as one unwritten cell.
+  BufferId MapOf(Address address);
   // Splits cells at both ends of `range` and calls visit(cell, offset, bytes) for each inside it.
   template <typename Visit>
   void ForEachCell(Range range, Visit visit);
-  template <typename Visit>
-  void ForAllCells(Visit visit);
   Node Newest(Group group) const;
   Group With(Group group, Node node);
   bool RequireAfter(Group group, Node node, Address address);
@@ -94,7 +84,7 @@ class Memory {
   OrderGraph& graph_;
   Orderings& orderings_;
   const Resources& resources_;
-  std::deque<BufferState> buffers_;
+  RangeMaps<Cell> cells_;  // by buffer
   std::vector<Lane> homes_;
   Arena<Member> members_;
   std::pair<Group, Node> last_proved_;  // neighbouring cells often share a group

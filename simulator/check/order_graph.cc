@@ -12,11 +12,6 @@ constexpr uint64_t kFreeSteps = 128;
 constexpr uint64_t kCreditForEachNode = 4;
 constexpr uint64_t kFirstCredit = 1 << 14;
 
-// The nodes after a distant one are out of cache, and the backward half often comes to its lane
-// alone. So that half then takes some steps first.
-constexpr Node kDistant = 1 << 16;
-constexpr size_t kHeadStart = 16;
-
 constexpr size_t kLanesInBatch = 64;
 // For each lane of a batch, its latest node that is known to be before.
 using Clock = std::array<Node, kLanesInBatch>;
@@ -182,16 +177,13 @@ Answer OrderGraph::Search(Node earlier, Node later) {
   if (ReachForward(earlier, later)) return Answer::kYes;
   ReachBackward(later, earlier);
   Answer answer = Answer::kNo;
-  const size_t head_start = later - earlier > kDistant ? kHeadStart : 0;
   size_t step = 0;
-  for (size_t forth = 0;
-       answer == Answer::kNo && forth < forward_.size() && step < backward_.size(); ++step) {
+  for (; answer == Answer::kNo && step < forward_.size() && step < backward_.size(); ++step) {
     if (step == most_steps) {
       answer = Answer::kUnknown;
       break;
     }
-    if (StepBackward(backward_[step], earlier) ||
-        (step >= head_start && StepForward(forward_[forth++], later))) {
+    if (StepBackward(backward_[step], earlier) || StepForward(forward_[step], later)) {
       answer = Answer::kYes;
     }
   }

@@ -29,15 +29,10 @@ void Walk::Feed(SegmentPtr fed) {
   for (const Run& run : segment.runs) {
     if (run.tasks > 0 &&
         backlog_.Add(run.stream, {&segment, first, run.first_task, run.first_task + run.tasks})) {
-      ready_.push_back(run.stream);
+      ready_.Add(run.stream, streams_[run.stream].rank);
     }
   }
-  std::ranges::reverse(ready_);
-  while (!ready_.empty()) {
-    const StreamId stream = ready_.back();
-    ready_.pop_back();
-    Advance(stream);
-  }
+  while (const std::optional<StreamId> stream = ready_.Take()) Advance(*stream);
   progress_.Report();
 }
 
@@ -64,6 +59,7 @@ void Walk::Grow() {
   for (size_t id = streams_.size(); id < resources_.streams.size(); ++id) {
     const Stream& stream = resources_.streams[id];
     streams_.push_back({.lane = graph_.AddLane(stream.rank),
+                        .rank = stream.rank,
                         .ends_rank = stream.number == 0 || stream.role == StreamRole::kHost});
     if (stream.role == StreamRole::kHost) host_lanes_.insert(streams_.back().lane);
   }
@@ -95,7 +91,9 @@ bool Walk::Block(StreamId stream, StreamId& waiters) {
 }
 
 void Walk::Wake(StreamId& waiters) {
-  for (; waiters != kNoId; waiters = streams_[waiters].next_waiter) ready_.push_back(waiters);
+  for (; waiters != kNoId; waiters = streams_[waiters].next_waiter) {
+    ready_.Add(waiters, streams_[waiters].rank);
+  }
 }
 
 bool Walk::Execute(StreamId stream, const Segment& segment, const Task& task, TaskNumber number) {

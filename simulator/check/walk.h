@@ -5,6 +5,7 @@
 #include "simulator/check/backlog.h"
 #include "simulator/check/calls.h"
 #include "simulator/check/progress.h"
+#include "simulator/check/ready_streams.h"
 #include "simulator/check/signals.h"
 #include "simulator/check/task_rules.h"
 
@@ -27,6 +28,7 @@ class Walk {
  private:
   struct StreamState {
     Lane lane = 0;
+    Rank rank = 0;
     StreamId next_waiter = kNoId;
     bool ends_rank = false;  // the caller sees this stream finish
   };
@@ -79,7 +81,7 @@ class Walk {
   Arena<QueueState> queues_;
   Arena<StreamId> notify_waiters_;  // the first of a list through StreamState::next_waiter
   Arena<StreamId> event_waiters_;
-  std::vector<StreamId> ready_;  // a stack, so that the walk stays with data that is in cache
+  ReadyStreams ready_{resources_.ranks};
   // The segments that have been held against the rules. An address may be used again once expired.
   absl::flat_hash_map<const Segment*, std::weak_ptr<const Segment>> inspected_;
   absl::flat_hash_set<Lane> host_lanes_;

@@ -4,6 +4,7 @@
 #include "hccl/formats/schedule_file.h"
 #include "simulator/check/matchers.h"
 #include "simulator/check/order_graph.h"
+#include "simulator/check/range_maps.h"
 #include "simulator/check/rank_sets.h"
 #include "tasks/schedule_writer.h"
 #include "tests/check/explorer.h"
@@ -135,6 +136,34 @@ TEST(OrderGraph, SearchAndSweepAgreeWithTheTransitiveClosure) {
         questions, [](size_t) { return true; }, [&](size_t index) { swept.insert(index); });
     EXPECT_EQ(swept, unordered);
     EXPECT_THAT(unordered.size(), testing::AllOf(testing::Gt(100), testing::Lt(2900)));
+  }
+}
+
+TEST(RangeMaps, AgreeWithAValueForEachOffset) {
+  constexpr uint64_t kOffsets = 2000;
+  std::mt19937 random(6);
+  check::RangeMaps<int> maps;
+  maps.Grow(2);
+  std::array plain = {std::vector<int>(kOffsets), std::vector<int>(kOffsets)};
+  for (size_t map = 0; map < plain.size(); ++map) maps.Fill(map, 0);
+  for (int trial = 1; trial < 20000; ++trial) {
+    const size_t map = random() % plain.size();
+    const uint64_t begin = random() % kOffsets;
+    const uint64_t end = std::min(kOffsets, begin + 1 + random() % (trial % 100 == 0 ? 900 : 4));
+    uint64_t next = begin;
+    maps.ForEachIn(map, begin, end, [&](int& value, uint64_t offset, uint64_t length) {
+      ASSERT_EQ(offset, next);
+      for (; next < offset + length; ++next)
+        ASSERT_EQ(value, std::exchange(plain[map].at(next), trial));
+      value = trial;
+    });
+    ASSERT_EQ(next, end);
+    if (random() % 2 == 0) continue;
+    maps.Join(map, begin, end);
+    ASSERT_EQ(maps.At(map, end - 1), trial);
+    int ranges = 0;
+    maps.ForEach([&](int value) { ranges += value == trial ? 1 : 0; });
+    ASSERT_EQ(ranges, 1);
   }
 }
 
