@@ -21,14 +21,18 @@ Fields ThoseSet(std::initializer_list<std::pair<std::string_view, bool>> fields)
 
 absl::StatusOr<std::vector<uint64_t>> JoinedRows(std::span<const std::vector<uint64_t>> rows,
                                                  size_t height, size_t width) {
-  const auto misfit = std::ranges::find_if(
-      rows, [&](const std::vector<uint64_t>& row) { return row.size() != width; });
-  if (rows.size() != height || misfit != rows.end()) {
+  if (rows.size() != height) {
     return Invalid("the table is {} x {}; this operator on {} ranks needs {} x {}", rows.size(),
-                   misfit != rows.end() ? misfit->size() : width, width, height, width);
+                   rows.empty() ? 0 : rows[0].size(), width, height, width);
   }
   std::vector<uint64_t> counts;
-  for (const std::vector<uint64_t>& row : rows) counts.insert(counts.end(), row.begin(), row.end());
+  for (size_t row = 0; row < height; ++row) {
+    if (rows[row].size() != width) {
+      return Invalid("row {} has {} counts; give {}, one for each rank", row, rows[row].size(),
+                     width);
+    }
+    counts.insert(counts.end(), rows[row].begin(), rows[row].end());
+  }
   return counts;
 }
 

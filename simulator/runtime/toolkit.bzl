@@ -53,4 +53,4 @@ def cann_toolkit(name):
             outs = [files[-1]],
             cmd = PKG_CONFIG.format(name = library, version = VERSION, libraries = "-lhccl -lascendcl" if library == "hccl" else "-l" + library),
         )
-    native.filegroup(name = name + "_files", srcs = files)
+    native.filegroup(name = name + "_files", srcs = files, visibility = ["//simulator/python:__pkg__"])

@@ -130,6 +130,40 @@ TEST(Sweep, ShowsProgressOnlyOnATerminal) {
   EXPECT_EQ(test::Shell(sweep).err, "");
 }
 
+// The job comes through a pipe that stays empty, so the command lasts as long as the test wants.
+TEST(Progress, ALongCommandShowsItsPhaseOnATerminalAndErasesIt) {
+  const std::string job = "tests/data/schedules/ring_allreduce_3.jsonl";
+  const Outcome slow = test::Shell(fmt::format(
+      "mkfifo {0}.job && {{ script --quiet --flush --command './hcclsim check {0}.job' /dev/null "
+      ">{0}.out </dev/null & }} && timeout 60 sh -c 'until grep -q reading {0}.out; do sleep 0.1; "
+      "done'; "
+      "cat {1} >{0}.job && wait && cat {0}.out",
+      testing::TempDir() + "slow", job));
+  EXPECT_THAT(slow.out, testing::ContainsRegex("^\rreading, [2-9] s"));
+  EXPECT_THAT(slow.out, HasSubstr("\r\x1b[Kvalid (3 ranks"));
+}
+
+TEST(Findings, OnScheduleFilesAndXmlNameTheirFileAndLine) {
+  const std::string xml = test::TempFile(
+      "stuck.xml",
+      "<algo name=\"stuck\" nchunksperloop=\"2\" ngpus=\"2\" coll=\"allgather\" inplace=\"0\">\n"
+      "<gpu id=\"0\" i_chunks=\"1\" o_chunks=\"2\" s_chunks=\"0\"/>\n"
+      "<gpu id=\"1\" i_chunks=\"1\" o_chunks=\"2\" s_chunks=\"0\">\n"
+      "<tb id=\"0\" send=\"-1\" recv=\"0\" chan=\"0\">\n"
+      "<step s=\"0\" type=\"r\" srcbuf=\"i\" srcoff=\"0\" dstbuf=\"o\" dstoff=\"0\" cnt=\"1\" "
+      "depid=\"-1\" deps=\"-1\" hasdep=\"0\"/>\n</tb></gpu></algo>\n");
+  const std::string schedule = test::TempFile(
+      "stuck.jsonl", R"({"format":"hccl-schedule","version":1,"ranks":1,"op":"none"})"
+                     "\n\n"
+                     R"({"rank":0,"stream":0,"task":"wait","notify":"0:0"})");
+  for (const auto& [file, line] : {std::pair(xml, 5), {schedule, 3}}) {
+    for (const std::string command : {"check", "run --no-check"}) {
+      EXPECT_THAT(Hcclsim(fmt::format("{} {} --json", command, file)).out,
+                  HasSubstr(fmt::format(R"("file":"{}","line":{},)", file, line)));
+    }
+  }
+}
+
 TEST(Shards, MergeToTheUnshardedResultUnderGnuParallel) {
   for (const std::string command : {"sweep", "tune"}) {
     const std::string job =

@@ -111,6 +111,7 @@ TEST(Docs, FilesAreReadWithoutAWarning) {
   int files = 0;
   for (const Block& block : Blocks()) {
     if (IsShell(block) || block.language == "text" || block.language == "cpp") continue;
+    if (block.language == "python") continue;  // tests/python runs these.
     std::string text;
     for (const std::string& line : block.lines) text += line + "\n";
     const Outcome outcome = test::Shell(

@@ -1,0 +1,88 @@
+// simulator/job as a C++ program sees it. The commands' answers are held in tests/end_to_end.
+#include "hccl/formats/schedule_file.h"
+#include "simulator/job/run.h"
+#include "simulator/job/sweep.h"
+#include "tests/support/support.h"
+
+namespace hcclsim {
+namespace {
+
+using test::ErrorOf;
+using test::Must;
+using testing::HasSubstr;
+
+job::JobRequest Gather() {
+  return {.collective = {.op = OpType::kAllGather, .dtype = DataType::kInt8},
+          .size = {.count = 25'000},
+          .cluster = {.spec = "ideal:4"}};
+}
+// Three steps, each of three latencies and 25,000 bytes at 25 GB/s.
+constexpr double kGatherUs = 12;
+
+TEST(Job, AnOperatorItsFileAndItsWorkloadTakeTheSameTime) {
+  const job::Job opened = Must(job::Open(Gather()));
+  const std::string path = testing::TempDir() + "gather.jsonl";
+  Must(SaveScheduleFile(*opened.schedule, path));
+  std::vector<std::string> warnings;
+  const job::File workload{"in memory", R"({"format":"hccl-workload","version":1,"ranks":4})"
+                                        "\n"
+                                        R"({"call":"allgather","count":25000,"dtype":"int8"})"};
+  for (const job::Job& same :
+       {opened, Must(job::Open({.file = job::File{path}})), Must(job::Open({.file = workload})),
+        Must(job::FromSchedule(Must(LoadScheduleFile(path, warnings)), opened.cluster))}) {
+    const job::RunResult result = Must(job::Run(same, {.list_calls = true}));
+    EXPECT_TRUE(result.valid());
+    EXPECT_EQ(result.time_us(), kGatherUs);
+    EXPECT_EQ(result.counts.transfers, 12U);
+    EXPECT_EQ(result.calls.size(), 4U);
+    EXPECT_EQ(result.job.schedule, nullptr);
+  }
+}
+
+TEST(Job, MessagesNameFieldsInTheCallersWords) {
+  job::JobRequest request = Gather();
+  request.size.bytes = 4;
+  EXPECT_EQ(ErrorOf(job::Open(request)), "give exactly one of `count`, `size` and `counts`");
+  const job::Context context{
+      .name_of = [](std::string_view field) { return fmt::format("<{}>", field); }};
+  request = Gather();
+  request.repeat = 0;
+  EXPECT_THAT(ErrorOf(job::Open(request, context)), HasSubstr("<repeat>: \"0\" is not"));
+}
+
+TEST(Job, ValuesThatNoFlagCanGiveAreRefused) {
+  const job::Job opened = Must(job::Open(Gather()));
+  EXPECT_THAT(ErrorOf(job::Run(opened, {.profile = {.summary = "op_summary", .ranks = {4}}})),
+              HasSubstr("there is no rank 4; use 0 to 3"));
+  EXPECT_THAT(ErrorOf(job::Sweep({.collective = Gather().collective, .shard = {0, 2}})),
+              HasSubstr("there is no share 0 of 2"));
+  EXPECT_THAT(ErrorOf(job::FromSchedule(Schedule(), opened.cluster)), HasSubstr("has 0 ranks"));
+}
+
+TEST(Progress, AStudyCountsToItsTotal) {
+  ProgressMeter meter;
+  job::SweepRequest request{.collective = Gather().collective,
+                            .sizes = {.first = 1024, .last = 16384, .factor = 2},
+                            .build = {.algo = "ring,mesh"},
+                            .shard = {2, 2}};
+  const Study study = Must(job::Sweep(request, {.progress = &meter}));
+  EXPECT_STREQ(meter.Read().phase, "sweeping");
+  EXPECT_EQ(meter.Read().total, study.points.size());
+  EXPECT_EQ(meter.Read().done, study.points.size());
+  Must(job::Tune(request, {.progress = &meter}));
+  EXPECT_STREQ(meter.Read().phase, "tuning");
+  EXPECT_EQ(meter.Read().done, meter.Read().total);
+}
+
+TEST(Progress, AnInterruptedMeterStopsTheCall) {
+  ProgressMeter meter;
+  meter.Interrupt();
+  const job::Context context{.progress = &meter};
+  const job::Job opened = Must(job::Open(Gather()));
+  EXPECT_THROW(job::Open(Gather(), context).IgnoreError(), Interrupted);
+  EXPECT_THROW(job::Check(opened, {.data = true}, context).IgnoreError(), Interrupted);
+  EXPECT_THROW(job::Tune({.collective = Gather().collective}, context).IgnoreError(), Interrupted);
+}
+
+}  // namespace
+}  // namespace hcclsim
