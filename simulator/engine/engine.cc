@@ -1,4 +1,4 @@
-// Takes segments in, hands their pieces to lanes, and runs the event loop.
+// Takes segments in, hands their batches to lanes, and runs the event loop.
 #include "simulator/engine/core.h"
 
 namespace hcclsim {
@@ -11,7 +11,7 @@ Engine::Core::Core(const Resources& resources, Cluster cluster, EngineOptions op
       cluster_(std::move(cluster)),
       options_(std::move(options)),
       observed_(!options_.observers.empty()),
-      transfers_(resources, cluster_.fabric()) {
+      routes_(resources, cluster_.fabric(), network_) {
   const ClusterDescription& description = cluster_.description();
   const auto time = [](double microseconds) { return After(0, microseconds * kMicrosecond); };
   const double extra = options_.timing == TimingMode::kSingleCall ? description.single_call_us : 0;
@@ -42,7 +42,7 @@ void Engine::Core::AdoptResources() {
     for (const LateRank& late : late_ranks) {
       if (late.rank == stream.rank) lane.clock = After(0, late.delay_us * kMicrosecond);
     }
-    if (stream.role == StreamRole::kUser) starved_.push_back(stream_lanes_.back());
+    if (stream.role == StreamRole::kUser) idle_user_lanes_.push_back(stream_lanes_.back());
   }
   for (auto id = static_cast<QueueId>(queue_lanes_.size()); id < resources_.queues.size(); ++id) {
     queue_lanes_.push_back(static_cast<LaneId>(lanes_.size()));
@@ -54,134 +54,122 @@ void Engine::Core::AdoptResources() {
   }
 
   notifies_.append(
-      std::span(resources_.notifies).subspan(notifies_.size()),
-      [](const Notify& notify) { return Flag{.sender = Flag::kUnsent + notify.owner}; });
-  event_flags_.resize(resources_.events);
+      std::span(resources_.notifies).subspan(notifies_.size()), [](const Notify& notify) {
+        return BinaryNotify{.sender = SenderOf(notify.owner, std::nullopt) & kSenderMask};
+      });
+  stream_events_.resize(resources_.events);
   if (observed_) {
     traces_.resize(lanes_.size());
     notify_spans_.resize(notifies_.size(), kNoSpan);
-    event_spans_.resize(event_flags_.size(), kNoSpan);
+    event_spans_.resize(stream_events_.size(), kNoSpan);
   }
-  transfers_.Resolve();
+  routes_.AddNewChannels();
 }
 
-// The segment is let go when its last piece is done, so it must get at least one.
-uint32_t Engine::Core::Hold(SegmentPtr segment) {
-  if (spare_held_.empty()) {
-    spare_held_.push_back(static_cast<uint32_t>(held_.size()));
-    held_.emplace_back();
+// The segment is let go when its last batch is done, so it must get at least one.
+uint32_t Engine::Core::KeepSegment(SegmentPtr segment) {
+  if (free_segment_slots_.empty()) {
+    free_segment_slots_.push_back(static_cast<uint32_t>(segments_.size()));
+    segments_.emplace_back();
   }
-  const uint32_t held = spare_held_.back();
-  spare_held_.pop_back();
-  held_[held].segment = std::move(segment);
-  return held;
+  const uint32_t segment_slot = free_segment_slots_.back();
+  free_segment_slots_.pop_back();
+  segments_[segment_slot].segment = std::move(segment);
+  return segment_slot;
 }
 
-[[gnu::always_inline]] inline void Engine::Core::OpenPiece(LaneId id, const Piece& piece) {
-  Lane& lane = lanes_[id];
-  lane.next = piece.tasks;
-  lane.end = piece.tasks + piece.count;
-  lane.segment = held_[piece.held].segment.get();
-  lane.held = piece.held;
-  lane.mode = piece.mode;
-  lane.descriptors += piece.count;
-  if (!lane.is_queue) return;
-  lane.ringer = piece.ringer;
-  lane.holds_ringer = piece.holds_ringer;
-  if (piece.release >= lane.clock) {
-    lane.clock = piece.release;
-    if (observed_) traces_[id].last_span = piece.cause;
-  }
-}
-
-void Engine::Core::AddPiece(LaneId id, const Piece& piece) {
-  ++held_[piece.held].pieces;
+void Engine::Core::AddBatch(LaneId id, const Batch& batch) {
+  ++segments_[batch.segment_slot].batches;
   Lane& lane = lanes_[id];
   if (lane.idle()) {
-    OpenPiece(id, piece);
+    OpenBatch(id, batch);
     ready_.push_back(id);
     return;
   }
-  if (spare_piece_ == kNoId) {
-    spare_piece_ = static_cast<uint32_t>(pieces_.size());
-    pieces_.push_back({.next = kNoId});
+  if (free_batch_ == kNoId) {
+    free_batch_ = static_cast<uint32_t>(batches_.size());
+    batches_.push_back({.next = kNoId});
   }
-  const uint32_t slot = std::exchange(spare_piece_, pieces_[spare_piece_].next);
-  pieces_[slot] = piece;
-  pieces_[slot].next =
-      lane.last_piece == kNoId ? slot : std::exchange(pieces_[lane.last_piece].next, slot);
-  lane.last_piece = slot;
+  const uint32_t slot = std::exchange(free_batch_, batches_[free_batch_].next);
+  batches_[slot] = batch;
+  batches_[slot].next =
+      lane.last_batch == kNoId ? slot : std::exchange(batches_[lane.last_batch].next, slot);
+  lane.last_batch = slot;
 }
 
-bool Engine::Core::NextPiece(LaneId id) {
+bool Engine::Core::NextBatch(LaneId id) {
   Lane& lane = lanes_[id];
-  if (lane.holds_ringer) {
-    Complete(lane.ringer, lane.clock, observed_ ? traces_[id].last_span : kNoSpan, true);
-    ready_.push_back(lane.ringer);
+  if (lane.blocks_doorbell_lane) {
+    Complete(lane.doorbell_lane, lane.clock, observed_ ? traces_[id].last_span : kNoSpan, true);
+    ready_.push_back(lane.doorbell_lane);
   }
-  if (--held_[lane.held].pieces == 0) {
-    held_[lane.held].segment.reset();
-    spare_held_.push_back(lane.held);
+  if (--segments_[lane.segment_slot].batches == 0) {
+    segments_[lane.segment_slot].segment.reset();
+    free_segment_slots_.push_back(lane.segment_slot);
   }
-  if (lane.last_piece != kNoId) {
-    const uint32_t first = pieces_[lane.last_piece].next;
-    pieces_[lane.last_piece].next = pieces_[first].next;
-    if (first == lane.last_piece) lane.last_piece = kNoId;
-    pieces_[first].next = std::exchange(spare_piece_, first);
-    OpenPiece(id, pieces_[first]);
+  if (lane.last_batch != kNoId) {
+    const uint32_t first = batches_[lane.last_batch].next;
+    batches_[lane.last_batch].next = batches_[first].next;
+    if (first == lane.last_batch) lane.last_batch = kNoId;
+    batches_[first].next = std::exchange(free_batch_, first);
+    OpenBatch(id, batches_[first]);
     return true;
   }
-  lane.held = kNoId;
+  lane.segment_slot = kNoId;
   if (lane.may_get_work && !draining_) horizon_ = std::min(horizon_, lane.clock);
-  if (lane.may_get_work) starved_.push_back(id);
+  if (lane.may_get_work) idle_user_lanes_.push_back(id);
   return false;
-}
-
-void Engine::Core::Foresee(std::span<const SegmentPtr> segments) {
-  AdoptResources();
-  moves_need_no_event_ = transfers_.FindPrivateChannels(segments);
 }
 
 void Engine::Core::Feed(SegmentPtr segment) {
   AdoptResources();
   for (const StreamId stream : segment->closed) lanes_[stream_lanes_[stream]].may_get_work = false;
   if (!segment->runs.empty()) {
-    const uint32_t held = Hold(std::move(segment));
-    const Segment& fed = *held_[held].segment;
+    const uint32_t segment_slot = KeepSegment(std::move(segment));
+    const Segment& fed = *segments_[segment_slot].segment;
     for (const hcclsim::Run& run : fed.runs) {
-      AddPiece(stream_lanes_[run.stream], {fed.TasksOf(run).data(), run.tasks, kNoId, held, kNoId,
-                                           0, kNoSpan, run.mode, false});
+      AddBatch(stream_lanes_[run.stream], {.tasks = fed.TasksOf(run).data(),
+                                           .count = run.tasks,
+                                           .segment_slot = segment_slot,
+                                           .mode = run.mode});
     }
   }
-  std::erase_if(starved_,
+  std::erase_if(idle_user_lanes_,
                 [&](LaneId id) { return !lanes_[id].idle() || !lanes_[id].may_get_work; });
   horizon_ = kNever;
-  for (const LaneId id : starved_) horizon_ = std::min(horizon_, lanes_[id].clock);
+  for (const LaneId id : idle_user_lanes_) horizon_ = std::min(horizon_, lanes_[id].clock);
   RunUntilHorizon();
+}
+
+inline void Engine::Core::RunInstant() {
+  ended_.clear();
+  network_.AdvanceTo(now_, ended_);
+  EndFlows();
+  RunReadyLanes();
+  while (events_.Next() == now_) {
+    events_.Pop(due_events_);
+    for (const uint32_t event : due_events_) {
+      if (event < kDeliver) {
+        ready_.push_back(event);
+      } else {
+        Deliver(event - kDeliver);
+      }
+    }
+    RunReadyLanes();
+  }
+  network_.StartFlows();
 }
 
 void Engine::Core::RunUntilHorizon() {
   RunReadyLanes();
   for (;;) {
-    const Picoseconds next = std::min(events_.Next(), transfers_.Next());
+    if (options_.progress != nullptr) {
+      options_.progress->Advance(moves_are_progress_ ? std::exchange(moves_begun_, 0) : 0);
+    }
+    const Picoseconds next = std::min(events_.Next(), network_.NextEvent());
     if (next >= horizon_) return;
     now_ = next;
-    ended_.clear();
-    transfers_.AdvanceTo(now_, ended_);
-    EndFlows();
-    RunReadyLanes();
-    while (events_.Next() == now_) {
-      events_.Pop(due_events_);
-      for (const uint32_t event : due_events_) {
-        if (event < kDeliver) {
-          ready_.push_back(event);
-        } else {
-          Deliver(event - kDeliver);
-        }
-      }
-      RunReadyLanes();
-    }
-    transfers_.StartFlows();
+    RunInstant();
   }
 }
 
@@ -193,7 +181,7 @@ void Engine::Core::Drain() {
   draining_ = false;
   // Nothing is in flight, so later work may start at its own lanes' clocks.
   now_ = 0;
-  transfers_.AdvanceTo(0, ended_);
+  network_.AdvanceTo(0, ended_);
 }
 
 bool Engine::Core::Idle(StreamId stream) const {
@@ -206,7 +194,7 @@ Picoseconds Engine::Core::ClockOf(StreamId stream) const {
 
 absl::StatusOr<Timing> Engine::Core::Finish() {
   Drain();
-  Timing timing{.findings = std::move(findings_), .loads = transfers_.Loads()};
+  Timing timing{.findings = std::move(findings_), .loads = routes_.Loads()};
   if (timing.finished()) {
     if (std::optional<Finding> deadlock = FindDeadlock()) {
       timing.findings.push_back(*std::move(deadlock));
@@ -240,8 +228,13 @@ absl::StatusOr<Timing> Simulate(const Schedule& schedule, const Cluster& cluster
     return Invalid("the schedule has {0} ranks and the cluster {1}; use a cluster of {0}",
                    schedule.resources.ranks, cluster.ranks());
   }
+  if (options.progress != nullptr) {
+    uint64_t moves = 0;
+    for (const SegmentPtr& segment : schedule.segments) moves += segment->moves.size();
+    options.progress->StartPhase("timing", moves);
+  }
   Engine engine(schedule.resources, cluster, std::move(options));
-  engine.core_->Foresee(schedule.segments);
+  engine.core_->CountMovesAsProgress();
   for (const SegmentPtr& segment : schedule.segments) engine.Feed(segment);
   return engine.Finish();
 }

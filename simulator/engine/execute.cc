@@ -1,4 +1,4 @@
-// What the rarer tasks do to their lane: doorbells, count notifies and steps.
+// What the rarer tasks do to their lane: direct sends, count notifies and steps.
 #include "simulator/engine/core.h"
 #include "tasks/encoding/dwqe.h"
 
@@ -29,9 +29,9 @@ SegmentPtr DecodedRequests(const Segment& segment, const Doorbell& doorbell) {
 
 uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool blocked) {
   const Lane& lane = lanes_[id];
-  Trace& trace = traces_[id];
+  LaneTrace& trace = traces_[id];
   TaskSpan span{.id = spans_++,
-                .stream = lane.is_queue ? lanes_[lane.ringer].source : lane.source,
+                .stream = lane.is_queue ? lanes_[lane.doorbell_lane].source : lane.source,
                 .queue = lane.is_queue ? lane.source : kNoId,
                 .segment = lane.segment,
                 .task = lane.next,
@@ -41,10 +41,10 @@ uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool 
                 .signal = IsDoorbell(lane.next->kind) ? kNoSpan : signal};
   if (IsMove(lane.next->kind)) {
     const Move& move = lane.segment->moves[lane.next->operand];
-    span.link = transfers_.LegOf(move.channel).kind;
+    span.link = routes_.FirstRouteOf(move.channel).kind;
     span.first_byte = trace.first_byte;
     span.alone =
-        std::min(transfers_.TimeAlone(transfers_.LegOf(move.channel), *lane.next, move, lane.mode),
+        std::min(routes_.TimeAlone(routes_.FirstRouteOf(move.channel), *lane.next, move, lane.mode),
                  end - span.first_byte);
   }
   for (Observer* observer : options_.observers) observer->OnSpan(span);
@@ -52,18 +52,18 @@ uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool 
 }
 
 void Engine::Core::SendSignal(Picoseconds arrival, Signal signal) {
-  if (spare_signals_.empty()) {
-    spare_signals_.push_back(static_cast<uint32_t>(signals_.size()));
+  if (free_signals_.empty()) {
+    free_signals_.push_back(static_cast<uint32_t>(signals_.size()));
     signals_.emplace_back();
   }
-  signals_[spare_signals_.back()] = signal;
-  events_.Push(std::max(arrival, now_), kDeliver | spare_signals_.back());
-  spare_signals_.pop_back();
+  signals_[free_signals_.back()] = signal;
+  events_.Push(std::max(arrival, now_), kDeliver | free_signals_.back());
+  free_signals_.pop_back();
 }
 
 void Engine::Core::Deliver(uint32_t id) {
   const Signal signal = signals_[id];
-  spare_signals_.push_back(id);
+  free_signals_.push_back(id);
   const NotifyId notify = signal.operand.notify;
   if (!IsCountTask(signal.kind)) {
     if (!notifies_[notify].set() && Set(notifies_[notify], now_) && observed_) {
@@ -71,7 +71,7 @@ void Engine::Core::Deliver(uint32_t id) {
     }
     return;
   }
-  Counter& counter = counters_[notify];
+  CountNotify& counter = counters_[notify];
   counter.value = signal.operand.value | (signal.kind == Kind::kPostBits ? counter.value : 0);
   counter.span = signal.span;
   WakeAll(counter.waiter);
@@ -79,9 +79,9 @@ void Engine::Core::Deliver(uint32_t id) {
 
 std::optional<LinkKind> Engine::Core::SignalLink(LaneId id, NotifyId notify) {
   const Lane& lane = lanes_[id];
-  const uint32_t sender = notifies_[notify].sender;  // It is in cache, unlike the resources.
+  const BinaryNotify& state = notifies_[notify];
   const Rank owner =
-      sender >= Flag::kUnsent ? sender - Flag::kUnsent : resources_.notifies[notify].owner;
+      state.has_link != 0 ? resources_.notifies[notify].owner : state.sender / kSendersOfRank;
   std::optional<Transport> transport;
   if (lane.is_queue) transport = resources_.queues[lane.source].transport;
   const std::optional<LinkKind> link = cluster_.fabric().KindBetween(lane.rank(), owner, transport);
@@ -89,24 +89,13 @@ std::optional<LinkKind> Engine::Core::SignalLink(LaneId id, NotifyId notify) {
   return link;
 }
 
-bool Engine::Core::Ring(LaneId id, Picoseconds cost) {
-  const Lane& lane = lanes_[id];
-  const Task& task = *lane.next;
-  const Doorbell& doorbell = lane.segment->doorbells[task.operand];
-  const Picoseconds rung = lane.clock + cost;
-  uint64_t cause = observed_ ? traces_[id].last_span : kNoSpan;
-  if (!task.complete) cause = Complete(id, rung);
-  uint32_t held = lane.held;
-  std::span<const Task> requests = lane.segment->RequestsOf(doorbell);
-  if (task.kind == Kind::kUbDirectSend) {
-    if (const SegmentPtr decoded = DecodedRequests(*lane.segment, doorbell)) {
-      requests = {decoded->requests.data(), decoded->requests.size()};
-      held = Hold(decoded);
-    }
-  }
-  AddPiece(queue_lanes_[doorbell.queue], {requests.data(), static_cast<uint32_t>(requests.size()),
-                                          kNoId, held, id, rung, cause, lane.mode, task.complete});
-  return !task.complete;
+void Engine::Core::DecodeDirectSend(const Lane& lane, Batch& batch) {
+  const SegmentPtr decoded =
+      DecodedRequests(*lane.segment, lane.segment->doorbells[lane.next->operand]);
+  if (decoded == nullptr) return;
+  batch.tasks = decoded->requests.data();
+  batch.count = static_cast<uint32_t>(decoded->requests.size());
+  batch.segment_slot = KeepSegment(decoded);
 }
 
 bool Engine::Core::Post(LaneId id, Picoseconds cost) {
@@ -127,7 +116,7 @@ bool Engine::Core::WaitForCount(LaneId id, Picoseconds cost) {
     return false;
   }
   const CountOperand operand = lane.segment->counts[lane.next->operand];
-  Counter& counter = counters_[operand.notify];
+  CountNotify& counter = counters_[operand.notify];
   const uint32_t seen =
       lane.next->kind == Kind::kWaitBits ? counter.value & operand.value : counter.value;
   if (seen != operand.value) {
@@ -139,52 +128,67 @@ bool Engine::Core::WaitForCount(LaneId id, Picoseconds cost) {
   return true;
 }
 
+bool Engine::Core::WaitForEvent(LaneId id) {
+  Lane& lane = lanes_[id];
+  const EventId awaited = lane.next->operand;
+  BinaryNotify& event = stream_events_[awaited];
+  if (!event.set()) {
+    Block(id, lane, event.waiter);
+    return false;
+  }
+  Complete(id, std::max(lane.clock, event.time), observed_ ? event_spans_[awaited] : kNoSpan,
+           event.time > lane.clock);
+  return true;
+}
+
+void Engine::Core::RecordEvent(LaneId id) {
+  const Lane& lane = lanes_[id];
+  const EventId recorded = lane.next->operand;
+  const uint64_t span = Complete(id, lane.clock);
+  if (observed_) event_spans_[recorded] = span;
+  BinaryNotify& event = stream_events_[recorded];
+  event.time = lane.clock;
+  if (!event.set()) WakeAll(event.waiter);
+  event.waiter = BinaryNotify::kSet;
+}
+
+// Only the outermost of nested calls is launched. A call on a forked stream is part of its
+// caller's, which paid for the launch.
+Picoseconds Engine::Core::EndOfCallStep(const Lane& lane, OpenCall& call) const {
+  if (resources_.streams[lane.source].role == StreamRole::kForked) return lane.clock;
+  const ModeCosts& costs = costs_[static_cast<size_t>(lane.mode)];
+  if (lane.next->kind == Kind::kCallBegin && call.depth++ == 0) {
+    call.begin = lane.clock;
+    return lane.clock + costs.launch;
+  }
+  if (lane.next->kind == Kind::kCallEnd && call.depth > 0 && --call.depth == 0) {
+    return std::max(lane.clock, call.begin + costs.floor);
+  }
+  return lane.clock;
+}
+
 bool Engine::Core::Step(LaneId id) {
   Lane& lane = lanes_[id];
   const Task task = *lane.next;
-  const ModeCosts& costs = costs_[static_cast<size_t>(lane.mode)];
   if (lane.source >= open_calls_.size()) open_calls_.resize(lane.source + 1);
   OpenCall& call = open_calls_[lane.source];
-  Picoseconds end = lane.clock;
-  uint64_t signal = kNoSpan;
   if (task.kind == Kind::kEventWait) {
-    Flag& event = event_flags_[task.operand];
-    if (!event.set()) {
-      Block(id, lane, event.waiter);
-      return false;
-    }
-    end = std::max(end, event.time);
-    if (observed_) signal = event_spans_[task.operand];
-  } else if (resources_.streams[lane.source].role == StreamRole::kForked &&
-             task.kind != Kind::kCompute) {
-    // A call on a forked stream is part of its caller's, which paid for the launch.
-  } else if (task.kind == Kind::kCallBegin) {
-    if (call.depth == 0) {  // Only the outermost of nested calls is launched.
-      call.begin = end;
-      end += costs.launch;
-    }
-    ++call.depth;
-  } else if (task.kind == Kind::kCallEnd && call.depth > 0) {
-    if (--call.depth == 0) end = std::max(end, call.begin + costs.floor);
+    if (!WaitForEvent(id)) return false;
+  } else if (task.kind == Kind::kEventRecord) {
+    RecordEvent(id);
   } else if (task.kind == Kind::kCompute) {
-    end += std::min(lane.segment->activities[task.operand].time, kEndOfTime);
+    const Picoseconds time = std::min(lane.segment->activities[task.operand].time, kEndOfTime);
+    Complete(id, std::min(lane.clock + time, kEndOfTime));
+  } else {
+    Complete(id, std::min(EndOfCallStep(lane, call), kEndOfTime));
   }
   call.has_steps = true;
   --lane.descriptors;
-  const uint64_t span = Complete(id, std::min(end, kEndOfTime), signal, end > lane.clock);
-  if (task.kind == Kind::kEventRecord) {
-    Flag& event = event_flags_[task.operand];
-    event.time = lane.clock;
-    if (observed_) event_spans_[task.operand] = span;
-    if (!event.set()) WakeAll(event.waiter);
-    event.waiter = Flag::kSet;
-  }
   return true;
 }
 
 bool Engine::Core::Execute(LaneId id, Picoseconds cost) {
   const Kind kind = lanes_[id].next->kind;
-  if (IsDoorbell(kind)) return Ring(id, cost);
   if (kind == Kind::kPostBits || kind == Kind::kPostValue) return Post(id, cost);
   return IsCountTask(kind) ? WaitForCount(id, cost) : Step(id);
 }

@@ -1,4 +1,4 @@
-// The hot loop: runs lanes through their records, waits and moves.
+// The hot loop: runs lanes through their records, waits, doorbells and moves.
 #include <bit>
 
 #include "simulator/engine/core.h"
@@ -6,19 +6,40 @@
 namespace hcclsim {
 
 using internal::kEndOfTime;
-using internal::kLookAhead;
 
-constexpr size_t kLanesInCache = 512;
-constexpr size_t kGroup = 32;
+bool Engine::Core::FindLinkOfSignal(LaneId id, NotifyId notify) {
+  const std::optional<LinkKind> link = SignalLink(id, notify);
+  if (!link) return false;
+  notifies_[notify].sender = lanes_[id].sender & kSenderMask;
+  notifies_[notify].has_link = 1;
+  notifies_[notify].link = static_cast<uint32_t>(*link) & 15;
+  return true;
+}
+
+// Does the work of a doorbell that only sends one signal, if its queue is idle and the notify is
+// clear and has had a signal from that queue before. Most doorbells are like that.
+[[gnu::always_inline]] inline bool Engine::Core::SignalThroughQueue(const Segment& segment,
+                                                                    Task task, Picoseconds rung) {
+  const Doorbell& doorbell = segment.doorbells[task.operand];
+  if (task.complete || task.kind == Kind::kUbDirectSend || doorbell.requests != 1) return false;
+  const Task request = segment.requests[doorbell.first_request];
+  Lane& queue = lanes_[queue_lanes_[doorbell.queue]];
+  if (request.kind != Kind::kNotify || !queue.idle()) return false;
+  BinaryNotify& notify = notifies_[request.operand];
+  if (notify.set() || !notify.KnowsLinkFrom(queue.sender)) return false;
+  queue.clock = std::max(queue.clock, rung);
+  Set(notify, queue.clock + signal_latencies_[notify.link]);
+  return true;
+}
 
 // Runs the records and waits that come next. Four tasks in five are these, so the lane's place and
 // clock stay in registers.
 template <bool kObserved>
-[[gnu::always_inline]] inline bool Engine::Core::Handshake(LaneId id, Lane& lane,
-                                                           Picoseconds cost) {
+[[gnu::always_inline]] inline bool Engine::Core::RunRecordsAndWaits(LaneId id, Lane& lane,
+                                                                    Picoseconds cost) {
   const Task* next = lane.next;
   const Task* const end = lane.end;
-  Flag* const notifies = notifies_.data();
+  BinaryNotify* const notifies = notifies_.data();
   Picoseconds clock = lane.clock;
   const auto save = [&] {
     lane.next = next;
@@ -26,9 +47,14 @@ template <bool kObserved>
   };
   for (; next != end; ++next) {
     const Kind kind = next->kind;
-    if (kind > Kind::kWait && kind != Kind::kNotify) break;
+    if (kind > Kind::kWait && kind != Kind::kNotify) {
+      if (kObserved || !IsDoorbell(kind)) break;
+      if (!SignalThroughQueue(*lane.segment, *next, clock + cost)) break;
+      clock += cost;
+      continue;
+    }
     if (kObserved) save();
-    Flag& notify = notifies[next->operand];
+    BinaryNotify& notify = notifies[next->operand];
     if (kind == Kind::kWait) {
       if (!notify.set()) {
         save();
@@ -42,22 +68,17 @@ template <bool kObserved>
       if (kObserved) Report(id, clock, notify_spans_[next->operand], blocked);
       continue;
     }
-    if (kind != Kind::kLocalRecord && (notify.sender & ~kLinkKindMask) != lane.sender) {
-      [[unlikely]] {
-        save();
-        const std::optional<LinkKind> link = SignalLink(id, next->operand);
-        if (!link) return false;
-        notify.sender = lane.sender + static_cast<uint32_t>(*link);
-      }
+    if (kind != Kind::kLocalRecord && !notify.KnowsLinkFrom(lane.sender)) [[unlikely]] {
+      save();
+      if (!FindLinkOfSignal(id, next->operand)) return false;
     }
     clock += cost;
-    const Picoseconds arrival =
-        clock + (kind == Kind::kLocalRecord ? 0 : signal_latencies_[notify.sender & kLinkKindMask]);
+    const Picoseconds latency = kind == Kind::kLocalRecord ? 0 : signal_latencies_[notify.link];
     const uint64_t span = kObserved ? Report(id, clock, kNoSpan, false) : kNoSpan;
     if (notify.set()) [[unlikely]] {
       // Whether the two signals merge depends on when the wait comes.
-      SendSignal(arrival, {Kind::kRemoteRecord, {next->operand, 1}, span});
-    } else if (Set(notify, arrival) && kObserved) {
+      SendSignal(clock + latency, {Kind::kRemoteRecord, {next->operand, 1}, span});
+    } else if (Set(notify, clock + latency) && kObserved) {
       notify_spans_[next->operand] = span;
     }
   }
@@ -65,47 +86,39 @@ template <bool kObserved>
   return true;
 }
 
-[[gnu::always_inline]] inline bool Engine::Core::BeginMove(LaneId id) {
+bool Engine::Core::BeginMove(LaneId id) {
   Lane& lane = lanes_[id];
-  const Move& move = lane.segment->moves[lane.next->operand];
-  internal::Transfers::Leg& leg = transfers_.LegOf(move.channel);
-  if (leg.legs == 0) [[unlikely]] {
+  const Move& move = lane.move();
+  internal::ChannelRoute& route = routes_.FirstRouteOf(move.channel);
+  if (route.routes == 0) [[unlikely]] {
     const Channel& channel = resources_.channels[move.channel];
     ReportNoLink(id, channel.from, channel.to, fmt::format("{} data", NameOf(channel.transport)));
     return false;
   }
-  leg.bytes += move.bytes;
+  route.bytes += move.bytes;
+  ++moves_begun_;
   const Picoseconds first_byte =
-      std::clamp(lane.clock + CostOf(lane) + transfers_.LatencyOf(leg), now_, kEndOfTime);
+      std::clamp(lane.clock + CostOf(lane) + routes_.LatencyOf(route), now_, kEndOfTime);
   if (observed_) traces_[id].first_byte = first_byte;
-  // For its next turn.
-  __builtin_prefetch(lane.next + 10);
-  if (leg.alone || move.bytes == 0) {
-    __builtin_prefetch(&move + 2);
-    Complete(id, std::min(first_byte + transfers_.TimeAlone(leg, *lane.next, move, lane.mode),
+  if (route.links == 0 || move.bytes == 0) {
+    Complete(id, std::min(first_byte + routes_.TimeAlone(route, *lane.next, move, lane.mode),
                           kEndOfTime));
     return true;
   }
-  lane.flows = leg.legs;
-  transfers_.Book(first_byte, leg, *lane.next, move, lane.mode, id);
+  lane.flows = route.routes;
+  const auto book = [&](const internal::ChannelRoute& one) __attribute__((always_inline)) {
+    network_.Book(first_byte, one.ref(), one.BytesOf(move),
+                  routes_.PeakOf(one, *lane.next, move, lane.mode), id);
+  };
+  book(route);
+  if (route.routes > 1) {
+    for (const internal::ChannelRoute& other : routes_.OtherRoutesOf(move.channel)) book(other);
+  }
   return false;
 }
 
-[[gnu::noinline]] void Engine::Core::BeginMoves() {
-  if (lanes_.size() > kLanesInCache) {
-    const auto leg_of = [&](LaneId id) -> const internal::Transfers::Leg& {
-      return transfers_.LegOf(lanes_[id].segment->moves[lanes_[id].next->operand].channel);
-    };
-    for (const LaneId id : moving_) __builtin_prefetch(&leg_of(id).legs);
-    for (const LaneId id : moving_) __builtin_prefetch(transfers_.LinksOf(leg_of(id)));
-  }
-  for (const LaneId id : moving_) {
-    if (BeginMove(id)) ready_.push_back(id);
-  }
-  moving_.clear();
-}
-
 void Engine::Core::EndFlows() {
+  constexpr size_t kLookAhead = 16;
   Lane* const lanes = lanes_.data();
   const std::span<LaneId> ended = ended_;
   size_t done = 0;
@@ -116,155 +129,109 @@ void Engine::Core::EndFlows() {
     if (--lane.flows > 0) continue;
     if (observed_) Report(id, now_, kNoSpan, false);
     lane.clock = now_;
-    ++lane.next;
+    if (++lane.next == lane.end && !NextBatch(id)) continue;
     ended[done++] = id;
   }
   ready_.append(ended.first(done));
 }
 
 template <bool kObserved>
-[[gnu::always_inline]] inline void Engine::Core::RunTasks(LaneId id, Moves moves) {
+[[gnu::always_inline]] inline bool Engine::Core::RingDoorbell(LaneId id) {
+  const Lane& lane = lanes_[id];
+  const Task task = *lane.next;
+  const Doorbell& doorbell = lane.segment->doorbells[task.operand];
+  Batch batch{.tasks = lane.segment->RequestsOf(doorbell).data(),
+              .count = doorbell.requests,
+              .segment_slot = lane.segment_slot,
+              .doorbell_lane = id,
+              .release = lane.clock + CostOf(lane),
+              .cause = kObserved ? traces_[id].last_span : kNoSpan,
+              .mode = lane.mode,
+              .blocks_doorbell_lane = task.complete};
+  if (task.kind == Kind::kUbDirectSend) DecodeDirectSend(lane, batch);
+  if (!task.complete) batch.cause = Complete(id, batch.release);
+
+  const LaneId queue = queue_lanes_[doorbell.queue];
+  if (lanes_[queue].idle() && batch.count > 0 && IsMove(batch.tasks->kind)) {
+    ++segments_[batch.segment_slot].batches;
+    OpenBatch(queue, batch);
+    if (BeginMove(queue)) ready_.push_back(queue);
+  } else {
+    AddBatch(queue, batch);
+  }
+  return !task.complete;
+}
+
+template <bool kObserved>
+[[gnu::always_inline]] inline void Engine::Core::RunTasks(LaneId id) {
   Lane& lane = lanes_[id];
-  while (Handshake<kObserved>(id, lane, CostOf(lane))) {
+  for (bool goes_on = true; goes_on && RunRecordsAndWaits<kObserved>(id, lane, CostOf(lane));) {
     if (lane.next == lane.end) {
-      if (!NextPiece(id)) return;
-    } else if (IsMove(lane.next->kind) && moves == Moves::kAtOnce) {
-      if (!BeginMove(id)) return;
+      goes_on = NextBatch(id);
     } else if (IsMove(lane.next->kind)) {
-      __builtin_prefetch(&lane.segment->moves[lane.next->operand].channel);
-      moving_.push_back(id);
-      return;
-    } else if (!Execute(id, CostOf(lane))) {
-      return;
+      goes_on = BeginMove(id);
+    } else if (IsDoorbell(lane.next->kind)) {
+      goes_on = RingDoorbell<kObserved>(id);
+    } else {
+      goes_on = Execute(id, CostOf(lane));
     }
   }
 }
 
-[[gnu::always_inline]] inline void Engine::Core::Run(LaneId id, Moves moves) {
-  observed_ ? RunTasks<true>(id, moves) : RunTasks<false>(id, moves);
-}
-
-// GCC drops a call to a function that only prefetches, unless it is inlined first.
+// Fetches what the lane's next few tasks will read. GCC drops a call to a function that only
+// prefetches, unless it is inlined first.
 [[gnu::always_inline]] inline void Engine::Core::PrefetchOperands(const Lane& lane) const {
-  const auto left = static_cast<size_t>(lane.end - lane.next);
-  if (left <= 4 && lane.last_piece != kNoId) __builtin_prefetch(&pieces_[lane.last_piece]);
-  for (const Task& task : std::span(lane.next, std::min<size_t>(4, left))) {
-    if (task.kind <= Kind::kWait || task.kind == Kind::kNotify) {
-      __builtin_prefetch(&notifies_[task.operand]);
-    }
-    if (IsMove(task.kind)) __builtin_prefetch(&lane.segment->moves[task.operand].channel);
-    if (IsDoorbell(task.kind)) __builtin_prefetch(&lane.segment->doorbells[task.operand]);
-  }
-}
-
-[[gnu::always_inline]] inline void Engine::Core::PrefetchNotifies(const Lane& lane) const {
-  const Flag* const notifies = notifies_.data();
 #pragma GCC unroll 3
   for (ptrdiff_t ahead = 0; ahead < 3; ++ahead) {
     if (lane.next + ahead == lane.end) return;
-    if (lane.next[ahead].kind <= Kind::kWait) {
-      __builtin_prefetch(notifies + lane.next[ahead].operand);
+    const Task task = lane.next[ahead];
+    if (task.kind <= Kind::kWait) {
+      __builtin_prefetch(notifies_.data() + task.operand);
+    } else if (IsMove(task.kind)) {
+      __builtin_prefetch(&lane.segment->moves[task.operand]);
+    } else if (IsDoorbell(task.kind)) {
+      __builtin_prefetch(&lane.segment->doorbells[task.operand]);
     }
   }
 }
 
-// Each fetch needs the one before: a lane, its tasks, their operands. So the lanes that wait behind
-// the group get the earlier ones now.
-[[gnu::always_inline]] inline void Engine::Core::PrefetchFor(std::span<const LaneId> group) const {
-  const auto prefetch_tasks = [&](LaneId id) __attribute__((always_inline)) {
-    __builtin_prefetch(lanes_[id].next);
-    __builtin_prefetch(lanes_[id].next + 3);
-  };
-  const std::span<const LaneId> waiting =
-      std::span(ready_).last(std::min(2 * group.size(), ready_.size()));
-  const std::span<const LaneId> next = waiting.last(std::min(group.size(), waiting.size()));
-  for (const LaneId id : group) prefetch_tasks(id);
-  for (const LaneId id : waiting) __builtin_prefetch(&lanes_[id]);
-  for (const LaneId id : group) PrefetchOperands(lanes_[id]);
-  for (const LaneId id : next) prefetch_tasks(id);
-}
-
-// Moves the ready lanes to `crowd_`, in order of id.
-void Engine::Core::SortCrowd() {
-  in_crowd_.resize(lanes_.size() / 64 + 1);
-  for (const LaneId id : ready_) in_crowd_[id / 64] |= uint64_t{1} << id % 64;
-  std::swap(crowd_, ready_);
+// Moves the ready lanes to `running_`. Many are put in order of id, so that they, their notifies
+// and their links are read straight through.
+void Engine::Core::TakeReadyLanes() {
+  constexpr size_t kLeastToSort = 64;
+  std::swap(running_, ready_);
   ready_.clear();
-  LaneId* next = crowd_.data();
-  for (LaneId word = 0; word < in_crowd_.size(); ++word) {
-    for (uint64_t bits = std::exchange(in_crowd_[word], 0); bits != 0; bits &= bits - 1) {
+  const size_t words = lanes_.size() / 64 + 1;
+  if (running_.size() < std::max(kLeastToSort, words / 8)) return;
+  is_running_.resize(words);
+  for (const LaneId id : running_) is_running_[id / 64] |= uint64_t{1} << id % 64;
+  LaneId* next = running_.data();
+  for (LaneId word = 0; word < words; ++word) {
+    for (uint64_t bits = std::exchange(is_running_[word], 0); bits != 0; bits &= bits - 1) {
       *next++ = word * 64 + static_cast<LaneId>(std::countr_zero(bits));
     }
   }
 }
 
-// In order of id, lanes and their tasks and moves are read straight through, and only notifies lie
-// apart. The lanes that they wake wait for the next turn.
-void Engine::Core::RunCrowd() {
-  constexpr size_t kStep = 8;  // between the fetches of a lane, its tasks and their notifies
-  SortCrowd();
-  const std::span<const LaneId> crowd = crowd_;
-  for (size_t index = 0; index < crowd.size(); ++index) {
-    if (index + 3 * kStep < crowd.size()) {
-      __builtin_prefetch(&lanes_[crowd[index + 3 * kStep]]);
-      __builtin_prefetch(lanes_[crowd[index + 2 * kStep]].next);
-      __builtin_prefetch(lanes_[crowd[index + 2 * kStep]].next + 3);
-      PrefetchNotifies(lanes_[crowd[index + kStep]]);
-    }
-    Run(crowd[index], Moves::kAtOnce);
-  }
-}
-
-// With no events to hold them back, lanes that took turns would each fetch a page for every step.
-// So the lanes in a window of ids run until all of them wait for others, and the window then moves
-// to the last lane that they woke outside it.
-void Engine::Core::RunInWindows() {
-  constexpr LaneId kWidth = 64;
-  is_put_off_.resize(lanes_.size() + kWidth);
-  for (LaneId low = 0;;) {
-    crowd_.clear();
-    for (const LaneId id : ready_) {
-      const bool outside = id - low >= kWidth;
-      is_put_off_[id] = outside;
-      (outside ? put_off_ : crowd_).push_back(id);
-    }
-    ready_.clear();
-    for (; crowd_.empty(); put_off_.pop_back()) {
-      if (put_off_.empty()) return;
-      if (!is_put_off_[put_off_.back()]) continue;
-      low = put_off_.back() - std::min(put_off_.back(), kWidth / 2);
-      for (LaneId id = low; id < low + kWidth; ++id) {
-        if (std::exchange(is_put_off_[id], false)) crowd_.push_back(id);
-      }
-    }
-    for (const LaneId id : crowd_) Run(id, Moves::kAtOnce);
-  }
-}
-
-// Thousands of lanes take turns, which is more than the hardware's prefetcher follows. Short of a
-// crowd, they run in groups, whose state is fetched all at once, and the lanes that a group wakes
-// run next, while what they share with it is still in cache. Their moves begin together for the
-// same reason.
-void Engine::Core::RunReadyLanes() {
-  if (moves_need_no_event_) return RunInWindows();
-  const bool large = lanes_.size() > kLanesInCache;
-  std::array<LaneId, kGroup> storage;
+// The lanes that one round wakes run in the next. Thousands of lanes take turns, which is more than
+// the processor's prefetcher follows.
+template <bool kObserved>
+void Engine::Core::RunRounds() {
+  constexpr size_t kStep = 8;  // between the fetches of a lane, its tasks and their operands
   while (!ready_.empty()) {
-    if (ready_.size() > internal::kBatchInCache) {
-      BeginMoves();
-      RunCrowd();
-      continue;
+    TakeReadyLanes();
+    const std::span<const LaneId> running = running_;
+    for (size_t index = 0; index < running.size(); ++index) {
+      if (index + 3 * kStep < running.size()) {
+        __builtin_prefetch(&lanes_[running[index + 3 * kStep]]);
+        __builtin_prefetch(lanes_[running[index + 2 * kStep]].next + 3);
+        PrefetchOperands(lanes_[running[index + kStep]]);
+      }
+      RunTasks<kObserved>(running[index]);
     }
-    const std::span<LaneId> group(storage.data(), std::min(kGroup, ready_.size()));
-    std::copy(ready_.end() - group.size(), ready_.end(), group.begin());
-    ready_.resize(ready_.size() - group.size());
-    if (large) PrefetchFor(group);
-    for (const LaneId id : group) {
-      Run(id, Moves::kTogether);
-      if (moving_.size() == kGroup) BeginMoves();
-    }
-    if (ready_.empty()) BeginMoves();
   }
 }
+
+void Engine::Core::RunReadyLanes() { observed_ ? RunRounds<true>() : RunRounds<false>(); }
 
 }  // namespace hcclsim

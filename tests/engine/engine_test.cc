@@ -1,5 +1,7 @@
 #include "simulator/engine/engine.h"
 
+#include <random>
+
 #include "hccl/cluster_files/cluster_files.h"
 #include "hccl/collectives/collectives.h"
 #include "hccl/formats/schedule_file.h"
@@ -50,7 +52,6 @@ TEST(Engine, GivesThePublishedTimes) {
   EXPECT_EQ(timed, 5);
 }
 
-// Unlike Simulate, the engine here never knows what is still to come.
 Picoseconds TimeInPieces(Schedule whole, uint32_t tasks, std::string_view cluster) {
   const Schedule schedule = SplitIntoSegments(std::move(whole), tasks);
   Engine engine(schedule.resources, Must(Cluster::FromPreset(cluster)));
@@ -76,6 +77,29 @@ TEST(Engine, GivesTheSameTimeWholeAndInSegments) {
   }
   const std::string contention = test::FileText("tests/data/schedules/contention_6.jsonl");
   EXPECT_EQ(TimeInPieces(Parse(contention), 1, "ideal:6"), Time(Parse(contention)).time);
+}
+
+TEST(Engine, DenseTrafficTakesTheSameTimeWholeAndInSegments) {
+  const Cluster cluster = Must(Cluster::FromPreset("a3:2x16"));
+  Collective call{.op = OpType::kAllToAllVC, .dtype = DataType::kInt8};
+  std::mt19937 random(1);
+  for (int pair = 0; pair < 32 * 32; ++pair) call.counts.push_back(500'000 + random() % 1'000'000);
+  Schedule schedule = Must(BuildCollective(call, cluster, {.algorithm = "mesh"})).schedule;
+  const Picoseconds whole = Must(Simulate(schedule, cluster)).time;
+  EXPECT_EQ(TimeInPieces(std::move(schedule), 300, "a3:2x16"), whole);
+}
+
+TEST(Engine, CountsMovesOnItsMeterAndStopsWhenInterrupted) {
+  const Cluster cluster = Cluster::Ideal(4);
+  const Collective call = Must(WithCount({.op = OpType::kAllGather}, 4, 1000));
+  const Schedule schedule = Must(BuildCollective(call, cluster, {.algorithm = "ring"})).schedule;
+  ProgressMeter meter;
+  Must(Simulate(schedule, cluster, {.progress = &meter}));
+  EXPECT_STREQ(meter.Read().phase, "timing");
+  EXPECT_GE(meter.Read().done, 4U * 3);
+  EXPECT_EQ(meter.Read().done, meter.Read().total);
+  meter.Interrupt();
+  EXPECT_THROW(Simulate(schedule, cluster, {.progress = &meter}).IgnoreError(), Interrupted);
 }
 
 TEST(Engine, LetsGoOfASegmentOnceItIsDone) {

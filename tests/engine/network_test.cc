@@ -6,12 +6,18 @@
 #include <numeric>
 #include <random>
 
+#include "hccl/cluster/fabric.h"
 #include "simulator/engine/engine.h"
 #include "tasks/schedule_writer.h"
 #include "tests/support/support.h"
 
-namespace hcclsim::internal {
+namespace hcclsim {
 namespace {
+
+using internal::kNever;
+using internal::MaxMinSolver;
+using internal::Network;
+using internal::RouteRef;
 
 struct Flow {
   std::vector<uint32_t> route;
@@ -74,30 +80,42 @@ std::vector<double> NaiveEnds(std::vector<Flow> flows, const std::vector<double>
   return ends;
 }
 
-std::vector<double> Ends(const std::vector<Flow>& flows, const std::vector<double>& capacities,
-                         int* handovers = nullptr) {
+// Every other flow is booked ahead of its start, as the engine does, and the rest when they start.
+std::vector<double> Ends(const std::vector<Flow>& flows, const std::vector<double>& capacities) {
   Network network;
   for (const double capacity : capacities) network.AddLink(capacity);
+  const auto book = [&](uint32_t f) {
+    RouteRef route;
+    double peak = flows[f].cap;
+    for (const uint32_t link : flows[f].route) {
+      network.ExtendRoute(route, link);
+      peak = std::min(peak, capacities[link]);
+    }
+    network.Book(flows[f].start, route, flows[f].bytes, peak, f);
+  };
+  for (uint32_t f = 1; f < flows.size(); f += 2) book(f);
   std::vector<double> ends(flows.size(), -1);
-  for (uint32_t next = 0; next < flows.size() || network.NextEnd() != kNever;) {
+  for (uint32_t next = 0; next < flows.size() || network.NextEvent() != kNever;) {
     const Picoseconds now =
-        std::min(network.NextEnd(), next < flows.size() ? flows[next].start : kNever);
+        std::min(network.NextEvent(), next < flows.size() ? flows[next].start : kNever);
     Arena<uint32_t> ended;
     network.AdvanceTo(now, ended);
     for (const uint32_t flow : ended) ends[flow] = static_cast<double>(now);
-    for (; next < flows.size() && flows[next].start == now; ++next) {
-      double slowest = INFINITY;
-      for (const uint32_t link : flows[next].route) slowest = std::min(slowest, capacities[link]);
-      network.Start(
-          flows[next].route,
-          {flows[next].bytes, std::min(slowest, flows[next].cap), next, flows[next].cap < slowest},
-          now);
-    }
-    const bool was_on_ladder = network.on_ladder();
-    network.Settle();
-    if (handovers != nullptr && !was_on_ladder && network.on_ladder()) ++*handovers;
+    for (; next < flows.size() && flows[next].start == now; next += 2) book(next);
+    network.StartFlows();
   }
   return ends;
+}
+
+void ExpectNaiveEnds(std::vector<Flow> flows, const std::vector<double>& capacities,
+                     double tolerance) {
+  std::ranges::stable_sort(flows, {}, &Flow::start);
+  const std::vector<double> expected = NaiveEnds(flows, capacities);
+  const std::vector<double> actual = Ends(flows, capacities);
+  for (size_t f = 0; f < flows.size(); ++f) {
+    ASSERT_NEAR(actual[f], expected[f], expected[f] * tolerance) << "flow " << f;
+  }
+  EXPECT_EQ(Ends(flows, capacities), actual) << "a second run differs";
 }
 
 TEST(Network, MatchesANaiveSolverOnRandomFlows) {
@@ -121,61 +139,15 @@ TEST(Network, MatchesANaiveSolverOnRandomFlows) {
       flow.cap = below(3) == 0 ? spread(0.002) : 1;
       flow.start = below(2) == 0 ? 0 : static_cast<Picoseconds>(spread(2e8));
     }
-    std::ranges::sort(flows, {}, &Flow::start);
-    const std::vector<double> expected = NaiveEnds(flows, capacities);
-    const std::vector<double> actual = Ends(flows, capacities);
-    for (size_t f = 0; f < flows.size(); ++f) {
-      ASSERT_NEAR(actual[f], expected[f], expected[f] * 1e-6) << "seed " << seed << ", flow " << f;
-    }
-  }
-}
-
-void ExpectNaiveEndsOnALadder(const std::vector<Flow>& flows,
-                              const std::vector<double>& capacities) {
-  std::vector<Ladder::Flow> handed;
-  handed.reserve(flows.size());
-  for (const Flow& flow : flows) {
-    handed.push_back({flow.bytes,
-                      {static_cast<uint16_t>(flow.route[0]), static_cast<uint16_t>(flow.route[1])},
-                      static_cast<uint32_t>(handed.size())});
-  }
-  const std::vector<double> expected = NaiveEnds(flows, capacities);
-  size_t seen = 0;
-  for (Ladder ladder(capacities, handed, 0); ladder.flows() > 0;) {
-    ASSERT_TRUE(ladder.Settle(/*most_steps=*/10'000).has_value());
-    const Picoseconds now = ladder.NextEnd();
-    Arena<uint32_t> ended;
-    ladder.AdvanceTo(now, ended);
-    for (const uint32_t f : ended) {
-      ASSERT_NEAR(static_cast<double>(now), expected[f], expected[f] * 1e-6);
-      ++seen;
-    }
-  }
-  ASSERT_EQ(seen, flows.size());
-}
-
-TEST(Ladder, MatchesTheNaiveSolverOnRandomFlows) {
-  for (unsigned seed = 0; seed < 200; ++seed) {
-    std::mt19937 random(seed);
-    const auto below = [&](size_t bound) { return static_cast<uint16_t>(random() % bound); };
-    const size_t variety = seed % 2 == 1 ? 2 : 1000;
-    std::vector<double> capacities(2 + below(10));
-    for (double& capacity : capacities) capacity = 0.01 * (1 + below(variety));
-    std::vector<Flow> flows(1 + below(seed % 10 < 2 ? 150 : 40));
-    for (Flow& flow : flows) {
-      const uint16_t first = below(capacities.size());
-      const auto second =
-          static_cast<uint16_t>((first + 1U + below(capacities.size() - 1)) % capacities.size());
-      flow = {{first, second}, 1e7 * (1 + below(variety)), 1e9};
-    }
     SCOPED_TRACE(seed);
-    ExpectNaiveEndsOnALadder(flows, capacities);
+    ExpectNaiveEnds(flows, capacities, 1e-6);
   }
 }
 
-// Few sizes make many links tie, and rounding must not keep those changing places.
-TEST(Ladder, SettlesAnAllToAllFullOfTies) {
-  constexpr uint16_t kPorts = 20;
+// Few sizes make many links tie, and rounding must not keep flows changing their bottleneck.
+TEST(Network, SettlesAnAllToAllFullOfTies) {
+  constexpr uint32_t kPorts = 16;
+  static_assert(size_t{kPorts} * (kPorts - 1) < MaxMinSolver::kDenseFlows);
   for (const uint32_t sizes : {1U, 4U, 32U}) {
     std::vector<Flow> flows;
     for (uint32_t i = 0; i < kPorts; ++i) {
@@ -186,50 +158,55 @@ TEST(Ladder, SettlesAnAllToAllFullOfTies) {
       }
     }
     SCOPED_TRACE(sizes);
-    ExpectNaiveEndsOnALadder(flows, std::vector<double>(2 * kPorts, 0.025));
+    ExpectNaiveEnds(flows, std::vector<double>(size_t{2} * kPorts, 0.025), 1e-6);
   }
 }
 
-TEST(Ladder, GivesItsFlowsBackWholeWhenItGivesUp) {
-  // Link 1 starts below link 0, and must rise, since link 3 holds back two of its three flows.
-  const std::vector<double> capacities = {0.022, 0.03, 1, 0.011};
-  const std::vector<Ladder::Flow> flows = {
-      {1e6, {0, 1}, 0}, {2e6, {1, 3}, 1}, {3e6, {1, 3}, 2}, {4e6, {0, 2}, 3}};
-  Ladder ladder(capacities, flows, 0);
-  EXPECT_FALSE(ladder.Settle(/*most_steps=*/1).has_value());
-  std::vector<Ladder::Flow> back = ladder.Flows();
-  std::ranges::sort(back, {}, &Ladder::Flow::tag);
-  ASSERT_EQ(back.size(), flows.size());
-  for (size_t f = 0; f < flows.size(); ++f) {
-    EXPECT_EQ(back[f].left, flows[f].left);
-    EXPECT_THAT(back[f].links, testing::UnorderedElementsAreArray(flows[f].links));
-  }
-}
-
-// The naive solver is too slow for an all-to-all that is large enough to be handed over and back.
-// So the judge is the network itself, kept repairing by a flow of one hop on a link apart.
-TEST(Ladder, TakesFlowsFromTheNetworkAndGivesThemBackUnchanged) {
-  constexpr uint32_t kPorts = 96;
+// Flows of random sizes between random ranks, on the routes that the cluster gives them.
+std::vector<Flow> FlowsOn(const Cluster& cluster, size_t count, unsigned seed,
+                          std::vector<double>& capacities) {
+  std::mt19937 random(seed);
+  std::map<uint64_t, uint32_t> ids;
   std::vector<Flow> flows;
-  for (uint32_t i = 0; i < kPorts; ++i) {
-    for (uint32_t j = 0; j < kPorts; ++j) {
-      flows.push_back({{i, kPorts + j}, 1e6 + 1e4 * ((131 * i + 71 * j + 17 * i * j) % kPorts), 1});
+  while (flows.size() < count) {
+    const auto from = static_cast<Rank>(random() % cluster.ranks());
+    const auto to = static_cast<Rank>(random() % cluster.ranks());
+    const auto transport = static_cast<Transport>(random() % 3);
+    if (from == to) continue;
+    for (const Route& route : cluster.fabric().PathBetween(from, to, transport).routes) {
+      Flow flow{.bytes = 1e6 + static_cast<double>(random() % 2'000'000),
+                .cap = random() % 4 == 0 ? 0.004 : 1,
+                .start = random() % 4 == 0 ? static_cast<Picoseconds>(random() % 100'000'000) : 0};
+      for (const Hop& hop : route) {
+        const auto [entry, added] = ids.try_emplace(hop.link.key(), ids.size());
+        if (added) capacities.push_back(hop.rate / 1e3);
+        flow.route.push_back(entry->second);
+      }
+      if (!flow.route.empty()) flows.push_back(flow);
     }
   }
-  for (uint32_t late = 0; late < 4; ++late) {
-    flows.push_back({{late, kPorts + 2 * late}, 3e5, 1, (4000 + 300 * late) * kMicrosecond});
-  }
-  const std::vector<double> capacities(2 * kPorts + 1, 0.025);
-  int handovers = 0;
-  const std::vector<double> actual = Ends(flows, capacities, &handovers);
-  EXPECT_GE(handovers, 2);
+  return flows;
+}
 
-  flows.insert(flows.begin(), {{2 * kPorts}, 1e12, 1});
-  handovers = 0;
-  const std::vector<double> expected = Ends(flows, capacities, &handovers);
-  EXPECT_EQ(handovers, 0);
-  for (size_t f = 0; f < actual.size(); ++f) {
-    ASSERT_NEAR(actual[f], expected[f + 1], actual[f] * 1e-8) << "flow " << f;
+TEST(Network, MatchesTheNaiveSolverOnTheRoutesOfRealChips) {
+  for (const char* name : {"a2:3x8", "a3:2x16", "950:3x8", "910a:2x8", "300i:1x8"}) {
+    const Cluster cluster = test::Must(Cluster::FromPreset(name));
+    for (unsigned seed = 0; seed < 10; ++seed) {
+      SCOPED_TRACE(fmt::format("{}, seed {}", name, seed));
+      std::vector<double> capacities;
+      const std::vector<Flow> flows = FlowsOn(cluster, 100, seed, capacities);
+      ExpectNaiveEnds(flows, capacities, 1e-6);
+    }
+  }
+}
+
+TEST(Network, DenseTrafficStaysWithinTwoPerMilleOfTheNaiveSolver) {
+  for (const char* name : {"a2:3x8", "a3:2x8", "950:3x8"}) {
+    SCOPED_TRACE(name);
+    std::vector<double> capacities;
+    const std::vector<Flow> flows = FlowsOn(test::Must(Cluster::FromPreset(name)),
+                                            3 * MaxMinSolver::kDenseFlows, 1, capacities);
+    ExpectNaiveEnds(flows, capacities, 2e-3);
   }
 }
 
@@ -285,4 +262,4 @@ TEST(Network, FlowsThatBeginAloneMatchTheNaiveSolver) {
 }
 
 }  // namespace
-}  // namespace hcclsim::internal
+}  // namespace hcclsim

@@ -19,23 +19,15 @@ inline constexpr Picoseconds kNever = INT64_MAX;
 // 40 days. Times stop here, so that the sum of two never overflows.
 inline constexpr Picoseconds kEndOfTime = Picoseconds{40} * 24 * 3600 * 1'000'000 * kMicrosecond;
 
-// A large schedule does not fit the cache, so loops over a batch fetch what they will need this
-// many entries ahead. A smaller batch than kBatchInCache is not worth it.
-inline constexpr size_t kLookAhead = 16;
-inline constexpr size_t kBatchInCache = 2048;
-
-// Rates this close count as equal, so that rounding never sets off a repair.
-inline constexpr double kRateSlack = 1 + 1e-11;
-
 // `start` plus `duration` picoseconds, rounded.
 inline Picoseconds After(Picoseconds start, double duration) {
-  const double bounded = std::clamp(duration, 0.0, static_cast<double>(kEndOfTime));
+  const double bounded = std::max(0.0, std::min(duration, static_cast<double>(kEndOfTime)));
   // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative, and llround is a library call.
   return std::min(start + static_cast<Picoseconds>(bounded + 0.5), kEndOfTime);
 }
 
 template <typename Event>
-class Instants {
+class EventQueue {
  public:
   [[gnu::always_inline]] void Push(Picoseconds time, Event event) {
     Cached& cached = SlotOf(time);

@@ -7,7 +7,7 @@ namespace hcclsim {
 
 TaskPlace Engine::Core::PlaceOf(LaneId id) const {
   if (lanes_[id].is_queue) {
-    TaskPlace place = PlaceOf(lanes_[id].ringer);
+    TaskPlace place = PlaceOf(lanes_[id].doorbell_lane);
     place.text = fmt::format("has rung queue {}, at or before this task",
                              resources_.queues[lanes_[id].source].number);
     return place;
@@ -66,19 +66,20 @@ absl::flat_hash_map<NotifyId, Engine::Core::LaneId> Engine::Core::FindSignallers
     const Lane& lane = lanes_[id];
     if (lane.idle()) continue;
     add(id, *lane.segment, {lane.next, lane.end});
-    if (lane.last_piece == kNoId) continue;
-    uint32_t at = lane.last_piece;
+    if (lane.last_batch == kNoId) continue;
+    uint32_t at = lane.last_batch;
     do {
-      at = pieces_[at].next;
-      add(id, *held_[pieces_[at].held].segment, {pieces_[at].tasks, pieces_[at].count});
-    } while (at != lane.last_piece);
+      at = batches_[at].next;
+      add(id, *segments_[batches_[at].segment_slot].segment,
+          {batches_[at].tasks, batches_[at].count});
+    } while (at != lane.last_batch);
   }
   return signallers;
 }
 
 std::optional<Finding> Engine::Core::FindDeadlock() const {
   constexpr size_t kMostShown = 16;
-  if (spare_held_.size() == held_.size()) return std::nullopt;
+  if (free_segment_slots_.size() == segments_.size()) return std::nullopt;
   std::vector<LaneId> blocked;
   std::ranges::copy_if(stream_lanes_, std::back_inserter(blocked),
                        [&](LaneId id) { return !lanes_[id].idle(); });

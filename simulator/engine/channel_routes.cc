@@ -1,0 +1,143 @@
+#include "simulator/engine/channel_routes.h"
+
+#include <limits>
+
+namespace hcclsim::internal {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double BytesPerPicosecond(double rate) { return rate > 0 ? rate / 1e3 : kInfinity; }
+
+}  // namespace
+
+ChannelRoutes::ChannelRoutes(const Resources& resources, const Fabric& fabric, Network& network)
+    : resources_(resources),
+      fabric_(fabric),
+      network_(network),
+      reduce_efficiency_(fabric.description().reduce_efficiency),
+      unaligned_efficiency_(fabric.description().unaligned_efficiency),
+      alignment_(static_cast<uint64_t>(fabric.description().alignment)) {
+  const ClusterDescription& description = fabric.description();
+  for (size_t kind = 0; kind < kLinkKinds; ++kind) {
+    const LinkFigures& link = description.links[kind];
+    latencies_[kind] = After(0, link.latency_us * kMicrosecond);
+    for (size_t mode = 0; mode < caps_.size(); ++mode) {
+      const ModeFigures& figures = description.modes[mode];
+      const bool local = static_cast<LinkKind>(kind) == LinkKind::kMemory;
+      caps_[mode][kind] =
+          std::min(BytesPerPicosecond(link.stream_rate),
+                   BytesPerPicosecond(local ? figures.copy_rate : figures.stream_rate));
+    }
+  }
+}
+
+inline LinkId ChannelRoutes::IdOf(const Hop& hop) {
+  const Link& link = hop.link;
+  const size_t port = size_t{2} * (link.from + link.to) + (link.from < link.to ? 1 : 0);
+  CachedLink& cached = cached_links_[port % cached_links_.size()];
+  if (cached.key != link.key()) cached = {link.key(), FindOrAddLink(hop)};
+  return cached.id;
+}
+
+[[gnu::noinline]] LinkId ChannelRoutes::FindOrAddLink(const Hop& hop) {
+  const auto [entry, added] = link_ids_.try_emplace(hop.link.key());
+  if (added) {
+    entry->second = network_.AddLink(BytesPerPicosecond(hop.rate));
+    hops_.push_back(hop);
+  }
+  return entry->second;
+}
+
+[[gnu::always_inline]] inline ChannelRoute ChannelRoutes::AddRoute(const Route& route,
+                                                                   LinkKind kind, size_t routes) {
+  RouteRef links;
+  double slowest = kInfinity;
+  for (const Hop& hop : route) {
+    network_.ExtendRoute(links, IdOf(hop));
+    slowest = std::min(slowest, hop.rate);
+  }
+  return {.rate = BytesPerPicosecond(slowest),
+          .first_link = links.first,
+          .links = static_cast<uint16_t>(links.links),
+          .routes = static_cast<uint8_t>(routes),
+          .kind = kind};
+}
+
+// Gives the newest channel the routes after its first, and each route its share.
+void ChannelRoutes::AddOtherRoutes(std::span<const Route> routes) {
+  ChannelRoute& first = first_routes_.back();
+  const size_t others = other_routes_.size();
+  other_routes_of_.resize(first_routes_.size(), static_cast<uint32_t>(others));
+  double total_rate = first.rate;
+  for (const Route& route : routes.subspan(1)) {
+    other_routes_.push_back(AddRoute(route, first.kind, routes.size()));
+    total_rate += other_routes_.back().rate;
+  }
+  const auto set_share = [&](ChannelRoute& route) {
+    route.share = total_rate < kInfinity ? route.rate / total_rate : 1.0 / first.routes;
+  };
+  set_share(first);
+  std::ranges::for_each(std::span(other_routes_).subspan(others), set_share);
+}
+
+void ChannelRoutes::AddNewChannels() {
+  first_routes_.reserve(resources_.channels.size());
+  for (const Channel& channel : std::span(resources_.channels).subspan(first_routes_.size())) {
+    const Path path = fabric_.PathBetween(channel.from, channel.to, channel.transport);
+    const std::span<const Route> routes(path.routes.data(),
+                                        std::min<size_t>(path.routes.size(), UINT8_MAX));
+    first_routes_.emplace_back() =
+        routes.empty() ? ChannelRoute() : AddRoute(routes[0], path.kind, routes.size());
+    if (routes.size() > 1) AddOtherRoutes(routes);
+  }
+}
+
+std::span<const ChannelRoute> ChannelRoutes::OtherRoutesOf(ChannelId channel) const {
+  const size_t routes = first_routes_[channel].routes;
+  if (routes <= 1) return {};
+  return {&other_routes_[other_routes_of_[channel]], routes - 1};
+}
+
+std::vector<double> ChannelRoutes::BytesByLink() const {
+  std::vector<double> link_bytes(hops_.size());
+  for (ChannelId channel = 0; channel < first_routes_.size(); ++channel) {
+    const auto bytes = static_cast<double>(first_routes_[channel].bytes);
+    const auto add = [&](const ChannelRoute& route) {
+      for (const LinkId link : network_.LinksOf(route.ref()))
+        link_bytes[link] += bytes * route.share;
+    };
+    add(first_routes_[channel]);
+    std::ranges::for_each(OtherRoutesOf(channel), add);
+  }
+  return link_bytes;
+}
+
+std::vector<LinkKindLoad> ChannelRoutes::Loads() const {
+  std::array<LinkKindLoad, kLinkKinds> by_kind;
+  for (const ChannelRoute& route : first_routes_) {
+    by_kind[static_cast<size_t>(route.kind)].bytes += route.bytes;
+  }
+  const std::vector<double> link_bytes = BytesByLink();
+  std::array<const Hop*, kLinkKinds> busiest = {};
+  for (size_t link = 0; link < hops_.size(); ++link) {
+    if (link_bytes[link] == 0) continue;
+    const Hop& hop = hops_[link];
+    const auto kind = static_cast<size_t>(hop.link.kind);
+    LinkKindLoad& load = by_kind[kind];
+    if (load.links++ == 0 || link_bytes[link] / hop.rate > load.busiest.bytes / load.busiest.rate) {
+      load.busiest = {"", hop.link.kind, hop.rate, link_bytes[link]};
+      busiest[kind] = &hop;
+    }
+  }
+  std::vector<LinkKindLoad> loads;
+  for (size_t kind = 0; kind < kLinkKinds; ++kind) {
+    if (busiest[kind] == nullptr) continue;
+    loads.emplace_back(by_kind[kind]).busiest.name = fabric_.LinkText(busiest[kind]->link);
+  }
+  std::ranges::stable_sort(loads, std::greater(),
+                           [](const LinkKindLoad& load) { return load.busiest.busy_us(); });
+  return loads;
+}
+
+}  // namespace hcclsim::internal

@@ -1,0 +1,93 @@
+// The routes of a schedule's channels over a cluster's links, the rate at which a move may use
+// them, and a count of what each link carried.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "hccl/cluster/fabric.h"
+#include "simulator/engine/engine.h"
+#include "simulator/engine/network.h"
+
+namespace hcclsim::internal {
+
+// One route of a channel. A move is spread over all of its channel's routes, as one flow on each.
+struct ChannelRoute {
+  double rate = 0;     // of its slowest link, in bytes per picosecond; infinite with no link
+  double share = 1;    // of the channel's bytes
+  uint64_t bytes = 0;  // that the channel has carried; only on its first route
+  uint32_t first_link = 0;
+  uint16_t links = 0;  // A graph has at most 8,192 switches.
+  uint8_t routes = 0;  // of the channel; 0 when the cluster has none
+  LinkKind kind = LinkKind::kMemory;
+
+  RouteRef ref() const { return {first_link, links}; }
+  double BytesOf(const Move& move) const {
+    // No buffer comes near the sign bit, and the signed conversion is one instruction.
+    return static_cast<double>(static_cast<int64_t>(move.bytes)) * share;
+  }
+};
+
+class ChannelRoutes {
+ public:
+  // Adds the links and routes to `network` as they are needed.
+  ChannelRoutes(const Resources& resources, const Fabric& fabric, Network& network);
+
+  // Finds the routes of the channels that are new since the last call.
+  void AddNewChannels();
+  ChannelRoute& FirstRouteOf(ChannelId channel) { return first_routes_[channel]; }
+  std::span<const ChannelRoute> OtherRoutesOf(ChannelId channel) const;
+
+  Picoseconds LatencyOf(const ChannelRoute& route) const {
+    return latencies_[static_cast<size_t>(route.kind)];
+  }
+  double PeakOf(const ChannelRoute& route, const Task& task, const Move& move,
+                ExpansionMode mode) const {
+    const double cap = caps_[static_cast<size_t>(mode)][static_cast<size_t>(route.kind)];
+    double peak = std::min(route.rate, route.share * cap);
+    if (IsReduce(task.kind)) peak *= reduce_efficiency_;
+    if (unaligned_efficiency_ < 1 && route.kind != LinkKind::kMemory && !IsAligned(move)) {
+      peak *= unaligned_efficiency_;
+    }
+    return peak;
+  }
+  // The time of a move's bytes with nothing else on its links.
+  Picoseconds TimeAlone(const ChannelRoute& route, const Task& task, const Move& move,
+                        ExpansionMode mode) const {
+    return After(0, route.BytesOf(move) / PeakOf(route, task, move, mode));
+  }
+
+  std::vector<LinkKindLoad> Loads() const;
+
+ private:
+  struct CachedLink {
+    uint64_t key = UINT64_MAX;
+    LinkId id = 0;
+  };
+
+  bool IsAligned(const Move& move) const {
+    return OffsetOf(move.src) % alignment_ == 0 && OffsetOf(move.dst) % alignment_ == 0;
+  }
+  LinkId IdOf(const Hop& hop);
+  LinkId FindOrAddLink(const Hop& hop);
+  ChannelRoute AddRoute(const Route& route, LinkKind kind, size_t routes);
+  void AddOtherRoutes(std::span<const Route> routes);
+  std::vector<double> BytesByLink() const;
+
+  const Resources& resources_;
+  const Fabric& fabric_;
+  Network& network_;
+  std::array<Picoseconds, kLinkKinds> latencies_ = {};
+  std::array<std::array<double, kLinkKinds>, 3> caps_ = {};  // on one move, by mode and kind
+  double reduce_efficiency_;
+  double unaligned_efficiency_;
+  uint64_t alignment_;
+
+  Arena<ChannelRoute> first_routes_;  // by channel
+  Arena<ChannelRoute> other_routes_;
+  Arena<uint32_t> other_routes_of_;                 // by channel, as far as the last that has any
+  Arena<Hop> hops_;                                 // by link
+  absl::flat_hash_map<uint64_t, LinkId> link_ids_;  // by Link::key
+  std::array<CachedLink, 1024> cached_links_;       // of those, with room for a switch's ports
+};
+
+}  // namespace hcclsim::internal

@@ -1,0 +1,146 @@
+// Keeps the flows of a FlowTable at their max-min fair rates, over routes of any length.
+//
+// Rates are max-min fair when each flow runs at its peak, or has a full link on which no other flow
+// is faster. That link is its bottleneck, and all flows that it *limits* run at its *share*: its
+// spare capacity divided by their number. They advance on one clock that counts bytes, so a new
+// share changes no flow's record.
+//
+// After a change, only the links that it touched are updated. An update works out the link's share,
+// becomes the bottleneck of any flow that is faster than that, lets go of any whose peak is below
+// it, and passes the change of rate on to the other links of its flows, which may then need an
+// update too. Going from the lowest share upwards, few links are updated twice.
+//
+// In dense traffic one change reaches most links, ever more faintly. There a link keeps its share
+// until that is wrong by kDenseTolerance, which bounds the work for each flow. The differences add
+// up in its spare capacity, so none is lost.
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "simulator/engine/flow_table.h"
+#include "simulator/engine/heaps.h"
+
+namespace hcclsim::internal {
+
+class MaxMinSolver {
+ public:
+  // Traffic is dense from when this many flows have a bottleneck until a quarter as many do.
+  static constexpr size_t kDenseFlows = 256;
+  static constexpr double kDenseTolerance = 5e-4;
+
+  explicit MaxMinSolver(FlowTable& table) : table_(table) {}
+
+  // Call it for each link of the table, in order.
+  void AddLink();
+
+  // Adds `change` to the rate at which a flow that `link` does not limit crosses it. `rate` is the
+  // flow's new rate.
+  [[gnu::always_inline]] void ChangeLoad(LinkId link, double change, double rate) {
+    const double spare = table_.links[link].spare -= change;
+    Trigger& trigger = triggers_[link];
+    trigger.fastest = std::max(trigger.fastest, rate);
+    // One branch, since a processor could not predict three.
+    const int faults = int{spare < trigger.least_spare} + int{spare > trigger.most_spare} +
+                       int{rate > trigger.most_rate};
+    if (faults > 0) [[unlikely]] {
+      MarkStale(link);
+    }
+  }
+  // Takes a flow that runs at `rate` off a link that does not limit it.
+  [[gnu::always_inline]] void RemoveLoad(LinkId id, double rate) {
+    LinkState& link = table_.links[id];
+    --link.flows;
+    if (link.limited > 0) [[unlikely]] {
+      ChangeLoad(id, -rate, 0);
+    } else {
+      link.spare = link.flows == 0 ? link.capacity : link.spare + rate;  // Sums drift.
+    }
+  }
+
+  // When the first flow with a bottleneck ends, or earlier. It holds after Solve.
+  Picoseconds NextEnd() const { return ends_.empty() ? kNever : ends_.top().key; }
+  // Takes the flows with a bottleneck that end at `now` off their links, and appends them.
+  void EndFlows(Picoseconds now, Arena<FlowId>& ended);
+
+  bool solved() const { return newly_stale_.empty(); }
+  // Makes the rates right from `now` on. Appends the flows that are back at their peak, and those
+  // that have yet to start and were taken off their links to make room.
+  void Solve(Picoseconds now, Arena<FlowId>& at_peak, Arena<FlowId>& postponed);
+
+ private:
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+  // A link needs no update while its spare capacity and its other flows stay in these bounds.
+  struct Trigger {
+    double least_spare = -kInfinity;
+    double most_spare = kInfinity;
+    double most_rate = kInfinity;
+    double fastest = 0;  // no flow that it does not limit is faster
+  };
+  struct LimitedFlow {
+    double finish;  // the link's clock when the flow ends
+    FlowId flow;
+  };
+  // A limited flow on one of its other links.
+  struct Crossing {
+    LinkId link;
+    FlowId flow;
+  };
+  struct Bottleneck {
+    double clock = 0;  // the bytes that a flow at its share has moved, up to `clock_time`
+    double first_finish = kInfinity;
+    double least_peak = kInfinity;  // at most that of any flow that it limits
+    Picoseconds clock_time = 0;
+    Picoseconds end = 0;  // of its first flow
+    uint32_t place_in_ends = UINT32_MAX;
+    bool stale = false;
+    bool has_lost_flows = false;  // the two lists hold flows that it no longer limits
+    std::vector<LimitedFlow> flows;
+    std::vector<Crossing> crossings;
+  };
+  struct FasterFlow {
+    double rate;
+    FlowId flow;
+  };
+
+  // max_min_solver.cc: the shares.
+  void MarkStale(LinkId link);
+  double LikelyShare(LinkId link) const;
+  void AdjustTolerance();
+  void Update(LinkId link, Arena<FlowId>& at_peak, Arena<FlowId>& postponed);
+  double FairShare(LinkId link, Arena<FlowId>& postponed);
+  bool Postpone(FlowId id, Arena<FlowId>& postponed);
+  double FindFasterFlows(LinkId link, double bar, Arena<FlowId>& postponed);
+  void SetShare(LinkId link, double share);
+  void SetTrigger(LinkId link);
+
+  // bottlenecks.cc: which link limits which flow, and when those flows end.
+  void AdvanceClock(LinkId id) {
+    Bottleneck& link = bottlenecks_[id];
+    link.clock += shares_[id] * static_cast<double>(now_ - link.clock_time);
+    link.clock_time = now_;
+  }
+  void Limit(LinkId link, FasterFlow flow);
+  double Unlimit(FlowId flow);
+  void ReleaseFlowsAtPeak(LinkId link, double share, Arena<FlowId>& at_peak);
+  void DropLostFlows(LinkId link);
+  void ScheduleEnd(LinkId link);
+  void MakeFirstEndExact();
+
+  FlowTable& table_;
+  Picoseconds now_ = 0;
+  double tolerance_ = kRounding;
+  size_t limited_flows_ = 0;
+  // By link.
+  Arena<Trigger> triggers_;
+  Arena<double> shares_;
+  std::vector<Bottleneck> bottlenecks_;
+
+  IndexedHeap<Picoseconds> ends_;   // of each bottleneck, a time at or before its end
+  Arena<LinkId> newly_stale_;       // not yet in `stale_`
+  NumberHeap stale_;                // a likely share above a link's id
+  Arena<FasterFlow> faster_flows_;  // than the share that FairShare has just given
+};
+
+}  // namespace hcclsim::internal
