@@ -1,4 +1,5 @@
 // Output and WriteFile.
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -65,7 +66,12 @@ absl::Status WriteFile(const std::string& path, const std::function<absl::Status
   if (file == nullptr) return failure();
   if (replaces) fchmod(fileno(file), earlier.st_mode & ACCESSPERMS);
   Output output(file, Quoted(path));
+  absl::Cleanup on_exception = [&] {
+    std::fclose(file);
+    if (!direct) std::remove(draft.c_str());
+  };
   absl::Status status = write(output);
+  std::move(on_exception).Cancel();
   status.Update(output.Flush());
   if (std::fclose(file) != 0) status.Update(failure());
   if (direct) return status;

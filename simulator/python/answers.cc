@@ -211,7 +211,7 @@ absl::StatusOr<Answer> AskListing(job::Listing listing, Question& question,
 absl::StatusOr<Answer> Converted(job::File file, Conversion conversion, bool in_memory,
                                  const Context& context) {
   Output out;
-  const absl::Status status = job::ConvertVectors(std::move(file), conversion, out, context);
+  absl::Status status = job::ConvertVectors(std::move(file), conversion, out, context);
   // A vector that is no file has no line to name. Its answer holds the reason.
   if (!status.ok() && (!in_memory || out.text().empty())) return status;
   return Answer{{{"text", Fixed(out.text())}}};

@@ -12,7 +12,7 @@ namespace {
 namespace py = pybind11;
 
 // A message may quote bytes that are not UTF-8.
-py::str TextOf(std::string_view text) {
+py::str TextOf(const std::string& text) {
   PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
   if (decoded == nullptr) throw py::error_already_set();
   return py::reinterpret_steal<py::str>(decoded);

@@ -1,4 +1,6 @@
 // simulator/job as a C++ program sees it. The commands' answers are held in tests/end_to_end.
+#include <filesystem>
+
 #include "hccl/formats/schedule_file.h"
 #include "simulator/job/run.h"
 #include "simulator/job/sweep.h"
@@ -82,6 +84,17 @@ TEST(Progress, AnInterruptedMeterStopsTheCall) {
   EXPECT_THROW(job::Open(Gather(), context).IgnoreError(), Interrupted);
   EXPECT_THROW(job::Check(opened, {.data = true}, context).IgnoreError(), Interrupted);
   EXPECT_THROW(job::Tune({.collective = Gather().collective}, context).IgnoreError(), Interrupted);
+}
+
+TEST(Progress, AnInterruptedSaveLeavesNoFile) {
+  ProgressMeter meter;
+  meter.Interrupt();
+  const std::string folder = testing::TempDir() + "interrupted";
+  std::filesystem::create_directory(folder);
+  const job::Job opened = Must(job::Open(Gather()));
+  EXPECT_THROW(SaveScheduleFile(*opened.schedule, folder + "/a.jsonl", &meter).IgnoreError(),
+               Interrupted);
+  EXPECT_TRUE(std::filesystem::is_empty(folder));
 }
 
 }  // namespace
