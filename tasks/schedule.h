@@ -206,6 +206,7 @@ struct Queue {
   uint32_t number = 0;  // local to the rank
   Rank peer = 0;
   Transport transport = Transport::kRdma;
+  bool over_switch = false;  // as in Channel
 };
 
 // Binary, unless count tasks name it.
@@ -219,6 +220,7 @@ struct Channel {
   Rank from = 0;
   Rank to = 0;
   Transport transport = Transport::kSdma;
+  bool over_switch = false;  // takes the switched layer, even where a direct link joins the two
 };
 
 struct Communicator {

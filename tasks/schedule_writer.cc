@@ -66,10 +66,12 @@ SourceId ScheduleWriter::AddSource(TaskSource source) {
   return Push(sources, std::move(source));
 }
 
-ChannelId ScheduleWriter::ChannelBetween(Address src, Address dst, Transport transport) {
-  const Channel channel{resources().BufferAt(src).rank, resources().BufferAt(dst).rank, transport};
-  const uint64_t key =
-      (uint64_t{channel.from} * kMaxRanks + channel.to) * 4 + static_cast<uint64_t>(transport);
+ChannelId ScheduleWriter::ChannelBetween(Address src, Address dst, Transport transport,
+                                         bool over_switch) {
+  const Channel channel{resources().BufferAt(src).rank, resources().BufferAt(dst).rank, transport,
+                        over_switch};
+  const uint64_t key = (uint64_t{channel.from} * kMaxRanks + channel.to) * 8 +
+                       static_cast<uint64_t>(transport) + (over_switch ? 4 : 0);
   const auto [entry, added] = channels_.try_emplace(key);
   if (added) entry->second = AddChannel(channel);
   return entry->second;

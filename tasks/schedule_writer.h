@@ -44,7 +44,7 @@ class ScheduleWriter {
   // Never gives 0, which is kept for the file of the whole schedule.
   SourceId AddSource(TaskSource source);
   // The channel from the rank of `src` to the rank of `dst`, added on first use.
-  ChannelId ChannelBetween(Address src, Address dst, Transport transport);
+  ChannelId ChannelBetween(Address src, Address dst, Transport transport, bool over_switch = false);
 
   // Each of these stores an operand in the open segment and gives the task to append.
   static Task NotifyTask(Kind kind, NotifyId notify) { return {.kind = kind, .operand = notify}; }

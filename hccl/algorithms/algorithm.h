@@ -11,6 +11,8 @@
 
 namespace hcclsim {
 
+class ThreadPlan;
+
 using Primitive = std::function<void(const Group&)>;
 
 // How an AlltoAll algorithm moves its blocks. A call's size is estimated from this.
@@ -66,6 +68,11 @@ struct Algorithm {
   BlockRouting block_routing = BlockRouting::kUnknown;
   LevelOrder level_order;
   HcclNames hccl_names;
+  // In place of primitives: plans one member's whole call on threads of its own, with its own
+  // staging and passes. Such an algorithm runs flat, and only on `whole_call_chip`.
+  std::function<void(ThreadPlan&)> whole_call;
+  std::vector<OpType> whole_call_operators;
+  Chip whole_call_chip = Chip::k950;
 
   // Whether it can run `op` by itself, flat over all ranks.
   bool Supports(OpType op) const;

@@ -79,8 +79,10 @@ class ScheduleBuilder {
   Thread Worker(CommId comm, Rank rank, uint32_t index);
   // A communicator's staging buffer, of at least `bytes`.
   Address CclBuffer(CommId comm, Rank rank, uint64_t bytes = 2 * kDefaultBuffsize);
-  // The two ranks get the two ends of one channel by giving the same `tag`, from 0 to 251.
-  ChannelHandle Connect(CommId comm, Rank rank, Rank peer, uint8_t tag = 0);
+  // The two ranks get the two ends of one channel by giving the same `tag`, from 0 to 251, and
+  // the same `over_switch`, which is as in Channel.
+  ChannelHandle Connect(CommId comm, Rank rank, Rank peer, uint8_t tag = 0,
+                        bool over_switch = false);
 
   // A call on thread 0 of every rank, with new input and output buffers.
   absl::StatusOr<Invocation> WorldCall(Collective collective);
@@ -119,6 +121,7 @@ class ScheduleBuilder {
     Carry(thread, channel, Direction::kRead, {dst, src, bytes, reduction});
   }
   void Record(Thread thread, ChannelHandle channel, uint32_t remote_index);
+  Transport TransportOf(ChannelHandle channel) const { return ends_[channel.end].transport; }
   void Wait(Thread thread, ChannelHandle channel, uint32_t local_index);
   void Drain(Thread thread, ChannelHandle channel);
 
@@ -140,6 +143,7 @@ class ScheduleBuilder {
   struct End {
     Rank rank = 0;
     Transport transport = Transport::kSdma;
+    bool over_switch = false;
     QueueId queue = kNoId;
     ChannelId outgoing = kNoId;
     std::array<NotifyId, 3> notifies = {kNoId, kNoId, kNoId};

@@ -107,8 +107,8 @@ inline NotifyId ScheduleBuilder::NotifyOf(uint32_t id, uint32_t index) {
                                              std::span<const Task> requests, bool complete) {
   End& end = ends_[id];
   if (end.queue == kNoId) {
-    end.queue =
-        writer_.AddQueue({end.rank, ranks_[end.rank].queues++, ends_[id ^ 1].rank, end.transport});
+    end.queue = writer_.AddQueue(
+        {end.rank, ranks_[end.rank].queues++, ends_[id ^ 1].rank, end.transport, end.over_switch});
   }
   Kind kind = end.transport == Transport::kRdma ? Kind::kRdmaSend : Kind::kUbSend;
   if (kind == Kind::kUbSend && !requests.empty()) {
@@ -125,7 +125,8 @@ void ScheduleBuilder::Carry(Thread thread, ChannelHandle channel, Direction dire
   End& source = ends_[source_end];
   const Transport transport = source.transport;
   if (source.outgoing == kNoId) {
-    source.outgoing = writer_.AddChannel({source.rank, ends_[source_end ^ 1].rank, transport});
+    source.outgoing = writer_.AddChannel(
+        {source.rank, ends_[source_end ^ 1].rank, transport, source.over_switch});
   }
   const Reduction reduction =
       transfer.reduction.value_or(Reduction{DataType::kInvalid, ReduceOp::kInvalid});

@@ -58,16 +58,18 @@ Address ScheduleBuilder::CclBuffer(CommId comm, Rank rank, uint64_t bytes) {
   return ccl;
 }
 
-ChannelHandle ScheduleBuilder::Connect(CommId comm, Rank rank, Rank peer, uint8_t tag) {
+ChannelHandle ScheduleBuilder::Connect(CommId comm, Rank rank, Rank peer, uint8_t tag,
+                                       bool over_switch) {
   const Rank low = std::min(rank, peer);
   const Rank high = std::max(rank, peer);
   // Tags come in pairs, like the two directions of messages, and one entry serves both.
-  const uint32_t four_ends = channels_[low].FindOrAdd(high, uint64_t{comm} << 8 | tag / 2,
-                                                      static_cast<uint32_t>(ends_.size()));
+  const uint32_t four_ends =
+      channels_[low].FindOrAdd(high, uint64_t{comm} << 8 | (over_switch ? 128U : 0U) | tag / 2U,
+                               static_cast<uint32_t>(ends_.size()));
   if (four_ends == ends_.size()) {
     // With no link at all, the tasks are still made, so that the finding can point at them.
     const Transport transport = cluster_.TransportBetween(low, high).value_or(Transport::kSdma);
-    ends_.resize(four_ends + 4, {.rank = low, .transport = transport});
+    ends_.resize(four_ends + 4, {.rank = low, .transport = transport, .over_switch = over_switch});
     ends_[four_ends + 1].rank = ends_[four_ends + 3].rank = high;
   }
   const uint32_t first_end = four_ends + tag % 2 * 2;

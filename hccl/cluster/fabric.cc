@@ -27,8 +27,9 @@ inline void AddHop(Route& route, Link link, double rate) {
 
 // Out of line, so that its caller's common case needs no room for a path.
 [[gnu::noinline]] std::optional<LinkKind> KindOfPath(const Fabric& fabric, Rank from, Rank to,
-                                                     std::optional<Transport> transport) {
-  const Path path = fabric.PathBetween(from, to, transport);
+                                                     std::optional<Transport> transport,
+                                                     bool over_switch) {
+  const Path path = fabric.PathBetween(from, to, transport, over_switch);
   return path.routes.empty() ? std::nullopt : std::optional(path.kind);
 }
 
@@ -135,8 +136,8 @@ absl::Status Fabric::ApplyFaults() {
   return absl::OkStatus();
 }
 
-[[gnu::always_inline]] inline std::span<const LinkKind> Fabric::WiredKinds(Rank from,
-                                                                           Rank to) const {
+[[gnu::always_inline]] inline std::span<const LinkKind> Fabric::WiredKinds(Rank from, Rank to,
+                                                                           bool over_switch) const {
   using enum LinkKind;
   const Seat& a = seats_[from];
   const Seat& b = seats_[to];
@@ -155,11 +156,11 @@ absl::Status Fabric::ApplyFaults() {
       if (a.server == b.server && a.device % 8 == b.device % 8) return kKinds<kPcie, kRoce>;
       return kKinds<kRoce>;
     case Chip::kA3:
-      if (together(2)) return kKinds<kSio, kHccsSwitch, kRoce>;
+      if (together(2) && !over_switch) return kKinds<kSio, kHccsSwitch, kRoce>;
       if (a.pod == b.pod) return kKinds<kHccsSwitch, kRoce>;
       return kKinds<kRoce>;
     case Chip::k950:
-      if (a.server == b.server) return kKinds<kUbMesh, kUbClos, kRoce>;
+      if (a.server == b.server && !over_switch) return kKinds<kUbMesh, kUbClos, kRoce>;
       if (a.pod == b.pod) return kKinds<kUbClos, kRoce>;
       return kKinds<kRoce>;
     case Chip::k300I:
@@ -219,19 +220,20 @@ inline bool Fabric::Carries(LinkKind kind, std::optional<Transport> transport) c
          (TransportOf(kind) == Transport::kUb && *transport == Transport::kSdma);
 }
 
-std::optional<LinkKind> Fabric::KindBetween(Rank from, Rank to,
-                                            std::optional<Transport> transport) const {
+std::optional<LinkKind> Fabric::KindBetween(Rank from, Rank to, std::optional<Transport> transport,
+                                            bool over_switch) const {
   if (from == to) return LinkKind::kMemory;
   if (graph_ == nullptr && fault_factors_.empty()) {
-    for (const LinkKind kind : WiredKinds(from, to)) {
+    for (const LinkKind kind : WiredKinds(from, to, over_switch)) {
       if (Carries(kind, transport)) return kind;
     }
     return std::nullopt;
   }
-  return KindOfPath(*this, from, to, transport);
+  return KindOfPath(*this, from, to, transport, over_switch);
 }
 
-Path Fabric::PathBetween(Rank from, Rank to, std::optional<Transport> transport) const {
+Path Fabric::PathBetween(Rank from, Rank to, std::optional<Transport> transport,
+                         bool over_switch) const {
   Path path;
   if (from == to) {
     path.routes.emplace_back();
@@ -242,7 +244,7 @@ Path Fabric::PathBetween(Rank from, Rank to, std::optional<Transport> transport)
     });
     if (!fault_factors_.empty()) SlowOrDropFaultyRoutes(path);
   } else {
-    for (const LinkKind kind : WiredKinds(from, to)) {
+    for (const LinkKind kind : WiredKinds(from, to, over_switch)) {
       if (!path.routes.empty() || !Carries(kind, transport)) continue;
       path.kind = kind;
       AddWiredRoutes(from, to, path);

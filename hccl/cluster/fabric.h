@@ -59,9 +59,12 @@ class Fabric {
   const Seat& SeatOf(Rank rank) const { return seats_[rank]; }
 
   // The kind of link that joins two ranks, among those that carry `transport` if one is given.
-  std::optional<LinkKind> KindBetween(Rank from, Rank to, std::optional<Transport> transport) const;
+  // `over_switch` passes over a direct link, where the chip's wiring also has a switched one.
+  std::optional<LinkKind> KindBetween(Rank from, Rank to, std::optional<Transport> transport,
+                                      bool over_switch = false) const;
   // Without routes when there is no such link.
-  Path PathBetween(Rank from, Rank to, std::optional<Transport> transport) const;
+  Path PathBetween(Rank from, Rank to, std::optional<Transport> transport,
+                   bool over_switch = false) const;
 
   std::string LinkText(const Link& link) const;  // "hccs 0 -> 1"
 
@@ -71,7 +74,7 @@ class Fabric {
   absl::Status SeatRanks();
   absl::Status ApplyFaults();
   // The kinds that the chip's wiring offers between two ranks, the preferred one first.
-  std::span<const LinkKind> WiredKinds(Rank from, Rank to) const;
+  std::span<const LinkKind> WiredKinds(Rank from, Rank to, bool over_switch) const;
   void AddWiredRoutes(Rank from, Rank to, Path& path) const;
   void SlowOrDropFaultyRoutes(Path& path) const;
   bool Carries(LinkKind kind, std::optional<Transport> transport) const;

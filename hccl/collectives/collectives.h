@@ -26,6 +26,10 @@ struct BuildOptions {
   const AlgorithmRegistry* registry = &AlgorithmRegistry::BuiltIn();
   // BuildCollective starts a phase on it. AppendCollective only lets it interrupt.
   ProgressMeter* progress = nullptr;
+  // With `mode` AIV: a call that the vector cores cannot run is refused, and does not fall back.
+  bool aiv_only = false;
+  // Whether `split_ratio` was asked for. If not, HCCL's 950 algorithms work out their own.
+  bool fixed_split_ratio = false;
 };
 
 // What runs, and why.
@@ -34,6 +38,8 @@ struct Choice {
   std::string reason;
   ExpansionMode mode = ExpansionMode::kHost;
   bool uses_split_ratio = false;
+  std::string hccl_name;  // of the executor that HCCL would run; empty if the pick is not HCCL's
+  std::string refusal;    // why HCCL itself would refuse this call; empty if it would not
 };
 
 // Appends one call, from its begin to its end, to the threads of its members. Nothing is appended

@@ -10,11 +10,11 @@ namespace hcclsim::internal {
 namespace {
 
 constexpr auto kTaskKeys = std::to_array<std::string_view>(
-    {"rank",      "stream", "task",      "notify",      "src",     "dst",
-     "size",      "queue",  "requests",  "complete",    "value",   "src2",
-     "dtype",     "reduce", "transport", "mode",        "peer",    "template",
-     "comm",      "claim",  "input",     "input_bytes", "output",  "output_bytes",
-     "algorithm", "name",   "time_us",   "time_ps",     "address", "event"});
+    {"rank",        "stream",   "task",         "notify",    "src",  "dst",     "size",
+     "queue",       "requests", "complete",     "value",     "src2", "dtype",   "reduce",
+     "transport",   "mode",     "peer",         "template",  "comm", "claim",   "input",
+     "input_bytes", "output",   "output_bytes", "algorithm", "name", "time_us", "time_ps",
+     "address",     "event",    "over_switch"});
 constexpr auto kRequestKeys =
     std::to_array<std::string_view>({"verb", "notify", "src", "dst", "size", "dtype", "reduce"});
 
@@ -27,10 +27,12 @@ Keys OperandKeys(Kind kind) {
     Keys keys = {"src", "dst", "size"};
     if (kind == Kind::kLocalReduce) keys.emplace_back("src2");
     if (IsReduce(kind)) keys.insert(keys.end(), {"dtype", "reduce"});
-    if (!IsRequest(kind)) keys.emplace_back("transport");
+    if (!IsRequest(kind)) keys.insert(keys.end(), {"transport", "over_switch"});
     return keys;
   }
-  if (IsDoorbell(kind)) return {"queue", "requests", "complete", "peer", "template", "transport"};
+  if (IsDoorbell(kind)) {
+    return {"queue", "requests", "complete", "peer", "template", "transport", "over_switch"};
+  }
   if (IsCountTask(kind)) return {"notify", "value"};
   if (IsDescriptor(kind) || kind == Kind::kNotify) return {"notify"};
   if (kind == Kind::kCompute) return {"name", "time_us", "time_ps"};
@@ -162,7 +164,7 @@ absl::StatusOr<Task> ScheduleReader::ReadSignal(const Json& object, Kind kind, R
 }
 
 absl::StatusOr<Task> ScheduleReader::ReadMove(const Json& object, Kind kind, Rank rank,
-                                              Transport transport) {
+                                              Transport transport, bool over_switch) {
   Move move;
   HCCLSIM_ASSIGN_OR_RETURN(move.src, ReadAddress(object["src"]));
   HCCLSIM_ASSIGN_OR_RETURN(move.dst, ReadAddress(object["dst"]));
@@ -183,7 +185,7 @@ absl::StatusOr<Task> ScheduleReader::ReadMove(const Json& object, Kind kind, Ran
                    KindName(kind), rank, Quoted(object["src"].Text()),
                    Quoted(object["dst"].Text()));
   }
-  move.channel = writer_.ChannelBetween(move.src, move.dst, transport);
+  move.channel = writer_.ChannelBetween(move.src, move.dst, transport, over_switch);
   if (!IsReduce(kind)) return writer_.MoveTask(kind, move);
   DataType dtype = dtype_;
   ReduceOp reduce = reduce_;
@@ -202,6 +204,7 @@ absl::StatusOr<Task> ScheduleReader::ReadDoorbell(const Json& line, Kind kind, R
   bool complete = false;
   bool template_form = false;
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["transport"], wanted.transport));
+  HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["over_switch"], wanted.over_switch));
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["complete"], complete));
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["template"], template_form));
   std::vector<Rank> peers;
@@ -212,9 +215,10 @@ absl::StatusOr<Task> ScheduleReader::ReadDoorbell(const Json& line, Kind kind, R
   std::vector<Task> requests;
   for (const Json& item : items) {
     HCCLSIM_ASSIGN_OR_RETURN(const Kind verb, ReadKind(item, /*request=*/true, keys_));
-    HCCLSIM_ASSIGN_OR_RETURN(const Task request,
-                             verb == Kind::kNotify ? ReadSignal(item, verb, rank)
-                                                   : ReadMove(item, verb, rank, wanted.transport));
+    HCCLSIM_ASSIGN_OR_RETURN(
+        const Task request, verb == Kind::kNotify
+                                ? ReadSignal(item, verb, rank)
+                                : ReadMove(item, verb, rank, wanted.transport, wanted.over_switch));
     requests.push_back(request);
     const bool reads = verb == Kind::kRead || verb == Kind::kReadReduce;
     peers.push_back(verb == Kind::kNotify
@@ -239,6 +243,11 @@ absl::StatusOr<Task> ScheduleReader::ReadDoorbell(const Json& line, Kind kind, R
         "queue {} of rank {} carries {}, and is used here for {}; give each transport its own "
         "queue",
         number, rank, NameOf(queue.transport), NameOf(wanted.transport));
+  }
+  if (queue.over_switch != wanted.over_switch) {
+    return Invalid(
+        "queue {} of rank {} is used with and without over_switch; give each link its own queue",
+        number, rank);
   }
   return writer_.DoorbellTask(kind, id, requests, complete, template_form);
 }
@@ -318,12 +327,14 @@ absl::Status ScheduleReader::ReadTask(const Json& line, uint32_t line_number) {
   }
   ExpansionMode mode = mode_;
   Transport transport = Transport::kSdma;
+  bool over_switch = false;
+  HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["over_switch"], over_switch));
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["mode"], mode));
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["transport"], transport));
-  HCCLSIM_ASSIGN_OR_RETURN(const Task task, IsMove(kind) ? ReadMove(line, kind, rank, transport)
-                                            : IsDoorbell(kind) ? ReadDoorbell(line, kind, rank)
-                                            : IsDescriptor(kind)
-                                                ? ReadSignal(line, kind, rank)
+  HCCLSIM_ASSIGN_OR_RETURN(const Task task,
+                           IsMove(kind)         ? ReadMove(line, kind, rank, transport, over_switch)
+                           : IsDoorbell(kind)   ? ReadDoorbell(line, kind, rank)
+                           : IsDescriptor(kind) ? ReadSignal(line, kind, rank)
                                                 : ReadStep(line, kind, stream, line_number));
   writer_.SetMode(mode);
   writer_.Append(stream, task, line_number);

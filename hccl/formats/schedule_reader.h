@@ -49,7 +49,8 @@ class ScheduleReader {
   absl::StatusOr<Address> ReadAddress(const Json& value) const;
   absl::StatusOr<Range> ReadOwnRange(const Json& address, const Json& bytes, Rank rank) const;
   absl::StatusOr<Task> ReadSignal(const Json& object, Kind kind, Rank rank);
-  absl::StatusOr<Task> ReadMove(const Json& object, Kind kind, Rank rank, Transport transport);
+  absl::StatusOr<Task> ReadMove(const Json& object, Kind kind, Rank rank, Transport transport,
+                                bool over_switch);
   absl::StatusOr<Task> ReadDoorbell(const Json& line, Kind kind, Rank rank);
   absl::StatusOr<Task> ReadCallBegin(const Json& line, Rank rank);
   absl::StatusOr<Task> ReadStep(const Json& line, Kind kind, StreamId stream, uint32_t line_number);

@@ -258,10 +258,12 @@ class FileWriter {
     if (IsReduce(task.kind) && task.reduce != reduce_) {
       out_.Print(R"(,"reduce":"{}")", LowerNameOf(task.reduce));
     }
-    const Transport transport = resources_.channels[move.channel].transport;
-    if (!IsRequest(task.kind) && transport != Transport::kSdma) {
-      out_.Print(R"(,"transport":"{}")", NameOf(transport));
+    if (IsRequest(task.kind)) return;
+    const Channel& channel = resources_.channels[move.channel];
+    if (channel.transport != Transport::kSdma) {
+      out_.Print(R"(,"transport":"{}")", NameOf(channel.transport));
     }
+    if (channel.over_switch) out_.Write(R"(,"over_switch":true)");
   }
 
   void WriteDoorbell(const Segment& segment, const Task& task) {
@@ -277,6 +279,7 @@ class FileWriter {
     out_.Write("]");
     if (doorbell.requests == 0) out_.Print(R"(,"peer":{})", queue.peer);
     if (task.complete) out_.Write(R"(,"complete":true)");
+    if (queue.over_switch) out_.Write(R"(,"over_switch":true)");
     if (doorbell.template_form) out_.Write(R"(,"template":true)");
     if (queue.transport != (task.kind == Kind::kRdmaSend ? Transport::kRdma : Transport::kUb)) {
       out_.Print(R"(,"transport":"{}")", NameOf(queue.transport));

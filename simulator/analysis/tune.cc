@@ -43,7 +43,8 @@ double LeastMicroseconds(const Schedule& schedule, const Cluster& cluster) {
   absl::flat_hash_map<uint64_t, double> link_us;
   for (size_t id = 0; id < channel_bytes.size(); ++id) {
     const Channel& channel = resources.channels[id];
-    const Path path = cluster.fabric().PathBetween(channel.from, channel.to, channel.transport);
+    const Path path = cluster.fabric().PathBetween(channel.from, channel.to, channel.transport,
+                                                   channel.over_switch);
     if (path.routes.size() != 1) continue;
     for (const Hop& hop : path.routes[0]) {
       double& busy_us = link_us[hop.link.key()];

@@ -84,7 +84,8 @@ void ChannelRoutes::AddOtherRoutes(std::span<const Route> routes) {
 void ChannelRoutes::AddNewChannels() {
   first_routes_.reserve(resources_.channels.size());
   for (const Channel& channel : std::span(resources_.channels).subspan(first_routes_.size())) {
-    const Path path = fabric_.PathBetween(channel.from, channel.to, channel.transport);
+    const Path path =
+        fabric_.PathBetween(channel.from, channel.to, channel.transport, channel.over_switch);
     const std::span<const Route> routes(path.routes.data(),
                                         std::min<size_t>(path.routes.size(), UINT8_MAX));
     first_routes_.emplace_back() =

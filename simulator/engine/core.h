@@ -39,12 +39,14 @@ class Engine::Core {
   static constexpr LaneId kMoreWaiters = 1U << 31;
 
   // The same for all lanes whose signals take the same links: a rank's streams, or its queues of
-  // one transport.
+  // one transport and layer.
   using SenderId = uint32_t;
-  static constexpr uint32_t kSendersOfRank = 4;
+  static constexpr uint32_t kSendersOfRank = 8;
   static constexpr SenderId kSenderMask = (1U << 27) - 1;
-  static SenderId SenderOf(Rank rank, std::optional<Transport> queue) {
-    return rank * kSendersOfRank + (queue ? static_cast<uint32_t>(*queue) + 1 : 0);
+  static SenderId SenderOf(Rank rank) { return rank * kSendersOfRank; }
+  static SenderId SenderOf(const Queue& queue) {
+    return SenderOf(queue.rank) + 1 + static_cast<uint32_t>(queue.transport) +
+           (queue.over_switch ? 4 : 0);
   }
 
   struct Lane {

@@ -36,7 +36,7 @@ void Engine::Core::AdoptResources() {
     const Stream& stream = resources_.streams[id];
     stream_lanes_.push_back(static_cast<LaneId>(lanes_.size()));
     Lane& lane = lanes_.emplace_back();
-    lane.sender = SenderOf(stream.rank, std::nullopt);
+    lane.sender = SenderOf(stream.rank);
     lane.source = id;
     lane.may_get_work = stream.role == StreamRole::kUser;
     for (const LateRank& late : late_ranks) {
@@ -48,15 +48,15 @@ void Engine::Core::AdoptResources() {
     queue_lanes_.push_back(static_cast<LaneId>(lanes_.size()));
     const Queue& queue = resources_.queues[id];
     Lane& lane = lanes_.emplace_back();
-    lane.sender = SenderOf(queue.rank, queue.transport);
+    lane.sender = SenderOf(queue);
     lane.source = id;
     lane.is_queue = true;
   }
 
-  notifies_.append(
-      std::span(resources_.notifies).subspan(notifies_.size()), [](const Notify& notify) {
-        return BinaryNotify{.sender = SenderOf(notify.owner, std::nullopt) & kSenderMask};
-      });
+  notifies_.append(std::span(resources_.notifies).subspan(notifies_.size()),
+                   [](const Notify& notify) {
+                     return BinaryNotify{.sender = SenderOf(notify.owner) & kSenderMask};
+                   });
   stream_events_.resize(resources_.events);
   if (observed_) {
     traces_.resize(lanes_.size());

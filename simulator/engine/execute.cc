@@ -82,9 +82,11 @@ std::optional<LinkKind> Engine::Core::SignalLink(LaneId id, NotifyId notify) {
   const BinaryNotify& state = notifies_[notify];
   const Rank owner =
       state.has_link != 0 ? resources_.notifies[notify].owner : state.sender / kSendersOfRank;
-  std::optional<Transport> transport;
-  if (lane.is_queue) transport = resources_.queues[lane.source].transport;
-  const std::optional<LinkKind> link = cluster_.fabric().KindBetween(lane.rank(), owner, transport);
+  const Queue* const queue = lane.is_queue ? &resources_.queues[lane.source] : nullptr;
+  const std::optional<LinkKind> link =
+      queue != nullptr
+          ? cluster_.fabric().KindBetween(lane.rank(), owner, queue->transport, queue->over_switch)
+          : cluster_.fabric().KindBetween(lane.rank(), owner, std::nullopt);
   if (!link) ReportNoLink(id, lane.rank(), owner, "a signal");
   return link;
 }

@@ -42,6 +42,7 @@ struct Job {
   std::string reason;                            // for that algorithm; empty for a file
   std::shared_ptr<const Collective> collective;  // null unless the job is one claimed collective
   uint64_t repeat = 1;
+  std::string hccl_algorithm;  // HCCL's own name for `algorithm`, where HCCL's rules picked it
 
   Rank ranks() const { return workload ? workload->ranks() : schedule->resources.ranks; }
 };

@@ -68,6 +68,7 @@ struct BuildRequest {
   std::optional<ExpansionMode> expansion_mode;
   std::optional<double> split_ratio;
   std::optional<WqeMode> wqe_mode;
+  bool aiv_only = false;
 };
 
 // The default is a2:1x8, or one server of the topology file if that alone is given.
