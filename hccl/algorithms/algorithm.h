@@ -57,6 +57,10 @@ struct Algorithm {
   std::function<void(const Swap&)> all_to_all;  // every block but a member's own
   // Stages a slice while the step before it runs, in place of one copy before and one after.
   bool overlaps_staging = false;
+  std::vector<Chip> overlaps_staging_on;  // the same, on these chips only
+  // Its ReduceScatter and AllGather are one step each, with whole slices. In one A2 server a member
+  // then stages only its own slice, and peers reduce into it and read it there.
+  bool stages_own_slice = false;
   // Calls Plan::Slot itself, so its chunks may have to be smaller than the buffer.
   bool uses_slots = false;
   // Reads Plan::Setting::split_ratio, so a search varies that ratio and outputs show it.

@@ -89,6 +89,21 @@ struct ClusterDescription {
   double servers_per_leaf = 0;       // 0: RoCE is one non-blocking switch
   double oversubscription = 1;       // of a leaf's uplinks
 
+  // With `host_loop_us` and `single_call_us`, a site's constant and floor for each way of timing.
+  double host_loop_constant_us = 0;
+  double single_call_floor_us = 0;
+  double device_constant_us = 0;
+  double device_floor_us = 0;
+
+  // SDMA transfers whose source and destination differ modulo `shift_modulus` bytes share
+  // `shifted_rate` with the others into their device.
+  double shift_modulus = 1;
+  double shifted_rate = 0;
+  // The same for SDMA reduces that miss `alignment`, and the most for one of them. Both are for
+  // addresses aligned to 16 bytes or less, and double with each doubling of that.
+  double unaligned_reduce_rate = 0;
+  double unaligned_reduce_stream_rate = 0;
+
   // Where each figure comes from, by its name: "documented", "measured", "fitted" or "assumed".
   std::map<std::string, std::string> basis;
 

@@ -15,6 +15,12 @@ struct WorkloadOptions {
       build;  // a named algorithm serves the operators that it supports; HCCL picks for the rest
   bool zero_copy = false;
   bool deterministic = false;
+  // Gives the options for a call whose algorithm is "best". Without it, that name is an error.
+  std::function<absl::StatusOr<BuildOptions>(std::span<const Rank> members, const Collective&,
+                                             const BuildOptions&)>
+      find_best;
+  // Called once for each reason for which HCCL itself would refuse a call.
+  std::function<void(std::string_view warning)> warn;
 };
 
 class WorkloadBuild {

@@ -36,6 +36,7 @@ struct Placement {
   std::string name;
   std::optional<Picoseconds> launch;  // in place of the workload's
   uint32_t line = 0;                  // in a file
+  std::string algorithm;              // of a collective, in place of the workload's
 };
 
 class Workload {

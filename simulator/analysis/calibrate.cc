@@ -248,7 +248,7 @@ absl::StatusOr<std::vector<size_t>> FiguresToFit(ClusterDescription start,
 absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
                                       const ClusterDescription& start,
                                       const std::vector<std::string>& names,
-                                      const BuildOptions& options) {
+                                      const BuildOptions& options, std::span<const FigureRange>) {
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<size_t> figures, FiguresToFit(start, names));
   if (options.progress != nullptr) options.progress->StartPhase("fitting", kMostIterations);
   Fit fit(start, figures, options.progress);

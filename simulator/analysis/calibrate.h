@@ -18,12 +18,20 @@ struct Calibration {
   std::vector<FittedFigure> figures;
 };
 
+// What a figure can physically be.
+struct FigureRange {
+  std::string name;
+  double least = 0;
+  double most = 0;
+};
+
 // `rows` are all of the chip of `start`. `names` are the figures to fit; by default, every rate,
-// time and efficiency that is above 0.
+// time and efficiency that is above 0. The name "site" stands for the host's constant and floor.
 absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
                                       const ClusterDescription& start,
                                       const std::vector<std::string>& names,
-                                      const BuildOptions& options);
+                                      const BuildOptions& options,
+                                      std::span<const FigureRange> ranges = {});
 
 // Each row as predicted by a fit, from `start`, that saw no row of its operator and rank count.
 absl::StatusOr<std::vector<double>> PredictHeldOut(std::span<const Measurement> rows,

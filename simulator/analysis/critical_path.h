@@ -12,7 +12,8 @@
 namespace hcclsim {
 
 // kWire is a transfer's latency and its bytes alone on their links; kContention is what sharing
-// them adds. kReduce is local: an inline reduce counts as wire.
+// them adds, and kAlignment what unaligned addresses add. kReduce is local: an inline reduce
+// counts as wire.
 enum class Expense : uint8_t {
   kLaunch,
   kHandshake,
@@ -20,18 +21,19 @@ enum class Expense : uint8_t {
   kContention,
   kLocalCopy,
   kReduce,
-  kCompute
+  kCompute,
+  kAlignment
 };
 
 template <>
 struct EnumNames<Expense> {
   static constexpr std::string_view kEnum = "Expense";
-  static constexpr std::array<std::string_view, 7> kMembers = {
-      "launch", "handshake", "wire", "contention", "local_copy", "reduce", "compute"};
+  static constexpr std::array<std::string_view, 8> kMembers = {
+      "launch", "handshake", "wire", "contention", "local_copy", "reduce", "compute", "alignment"};
 };
 
 struct CriticalPath {
-  std::array<Picoseconds, 7> expenses = {};  // by Expense; they sum to the run's time
+  std::array<Picoseconds, 8> expenses = {};  // by Expense; they sum to the run's time
   std::vector<uint64_t> spans;               // TaskSpan::id, in order of time
   uint64_t transfers = 0;                    // among them
   std::vector<Rank> ranks;                   // in the order in which the path first visits them
@@ -55,6 +57,7 @@ class CriticalPathFinder : public Observer {
     uint64_t cause;
     Rank rank;
     Expense expense;
+    Picoseconds misalignment;
   };
   // Older spans, each the cause of the next. Only the last can be the cause of any other.
   struct Chain {

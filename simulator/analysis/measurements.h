@@ -20,6 +20,9 @@ struct Measurement {
   TimingMode timing = TimingMode::kDevice;
   bool in_application = false;  // includes waiting for peers
   double time_us = 0;
+  std::string site;                   // one group's machines and software; may be empty
+  std::optional<ExpansionMode> mode;  // these two, where the source states them
+  std::optional<uint64_t> buffsize;
 };
 
 // What a log or profile does not say. The CSV says it all.

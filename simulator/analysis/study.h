@@ -58,6 +58,8 @@ struct Point {
   double bound_us = 0;
   std::string verdict;  // "success", "failed" or "NULL", as hccl_test prints it
   std::string skipped;  // why there is no time
+  // Of a "best" or "settable" point: it beats the default by less than the model's usual error.
+  bool within_error = false;
 };
 
 struct Study {
@@ -79,6 +81,10 @@ absl::StatusOr<Study> Tune(const StudyPlan& plan);
 // The fastest valid way to run `collective`, at the buffer size of `options`.
 absl::StatusOr<BuildOptions> BestOptions(const Collective& collective, const Cluster& cluster,
                                          const BuildOptions& options, TimingMode timing);
+// The same for a communicator of some of the cluster's ranks. It starts no phase.
+absl::StatusOr<BuildOptions> BestOptionsAmong(std::span<const Rank> members,
+                                              const Collective& collective, const Cluster& cluster,
+                                              const BuildOptions& options, TimingMode timing);
 
 // "auto", every algorithm that runs `op` flat and, over several servers, every combination of
 // levels.

@@ -45,6 +45,7 @@ struct TaskSpan {
   LinkKind link = LinkKind::kMemory;
   Picoseconds first_byte = 0;
   Picoseconds alone = 0;
+  Picoseconds misalignment = 0;  // what its addresses add to that
 };
 
 // Sees each span once it has ended: a stream's in order, and a cause before its effect, but not

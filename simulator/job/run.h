@@ -74,6 +74,15 @@ struct Bandwidth {
 struct Explanation {
   CriticalPath critical_path;
   std::optional<Bound> bound;  // if the job is one collective
+  // If unaligned addresses slow an operator down: the nearest size at which they do not, as
+  // hccl_test counts it.
+  std::optional<uint64_t> aligned_size;
+};
+
+// Four of five measurements should fall between the two.
+struct TimeRange {
+  double low_us = 0;
+  double high_us = 0;
 };
 
 // One rank's part in a call. Times have whole nanoseconds, as in a profile.
@@ -118,6 +127,7 @@ struct RunResult {
   std::vector<TimedCall> calls;            // with `list_calls`, by rank and start
   std::vector<TimedTask> tasks;            // with `list_tasks`, by rank and start
   std::string failure;  // if a program made the tasks: its crash, or its status other than 0
+  std::optional<TimeRange> time_range;  // empty where no measurement supports one; `note` says why
 
   bool valid() const { return !HasError(findings); }
   // Empty if the job never finishes.

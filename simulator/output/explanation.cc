@@ -6,14 +6,15 @@
 namespace hcclsim::output {
 
 void PrintExplanation(const job::Explanation& explanation, const Timing& timing, Output& out) {
-  const auto& [path, bound] = explanation;
+  const CriticalPath& path = explanation.critical_path;
+  const std::optional<Bound>& bound = explanation.bound;
   const double total_us = ToMicroseconds(timing.time);
   const auto percent = [&](double time_us) { return total_us > 0 ? 100 * time_us / total_us : 0; };
   out.Print("\nCritical path: {} tasks and steps on {} ranks, {} of them transfers\n",
             path.spans.size(), path.ranks.size(), path.transfers);
   for (size_t expense = 0; expense < path.expenses.size(); ++expense) {
     const double time_us = ToMicroseconds(path.expenses[expense]);
-    if (static_cast<Expense>(expense) == Expense::kCompute && time_us == 0) continue;
+    if (static_cast<Expense>(expense) >= Expense::kCompute && time_us == 0) continue;
     out.Print("  {:<12}{:>14.3f} us{:>7.1f}%\n", NameOf(static_cast<Expense>(expense)), time_us,
               percent(time_us));
   }
@@ -38,7 +39,8 @@ void PrintExplanation(const job::Explanation& explanation, const Timing& timing,
 
 void PrintExplanationMember(const job::Explanation& explanation, const Timing& timing,
                             Output& out) {
-  const auto& [path, bound] = explanation;
+  const CriticalPath& path = explanation.critical_path;
+  const std::optional<Bound>& bound = explanation.bound;
   out.Write(R"(,"explain":{"critical_path_us":{)");
   for (size_t expense = 0; expense < path.expenses.size(); ++expense) {
     out.Print(R"({}"{}":{})", expense == 0 ? "" : ",", NameOf(static_cast<Expense>(expense)),
