@@ -27,7 +27,9 @@ Keys OperandKeys(Kind kind) {
     Keys keys = {"src", "dst", "size"};
     if (kind == Kind::kLocalReduce) keys.emplace_back("src2");
     if (IsReduce(kind)) keys.insert(keys.end(), {"dtype", "reduce"});
-    if (!IsRequest(kind)) keys.insert(keys.end(), {"transport", "over_switch"});
+    if (IsRequest(kind)) return keys;
+    keys.emplace_back("transport");
+    keys.emplace_back("over_switch");
     return keys;
   }
   if (IsDoorbell(kind)) {
