@@ -25,7 +25,14 @@ namespace hcclsim::algorithms {
   ALGORITHM(Parallel)                          \
   ALGORITHM(Pairwise)                          \
   ALGORITHM(Grouped)                           \
-  ALGORITHM(TwoLevel)
+  ALGORITHM(TwoLevel)                          \
+  ALGORITHM(UbMesh)                            \
+  ALGORITHM(UbOneShot)                         \
+  ALGORITHM(UbTwoShot)                         \
+  ALGORITHM(UbChunked)                         \
+  ALGORITHM(UbNhr)                             \
+  ALGORITHM(UbParallel)                        \
+  ALGORITHM(UbSequence)
 
 #define HCCLSIM_DECLARE(Make) Algorithm Make();
 HCCLSIM_BUILT_IN_ALGORITHMS(HCCLSIM_DECLARE)

@@ -73,6 +73,7 @@ std::string AlgorithmRegistry::NamesFor(OpType op) const {
 }
 
 bool Algorithm::Supports(OpType op) const {
+  if (whole_call) return std::ranges::count(whole_call_operators, op) > 0;
   switch (op) {
     case OpType::kAllReduce:
       return all_reduce != nullptr;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "hccl/collectives/whole_call.h"
 #include "hccl/text/numbers.h"
 
 namespace hcclsim {
@@ -83,6 +84,11 @@ std::optional<CallSize> SizeOfCall(const ScheduleBuilder& builder, const Collect
   absl::StatusOr<Selection> selection = Select(collective, builder.cluster(), topology, options);
   if (!selection.ok()) return std::nullopt;
   if (exchanges) return ExchangeSize(*selection, collective, ranks, options);
+  if (IsWholeCall(*selection)) {
+    const absl::StatusOr<CallSize> size =
+        WholeCall(builder.cluster(), collective, topology, *selection, options).Size();
+    return size.ok() ? std::optional(*size) : std::nullopt;
+  }
   Planner planner(collective, topology, selection->stages,
                   SettingOf(builder, collective, members, options, selection->choice.mode));
   return PlannedSize(planner, *selection, collective, ranks);

@@ -4,6 +4,7 @@
 #include "hccl/collectives/call_size.h"
 #include "hccl/collectives/emitter.h"
 #include "hccl/collectives/planner.h"
+#include "hccl/collectives/whole_call.h"
 #include "hccl/text/numbers.h"
 
 namespace hcclsim {
@@ -50,6 +51,23 @@ absl::Status FitToLimits(Planner& planner, const Selection& selection, const Col
   return absl::OkStatus();
 }
 
+absl::Status AppendWholeCall(ScheduleBuilder& builder, const Invocation& call,
+                             const Topology& topology, const Selection& selection,
+                             const BuildOptions& options, bool is_whole_job) {
+  WholeCall whole(builder.cluster(), *call.collective, topology, selection, options);
+  HCCLSIM_ASSIGN_OR_RETURN(const CallSize size, whole.Size());
+  HCCLSIM_RETURN_IF_ERROR(size.Within(options.max_tasks));
+  ProgressMeter* const progress = options.progress;
+  if (progress != nullptr && is_whole_job) progress->StartPhase("building", topology.size());
+  builder.BeginCall(call, selection.choice.name, selection.choice.mode);
+  for (Rank position = 0; position < topology.size(); ++position) {
+    whole.Emit(builder, call, position);
+    if (progress != nullptr) progress->Advance(is_whole_job ? 1 : 0);
+  }
+  builder.EndCall(call);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Choice> Append(ScheduleBuilder& builder, const Invocation& call,
                               const BuildOptions& options, bool is_whole_job) {
   const Collective& collective = *call.collective;
@@ -65,6 +83,11 @@ absl::StatusOr<Choice> Append(ScheduleBuilder& builder, const Invocation& call,
   if (ExchangesBlocks(collective.op)) {
     HCCLSIM_RETURN_IF_ERROR(
         ExchangeSize(selection, collective, size, options).Within(options.max_tasks));
+  }
+  if (IsWholeCall(selection)) {
+    HCCLSIM_RETURN_IF_ERROR(
+        AppendWholeCall(builder, call, topology, selection, options, is_whole_job));
+    return choice;
   }
   Planner planner(collective, topology, selection.stages,
                   SettingOf(builder, collective, ranks, options, choice.mode));

@@ -1,4 +1,4 @@
-// What HCCL picks on the 950. Sources are in src/ops of hccl.
+// What HCCL picks on the 950. Sources are in src/ops of hccl, unless they name another folder.
 #include "hccl/collectives/rules.h"
 
 namespace hcclsim::rules {
@@ -6,29 +6,222 @@ namespace {
 
 using enum OpType;
 
-constexpr Operators kSplitOperators = {kAllReduce, kReduceScatter, kAllGather};
+constexpr uint64_t kGiB = 1024 * kMiB;
+constexpr Operators kWithExecutors = {kAllReduce, kReduceScatter, kAllGather};
+constexpr Operators kWithRoot = {kBroadcast, kReduce, kScatter};
+constexpr Operators kUneven = {kAllGatherV, kReduceScatterV};
+constexpr Operators kReductions = {kAllReduce, kReduceScatter, kReduce};
 
-constexpr auto kRules = std::to_array<Rule>({
-    {kPointToPoint, Always, "mesh", "", "sends and receives all run at once", "send/selector"},
-    {kAllToAlls, Always, "grouped", "", "this chip serves its peers in batches",
-     "all_to_all_v/selector"},
-    {{kAllReduce},
-     [](const Call& call) { return call.servers == 1 && call.bytes <= 8 * kMiB; },
-     "mesh_oneshot",
-     "",
-     "one mesh, up to 8 MiB",
-     "all_reduce/selector"},
-    {Operators::All(), [](const Call& call) { return call.servers == 1; }, "mesh", "", "one mesh",
-     "all_reduce/selector"},
-    {kSplitOperators, [](const Call& call) { return call.devices > 1 && call.bytes > 4096 * kMiB; },
-     "mesh+nhr", "", "several servers, above 4 GiB", "all_reduce/selector"},
-    {kSplitOperators, [](const Call& call) { return call.devices > 1 && call.bytes > 32 * kMiB; },
-     "parallel", "", "several servers, from 32 MiB to 4 GiB", "all_reduce/selector"},
-    {Operators::All(), Always, "nhr", "",
-     "several servers, and no more than 32 MiB to split over mesh and Clos", "all_reduce/selector"},
+constexpr std::string_view kAllReduceFile = "all_reduce/selector/all_reduce_auto_selector.cc";
+constexpr std::string_view kAllGatherFile = "all_gather/selector/all_gather_auto_selector.cc";
+constexpr std::string_view kReduceScatterFile =
+    "reduce_scatter/selector/reduce_scatter_auto_selector.cc";
+constexpr std::string_view kBroadcastFile = "broadcast/selector/broadcast_auto_selector.cc";
+constexpr std::string_view kReduceFile = "reduce/selector/reduce_auto_selector.cc";
+constexpr std::string_view kScatterFile = "scatter/selector/scatter_auto_selector.cc";
+constexpr std::string_view kAllToAllFile = "all_to_all_v/selector/alltoall_auto_selector.cc";
+constexpr std::string_view kEachFile = "*/selector/*_auto_selector.cc";
+constexpr std::string_view kGrammarFile = "src/common/alg_parse.cc";
+
+bool OneServer(const Call& call) { return call.servers == 1; }
+bool HasMeshes(const Call& call) { return call.servers > 1 && call.devices > 1; }
+bool ReducesOnCpu(const Call& call) { return !call.ReducesInline(Transport::kUb); }
+
+// HCCL's library cannot run these: it refuses RoCE, and it stages every call.
+bool HasPods(const Call& call) { return call.pods > 1; }
+bool ZeroCopy(const Call& call) { return call.collective.zero_copy; }
+
+bool FitsVectorCores(const Call& call) {
+  constexpr uint64_t kMostPasses = 16;
+  const DataType dtype = call.collective.dtype;
+  if (!call.aiv || call.pods > 1) return false;
+  if (Reduces(call.op) && (call.collective.reduce == ReduceOp::kProd ||
+                           dtype == DataType::kUint64 || dtype == DataType::kFp64)) {
+    return false;
+  }
+  if (HasMatrix(call.op)) return call.ranks <= 256;
+  return call.ranks <= 512 && (call.aiv_only || call.block < 8 * kMiB) &&
+         call.bytes <= kMostPasses * 2 * call.options.buffsize;
+}
+
+// An algorithm as the 950's grammar of HCCL_ALGO names it.
+struct Spelling {
+  Operators operators;
+  std::string_view executor;
+  std::array<std::string_view, 2> templates;
+  bool (*fits)(const Call&);
+};
+
+bool AddsOnArrival(const Call& call) { return !ReducesOnCpu(call); }
+bool MeshAddsOnArrival(const Call& call) { return OneServer(call) && AddsOnArrival(call); }
+bool LevelsAddOnArrival(const Call& call) { return HasMeshes(call) && AddsOnArrival(call); }
+
+enum Named : uint8_t {
+  kMesh,
+  kTwoShot,
+  kOneShot,
+  kChunks,
+  kChunksTwice,
+  kNhr,
+  kParallel,
+  kSequence
+};
+constexpr auto kSpellings = std::to_array<Spelling>({
+    {{kReduceScatter, kAllGather}, "sole", {"mesh"}, OneServer},
+    {{kAllReduce}, "sole", {"meshtwoshot"}, OneServer},
+    {{kAllReduce}, "sole", {"meshoneshot"}, OneServer},
+    {{kReduceScatter}, "sole", {"meshchunk"}, MeshAddsOnArrival},
+    {{kAllReduce}, "sole", {"meshchunktwoshot"}, MeshAddsOnArrival},
+    {kWithExecutors, "sole", {"nhr"}, AddsOnArrival},
+    {kWithExecutors, "parallel", {"mesh", "nhr"}, LevelsAddOnArrival},
+    {kWithExecutors, "sequence", {"meshconcur", "nhr"}, LevelsAddOnArrival},
 });
 
-ExpansionMode ModeOf(const Call& call) { return call.options.mode.value_or(ExpansionMode::kAiCpu); }
+bool Matches(const ExecutorSetting& setting, const Spelling& spelling) {
+  if (setting.executor != spelling.executor) return false;
+  for (size_t level = 0; level < setting.templates.size(); ++level) {
+    const ExecutorSetting::Template& wanted = setting.templates[level];
+    if (level >= spelling.templates.size() || spelling.templates[level].empty() ||
+        (wanted.name == spelling.templates[level]) == wanted.excluded) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Whether the algorithm can run the call, and HCCL_ALGO does not exclude it.
+bool Allows(const Call& call, size_t named) {
+  const Spelling& spelling = kSpellings[named];
+  if (!spelling.operators.Has(call.op) || !spelling.fits(call)) return false;
+  for (const ExecutorSetting& setting : call.wanted.executors) {
+    if (Matches(setting, spelling)) return !setting.excluded;
+  }
+  return true;
+}
+
+template <Named kNamed>
+bool Allowed(const Call& call) {
+  return Allows(call, kNamed);
+}
+
+template <Named kNamed>
+bool Asked(const Call& call) {
+  for (const ExecutorSetting& setting : call.wanted.executors) {
+    for (size_t named = 0; named < kSpellings.size() && !setting.excluded; ++named) {
+      if (Matches(setting, kSpellings[named]) && Allows(call, named)) return named == kNamed;
+    }
+  }
+  return false;
+}
+
+// Whether a ReduceScatter or AllGather is too large for one NHR over all ranks.
+bool NeedsLevels(const Call& call) {
+  const bool gathers = call.op == kAllGather;
+  return call.block > (gathers ? kMiB : 4 * kMiB) ||
+         (call.ranks >= (gathers ? 1024 : 256) && call.bytes >= kGiB);
+}
+
+// clang-format off
+constexpr auto kRules = std::to_array<Rule>({
+    {{kAllReduce},
+     [](const Call& c) { return FitsVectorCores(c) && c.bytes < (c.ranks <= 8 ? 128 : 512) * kKiB; },
+     "mesh_oneshot", "AivAllReduceSoleMeshOneShot", "the vector cores, for small data",
+     kAllReduceFile, true},
+    {{kAllReduce}, FitsVectorCores,
+     "mesh", "AivAllReduceSoleMeshTwoShot", "the vector cores reach every peer", kAllReduceFile, true},
+    {{kSend, kRecv}, FitsVectorCores,
+     "mesh", "Aiv{}Sole", "the vector cores reach every peer", kEachFile, true},
+    {{kAllToAllVC}, FitsVectorCores,
+     "mesh", "AivAllToAllVSoleMesh", "the vector cores reach every peer", kEachFile, true},
+    {{kAllGather, kReduceScatter, kBroadcast, kReduce, kScatter, kAllToAll, kAllToAllV},
+     FitsVectorCores, "mesh", "Aiv{}SoleMesh", "the vector cores reach every peer", kEachFile, true},
+
+    {kPointToPoint, ZeroCopy, "mesh", "", "zero-copy, which needs no staging", kEachFile},
+    {kAllToAlls, [](const Call& c) { return ZeroCopy(c) || HasPods(c); },
+     "grouped", "", "peers in batches, as HCCL does with staging inside a super-pod", kAllToAllFile},
+    {{kAllReduce, kAllGather, kAllGatherV, kBroadcast},
+     [](const Call& c) { return ZeroCopy(c) && OneServer(c); },
+     "mesh", "", "zero-copy on one mesh", kEachFile},
+    {{kAllReduce, kAllGather, kAllGatherV, kBroadcast}, ZeroCopy,
+     "mesh+nhr", "", "zero-copy, one level after another", kEachFile},
+    {{kSend, kRecv}, Always, "ub_mesh", "Aicpu{}Sole", "the sender writes to the receiver", kEachFile},
+    {{kBatchSendRecv}, Always,
+     "ub_mesh", "AicpuBatchSendRecvSoleMesh", "one thread sends and one receives", kEachFile},
+    {Operators::All(), HasPods,
+     "mesh+nhr", "", "one level after another, as HCCL does on three UB layers", kEachFile},
+
+    {{kAllToAll}, [](const Call& c) { return c.bytes <= 150 * kMiB; },
+     "ub_mesh", "AicpuAllToAllSoleMeshSingleChannel", "up to 16 peers at a time", kAllToAllFile},
+    {kAllToAlls, Always, "ub_mesh", "Aicpu{}SoleMesh", "up to 16 peers at a time", kAllToAllFile},
+    {kUneven, [](const Call& c) { return c.ranks < c.cluster.limits().streams; },
+     "ub_mesh", "Aicpu{}SoleMesh", "one flat mesh at every size", kEachFile},
+    {kUneven, Always, "mesh+nhr", "", "HCCL's flat mesh would need too many streams", kEachFile},
+
+    {kWithExecutors, Asked<kMesh>, "ub_mesh", "Aicpu{}SoleMesh", "HCCL_ALGO names it", kGrammarFile},
+    {kWithExecutors, Asked<kTwoShot>,
+     "ub_twoshot", "Aicpu{}SoleMeshTwoShot", "HCCL_ALGO names it", kGrammarFile},
+    {kWithExecutors, Asked<kOneShot>,
+     "ub_oneshot", "Aicpu{}SoleMeshOneShot", "HCCL_ALGO names it", kGrammarFile},
+    {kWithExecutors, Asked<kChunks>,
+     "ub_chunked", "Aicpu{}SoleMeshChunk", "HCCL_ALGO names it", kGrammarFile},
+    {kWithExecutors, Asked<kChunksTwice>,
+     "ub_chunked", "Aicpu{}SoleMeshChunkTwoShot", "HCCL_ALGO names it", kGrammarFile},
+    {kWithExecutors, Asked<kNhr>, "ub_nhr", "Aicpu{}SoleNHR", "HCCL_ALGO names it", kGrammarFile},
+    {kWithExecutors, Asked<kParallel>,
+     "ub_parallel", "Aicpu{}ParallelMeshNHR", "HCCL_ALGO names it", kGrammarFile},
+    {kWithExecutors, Asked<kSequence>,
+     "ub_sequence", "Aicpu{}SequenceMeshConcurNHR", "HCCL_ALGO names it", kGrammarFile},
+
+    {{kAllReduce}, [](const Call& c) { return Allows(c, kOneShot) && c.bytes <= 8 * kMiB; },
+     "ub_oneshot", "AicpuAllReduceSoleMeshOneShot", "one mesh, up to 8 MiB", kAllReduceFile},
+    {{kAllReduce},
+     [](const Call& c) { return Allows(c, kChunksTwice) && c.bytes > 4 * kMiB * c.ranks * c.ranks; },
+     "ub_chunked", "AicpuAllReduceSoleMeshChunkTwoShot", "one mesh, above 4 MiB x ranks x ranks",
+     kAllReduceFile},
+    {{kAllReduce}, Allowed<kTwoShot>,
+     "ub_twoshot", "AicpuAllReduceSoleMeshTwoShot", "one mesh, above 8 MiB", kAllReduceFile},
+    {{kReduceScatter},
+     [](const Call& c) { return Allows(c, kChunks) && c.block > 256 * kKiB * c.ranks * c.ranks; },
+     "ub_chunked", "AicpuReduceScatterSoleMeshChunk",
+     "one mesh, with a block above 256 KiB x ranks x ranks", kReduceScatterFile},
+    {kWithExecutors, Allowed<kMesh>, "ub_mesh", "Aicpu{}SoleMesh", "one mesh", kEachFile},
+    {{kBroadcast}, OneServer,
+     "ub_twoshot", "AicpuBroadcastSoleMeshTwoShot", "one mesh", kBroadcastFile},
+    {{kReduce}, [](const Call& c) { return OneServer(c) && c.bytes >= 8 * kMiB; },
+     "ub_twoshot", "AicpuReduceSoleMeshTwoShot", "one mesh, from 8 MiB", kReduceFile},
+    {{kReduce}, OneServer, "ub_mesh", "AicpuReduceSoleMesh", "one mesh, below 8 MiB", kReduceFile},
+    {{kScatter}, OneServer, "ub_mesh", "AicpuScatterSoleMesh", "one mesh", kScatterFile},
+
+    {kReductions, ReducesOnCpu,
+     "nhr", "Aicpu{}SoleNHRAicpuReduce", "UB cannot do this reduction on arrival", kEachFile},
+    {kWithRoot, HasMeshes,
+     "ub_parallel", "Aicpu{}ParallelMeshNHR", "several meshes, at every size", kEachFile},
+    {kWithExecutors,
+     [](const Call& c) {
+       const bool too_many_ranks = c.op != kAllReduce && c.ranks >= (c.op == kAllGather ? 1024 : 256);
+       return Allows(c, kSequence) && c.bytes > 4 * kGiB && !too_many_ranks &&
+              (c.op == kAllReduce || NeedsLevels(c));
+     },
+     "ub_sequence", "Aicpu{}SequenceMeshConcurNHR", "several meshes, above 4 GiB", kEachFile},
+    {{kAllReduce}, [](const Call& c) { return Allows(c, kParallel) && c.bytes > 32 * kMiB; },
+     "ub_parallel", "AicpuAllReduceParallelMeshNHR", "several meshes, above 32 MiB", kAllReduceFile},
+    {{kAllGather}, [](const Call& c) { return Allows(c, kParallel) && NeedsLevels(c); },
+     "ub_parallel", "AicpuAllGatherParallelMeshNHR", "several meshes, and large blocks",
+     kAllGatherFile},
+    {{kReduceScatter}, [](const Call& c) { return Allows(c, kParallel) && NeedsLevels(c); },
+     "ub_parallel", "AicpuReduceScatterParallelMeshNHR", "several meshes, and large blocks",
+     kReduceScatterFile},
+    {kWithExecutors, [](const Call& c) { return Allows(c, kParallel) && !Allows(c, kNhr); },
+     "ub_parallel", "Aicpu{}ParallelMeshNHR", "HCCL_ALGO excludes NHR", kGrammarFile},
+    {Operators::All(), Always,
+     "ub_nhr", "Aicpu{}SoleNHR", "several servers, with small data or no meshes of equal size",
+     kEachFile},
+});
+// clang-format on
+
+ExpansionMode ModeOf(const Call& call) {
+  return call.aiv ? ExpansionMode::kAiCpu : call.options.mode.value_or(ExpansionMode::kAiCpu);
+}
 
 }  // namespace
 

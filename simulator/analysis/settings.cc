@@ -22,7 +22,7 @@ std::vector<std::string> SettableAlgorithms(const Cluster& cluster, OpType op) {
     for (const Algorithm& algorithm : AlgorithmRegistry::BuiltIn().all()) {
       const HcclNames& names = algorithm.hccl_names;
       const bool fits = names.tuner_spans_servers || cluster.servers() == 1;
-      if (!names.in_tuner.empty() && fits && algorithm.Supports(op)) {
+      if (algorithm.whole_call && !names.in_tuner.empty() && fits && algorithm.Supports(op)) {
         settings.push_back(algorithm.name);
       }
     }

@@ -195,7 +195,8 @@ std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
                                           const AlgorithmRegistry& registry) {
   std::vector<std::string> names = {"auto"};
   for (const Algorithm& algorithm : registry.all()) {
-    if (algorithm.Supports(op)) names.push_back(algorithm.name);
+    const bool fits_chip = !algorithm.whole_call || algorithm.whole_call_chip == cluster.chip();
+    if (fits_chip && algorithm.Supports(op)) names.push_back(algorithm.name);
   }
   const Topology topology = TopologyOf(cluster);
   if (op == OpType::kAllToAll || HasMatrix(op) || topology.servers() == 1) return names;

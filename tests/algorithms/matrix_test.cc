@@ -116,7 +116,7 @@ TEST_P(Matrix, EveryOperatorAndAlgorithmIsRight) {
     for (const OpType op : AllOperators()) {
       std::vector<std::string> names = {"auto", "auto", "level0:NA;level1:NB;level2:ring"};
       for (const Algorithm& algorithm : AlgorithmRegistry::BuiltIn().all()) {
-        if (!algorithm.Supports(op)) continue;
+        if (!algorithm.Supports(op) || algorithm.whole_call) continue;
         names.push_back(algorithm.name);
         if (op == OpType::kAllToAll || HasMatrix(op)) continue;
         const bool has_pods = GetParam() == "a3" || GetParam() == "950";
@@ -140,6 +140,39 @@ TEST_P(Matrix, EveryOperatorAndAlgorithmIsRight) {
 INSTANTIATE_TEST_SUITE_P(Families, Matrix,
                          testing::Values("ideal", "910a", "a2", "a3", "950", "300i"),
                          [](const auto& family) { return family.param; });
+
+TEST(Matrix, TheAlgorithmsOfThe950AreRightOrRefuseWhatCannotBeAddedOnArrival) {
+  Draw draw(950);
+  int refused = 0;
+  for (const Algorithm& algorithm : AlgorithmRegistry::BuiltIn().all()) {
+    for (const OpType op : algorithm.whole_call_operators) {
+      for (int round = 0; round < 12; ++round) {
+        const std::string spec = draw.ClusterOf("950");
+        const Cluster cluster = Must(Cluster::FromPreset(spec));
+        const Collective collective = draw.CollectiveOf(op, cluster.ranks());
+        const BuildOptions options{.algorithm = algorithm.name,
+                                   .buffsize = draw.OneOf<uint64_t>({16 << 10, 64 << 10, 1 << 20}),
+                                   .split_ratio = draw.Below(11) / 10.0,
+                                   .wqe_mode = static_cast<WqeMode>(draw.Below(3)),
+                                   .fixed_split_ratio = draw.Below(2) == 0};
+        const bool has_pods = cluster.PodOf(cluster.ranks() - 1) > 0;
+        const bool may_refuse =
+            Reduces(op) &&
+            !CanReduceInline(Chip::k950, has_pods ? Transport::kRdma : Transport::kUb,
+                             collective.dtype, collective.reduce);
+        const absl::Status status = BuildCollective(collective, cluster, options).status();
+        if (may_refuse && !status.ok()) {
+          EXPECT_THAT(test::ErrorOf(status), testing::HasSubstr("reduces on arrival"));
+          ++refused;
+          continue;
+        }
+        ExpectRight(collective, spec, options);
+        if (HasFailure()) return;
+      }
+    }
+  }
+  EXPECT_GT(refused, 0);
+}
 
 TEST(Matrix, TheMainAlgorithmsAreRightOnEveryRankCount) {
   for (const int ranks : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 24, 33, 64}) {

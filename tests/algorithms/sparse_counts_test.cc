@@ -33,6 +33,7 @@ void ExpectSameMeaning(const Collective& compact, const Collective& dense, const
   }
   for (const Algorithm& algorithm : AlgorithmRegistry::BuiltIn().all()) {
     if (!algorithm.Supports(dense.op)) continue;
+    if (algorithm.whole_call && cluster.chip() != algorithm.whole_call_chip) continue;
     const BuildOptions options = {.algorithm = algorithm.name, .buffsize = 4096};
     const Schedule schedule = Must(BuildCollective(compact, cluster, options)).schedule;
     EXPECT_THAT(schedule, IsValidOn(cluster)) << algorithm.name;

@@ -57,6 +57,7 @@ TEST(RenamedAlgorithm, GivesTheSameScheduleAndSizeEstimate) {
       if (!algorithm.Supports(op)) continue;
       for (const char* spec : {"a3:2x4", "950:2x2"}) {
         const Cluster cluster = Must(Cluster::FromPreset(spec));
+        if (algorithm.whole_call && cluster.chip() != algorithm.whole_call_chip) continue;
         for (const bool large : {false, true}) {
           SCOPED_TRACE(fmt::format("{} {} {} {}", algorithm.name, NameOf(op), spec, large));
           ExpectSameCall(
@@ -75,9 +76,9 @@ TEST(RenamedAlgorithm, IsTunedAlike) {
     SCOPED_TRACE(algorithm.name);
     const AlgorithmRegistry registry = WithCopyOf(algorithm);
     const auto tuned = [&](std::string_view name) {
-      const OpType op = algorithm.all_reduce ? OpType::kAllReduce
-                        : algorithm.reduce   ? OpType::kReduce
-                                             : OpType::kAllToAll;
+      const OpType op = algorithm.Supports(OpType::kAllReduce) ? OpType::kAllReduce
+                        : algorithm.Supports(OpType::kReduce)  ? OpType::kReduce
+                                                               : OpType::kAllToAll;
       const Study study = Must(Tune({.cluster = Must(Cluster::FromPreset("950:2x2")),
                                      .collective = {.op = op},
                                      .options = {.registry = &registry},
@@ -89,8 +90,9 @@ TEST(RenamedAlgorithm, IsTunedAlike) {
     const auto copy = tuned(kCopy);
     EXPECT_EQ(copy, tuned(algorithm.name));
     with_other_ratio += std::get<1>(copy) != 0.5 ? 1 : 0;
+    EXPECT_TRUE(algorithm.uses_split_ratio || std::get<1>(copy) == 0.5);
   }
-  EXPECT_EQ(with_other_ratio, 1);
+  EXPECT_GE(with_other_ratio, 1);
 }
 
 TEST(RenamedAlgorithm, IsTriedInTheSameCombinationsOfLevels) {
