@@ -155,6 +155,10 @@ template <bool kObserved>
   if (lanes_[queue].idle() && batch.count > 0 && IsMove(batch.tasks->kind)) {
     ++segments_[batch.segment_slot].batches;
     OpenBatch(queue, batch);
+    // A stream's doorbells, requests and moves lie in order, and its next transfer reads these.
+    __builtin_prefetch(&doorbell + 4);
+    __builtin_prefetch(batch.tasks + 4);
+    __builtin_prefetch(&lanes_[queue].move() + 1);
     if (BeginMove(queue)) ready_.push_back(queue);
   } else {
     AddBatch(queue, batch);
