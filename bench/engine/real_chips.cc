@@ -11,7 +11,7 @@ namespace hcclsim {
 namespace {
 
 constexpr uint64_t kBytes = 64 << 20;
-constexpr size_t kTurns = 5;
+constexpr size_t kTurns = 3;
 
 struct Work {
   Cluster cluster;
@@ -30,14 +30,14 @@ Work Ring(std::string_view spec) {
   return {cluster, BuildCollective(call, cluster, {.algorithm = "ring"}).value().schedule};
 }
 
-Work UnevenAllToAll(std::string_view spec) {
+Work UnevenAllToAll(std::string_view spec, const std::string& algorithm) {
   const Cluster cluster = Cluster::FromPreset(spec).value();
   const uint64_t block = kBytes / cluster.ranks();
   Collective call{.op = OpType::kAllToAllVC, .dtype = DataType::kInt8};
   call.counts.resize(size_t{cluster.ranks()} * cluster.ranks());
   std::mt19937 random(cluster.ranks());
   for (uint64_t& count : call.counts) count = block / 2 + random() % block;
-  return {cluster, BuildCollective(call, cluster).value().schedule};
+  return {cluster, BuildCollective(call, cluster, {.algorithm = algorithm}).value().schedule};
 }
 
 std::pair<double, double> MedianSeconds(const Work& first, const Work& second) {
@@ -70,8 +70,12 @@ void CompareUnevenAllToAlls() {
   fmt::print("\n| Uneven AlltoAll | 64 ranks, s | 256 ranks, s | Ratio |\n|---|---|---|---|\n");
   for (const auto& [small, large] :
        {std::pair("a2:8x8", "a2:32x8"), {"a3:4x16", "a3:16x16"}, {"950:8x8", "950:32x8"}}) {
-    const auto [few, many] = MedianSeconds(UnevenAllToAll(small), UnevenAllToAll(large));
-    fmt::print("| {}, {} | {:.4f} | {:.3f} | {:.0f} |\n", small, large, few, many, many / few);
+    for (const char* algorithm : {"auto", "mesh"}) {
+      const auto [few, many] =
+          MedianSeconds(UnevenAllToAll(small, algorithm), UnevenAllToAll(large, algorithm));
+      fmt::print("| {}, {}, {} | {:.4f} | {:.3f} | {:.0f} |\n", algorithm, small, large, few, many,
+                 many / few);
+    }
   }
 }
 

@@ -105,6 +105,7 @@ void MaxMinSolver::EndFlows(Picoseconds now, Arena<FlowId>& ended) {
     if (state.flows == state.limited) state.spare = state.capacity;  // Sums drift.
     DropLostFlows(id);
     MarkStale(id);
+    ScheduleEnd(id);
     MakeFirstEndExact();
   }
 }

@@ -58,11 +58,12 @@ class MaxMinSolver {
     }
   }
 
-  // When the first flow with a bottleneck ends, or earlier. It holds after Solve.
+  // When the first flow with a bottleneck ends, or earlier.
   Picoseconds NextEnd() const { return ends_.empty() ? kNever : ends_.top().key; }
   // Takes the flows with a bottleneck that end at `now` off their links, and appends them.
   void EndFlows(Picoseconds now, Arena<FlowId>& ended);
 
+  bool dense() const { return tolerance_ != kRounding && limited_flows_ >= kDenseFlows / 4; }
   bool solved() const { return newly_stale_.empty(); }
   // Makes the rates right from `now` on. Appends the flows that are back at their peak, and those
   // that have yet to start and were taken off their links to make room.

@@ -24,14 +24,22 @@ void Network::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended_tags) {
   const size_t first_ended = unused_flows_.size();
   while (ends_at_peak_.Next() == now) EndFlowsAtPeak();
   if (solver_.NextEnd() == now) solver_.EndFlows(now, unused_flows_);
-  ended_tags.append(std::span(unused_flows_).subspan(first_ended), [&](FlowId id) {
+  const std::span<FlowId> ended = std::span(unused_flows_).subspan(first_ended);
+  if (solver_.dense()) {
+    for (const FlowId id : ended) {
+      const auto took = static_cast<double>(now - table_.flows[id].since);
+      solve_by_ = std::min(solve_by_, After(now, took * kDenseDelay));
+    }
+  }
+  ended_tags.append(ended, [&](FlowId id) {
     ++table_.statuses[id].generation;
     return table_.flows[id].tag;
   });
 }
 
 inline void Network::Start(FlowId id) {
-  const Flow& flow = table_.flows[id];
+  Flow& flow = table_.flows[id];
+  flow.since = now_;
   const LinkState::Entry entry{id, table_.statuses[id].generation};
   for (const LinkId link : LinksOf(flow.route)) {
     table_.AddToList(table_.links[link], entry);
@@ -40,11 +48,28 @@ inline void Network::Start(FlowId id) {
   at_peak_.push_back(id);
 }
 
+// With an even share of each link.
+double Network::LikelyDuration(const Flow& flow) const {
+  double rate = flow.peak;
+  for (const LinkId link : LinksOf(flow.route)) {
+    rate = std::min(rate, table_.links[link].capacity / (table_.links[link].flows + 1));
+  }
+  return flow.bytes / rate;
+}
+
 void Network::StartFlows() {
+  const bool dense = solver_.dense();
   while (starts_.Next() == now_) {
     starts_.Pop(due_);
-    for (const FlowId id : due_) Start(id);
+    waiting_.append(std::span<const FlowId>(due_));
+    for (const FlowId id : std::span(due_).first(dense ? due_.size() : 0)) {
+      solve_by_ = std::min(solve_by_, After(now_, LikelyDuration(table_.flows[id]) * kDenseDelay));
+    }
   }
+  if (dense && now_ < solve_by_) return;
+  solve_by_ = kNever;
+  for (const FlowId id : waiting_) Start(id);
+  waiting_.clear();
   if (!solver_.solved()) solver_.Solve(now_, at_peak_, postponed_);
   for (const FlowId id : at_peak_) {
     if (table_.statuses[id].bottleneck != kNoLink) continue;
