@@ -1,5 +1,7 @@
 #include "hccl/collectives/whole_call.h"
 
+#include <cmath>
+
 #include "hccl/cluster/description.h"
 #include "hccl/text/numbers.h"
 
@@ -15,7 +17,7 @@ constexpr uint32_t kReleaseNotify = 1;
 double ClosPorts(const ClusterDescription& description) {
   const double mesh = description.link(LinkKind::kUbMesh).rate;
   const double clos = description.link(LinkKind::kUbClos).rate * description.planes;
-  return mesh > 0 && clos > 0 ? clos / mesh : 1;
+  return mesh > 0 && clos > 0 ? std::max(std::round(clos / mesh), 1.0) : 1;
 }
 
 std::optional<BlockMatrix> BlocksFor(const Collective& collective, Rank ranks) {

@@ -92,7 +92,9 @@ void Mesh(ThreadPlan& plan) {
       op == kAllGather ? MeshAllGather(team, slices) : MeshAllGatherV(team, slices);
     });
   } else if (op == kReduceScatter || op == kReduceScatterV) {
-    InBlockPasses(team, slot, [&](const Slices& slices) { MeshReduceScatter(team, slices); });
+    InBlockPasses(team, slot, [&](const Slices& slices) {
+      MeshReduceScatter(team, slices, op == kReduceScatterV);
+    });
   } else if (op == kScatter) {
     InBlockPasses(team, OneTransferOf(plan.call().ccl_bytes), [&](Slices slices) {
       slices.staged = SlotsAt(kCcl, 0);

@@ -58,12 +58,18 @@ void InSplitPasses(const Grid& grid, uint64_t most, absl::FunctionRef<uint64_t(P
     return;
   }
   plan.passes = (grid.block / element + most_count - 1) / most_count;
+  // Broadcast rounds the room of its first part down, which can cost it one more pass.
+  constexpr uint64_t kAlignment = 4096;
+  uint64_t most_first = split(0, std::min(most_count, grid.block / element)).first;
+  if (plan.collective().op == kBroadcast && most_first >= kAlignment) {
+    most_first -= most_first % kAlignment;
+  }
   for (uint64_t offset = 0, index = 0; offset < grid.block; ++index) {
     const uint64_t passes_left = index < plan.passes ? plan.passes - index : 1;
     const uint64_t count = (grid.block - offset) / element;
     Pass pass = split(offset, std::min(most_count, (count + passes_left - 1) / passes_left));
-    constexpr uint64_t kAlignment = 4096;
-    if (passes_left > 1 && std::max(pass.first, pass.second) >= kAlignment) {
+    if ((passes_left > 1 || pass.first > most_first) &&
+        std::max(pass.first, pass.second) >= kAlignment) {
       pass = {offset, pass.first / kAlignment * kAlignment, pass.second / kAlignment * kAlignment};
     }
     run(pass);
@@ -162,10 +168,10 @@ void Scatter(const Grid& grid) {
     const Slices mesh_a = {BytesOf(a), grid.BlocksByServer(kInput + offset), SlotsAt(kCcl, 0, a),
                            SlotsAt(kCcl, 0, a), grid.height};
     const Slices nhr_b = {BytesOf(b), grid.BlocksByColumn(kInput + pass.second_offset()),
-                          SlotsAt(area_b, b, b * h), SlotsAt(area_b, b, b * h), grid.width};
+                          SlotsAt(area_b, b, b * h), SlotsAt(area_b, 0, b), grid.width};
     const Slices nhr_a = {BytesOf(a), SlotsAt(kCcl, a), SlotsAt(kCcl, a),
                           SlotsAt(kOutput + offset, 0)};
-    const Slices mesh_b = {BytesOf(b), SlotsAt(area_b + grid.y * b, b * h), SlotsAt(area_b, 0),
+    const Slices mesh_b = {BytesOf(b), SlotsAt(area_b, b), SlotsAt(area_b, 0),
                            SlotsAt(kOutput + pass.second_offset(), 0)};
     Stage(
         grid, grid.y == grid.root_y ? a : 0, [&] { MeshScatter(grid.server, grid.root_x, mesh_a); },
@@ -242,8 +248,7 @@ void VectorPass(const Grid& grid, Pass pass) {
       grid, a, [&] { MeshAllGather(grid.server, part_a.Outer(kCcl, result)); }, b,
       [&] { NhrAllGather(grid.column, part_b.Outer(kCcl + a, result + a)); });
   if (op == kReduce && grid.plan.me() == grid.plan.collective().root) {
-    grid.plan.LocalCopy(0, {kOutput + offset, kCcl, a});
-    grid.plan.LocalCopy(0, {kOutput + offset + a, kCcl + a, b});
+    grid.plan.LocalCopy(0, {kOutput + offset, kCcl, a + b});
   }
 }
 

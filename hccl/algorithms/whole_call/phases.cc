@@ -94,9 +94,10 @@ std::function<uint64_t(uint32_t)> BytesOf(uint64_t each) {
   return [each](uint32_t) { return each; };
 }
 
-void MeshReduceScatter(const Team& team, const Slices& slices) {
+void MeshReduceScatter(const Team& team, const Slices& slices, bool main_thread_sends) {
   ThreadPlan& plan = team.plan;
-  const uint32_t workers = (team.size - 1) * LayersOf(team);
+  const uint32_t first_sender = main_thread_sends && team.size > 1 ? 0 : 1;
+  const uint32_t workers = first_sender + (team.size - 1) * LayersOf(team) - 1;
   plan.Fork(team.main_thread, workers);
   for (uint32_t j = 1; j < team.size; ++j) {
     const uint32_t owner = (team.me + j) % team.size;
@@ -104,7 +105,8 @@ void MeshReduceScatter(const Team& team, const Slices& slices) {
     AddRows(
         copies, slices, owner, [&](uint32_t, uint32_t row) { return slices.staged(j - 1, row); },
         slices.source);
-    SwapOnLayers(team, team.main_thread + 1 + (j - 1) * LayersOf(team), kWrite, owner, copies);
+    SwapOnLayers(team, team.main_thread + first_sender + (j - 1) * LayersOf(team), kWrite, owner,
+                 copies);
   }
   plan.Join(team.main_thread, workers);
   for (uint32_t row = 0; row < slices.rows; ++row) {

@@ -65,7 +65,7 @@ std::function<uint64_t(uint32_t)> BytesOf(EvenCut cut);
 std::function<uint64_t(uint32_t)> BytesOf(uint64_t each);
 
 // Operands land in `staged(0, row)` to `staged(size - 2, row)` of their owner, which adds them.
-void MeshReduceScatter(const Team& team, const Slices& slices);
+void MeshReduceScatter(const Team& team, const Slices& slices, bool main_thread_sends = false);
 void MeshAllGather(const Team& team, const Slices& slices);
 void MeshScatter(const Team& team, uint32_t root, const Slices& slices);
 
