@@ -38,8 +38,7 @@ void Network::AdvanceTo(Picoseconds now, Arena<uint32_t>& ended_tags) {
 }
 
 inline void Network::Start(FlowId id) {
-  Flow& flow = table_.flows[id];
-  flow.since = now_;
+  const Flow& flow = table_.flows[id];
   const LinkState::Entry entry{id, table_.statuses[id].generation};
   for (const LinkId link : LinksOf(flow.route)) {
     table_.AddToList(table_.links[link], entry);
@@ -48,28 +47,14 @@ inline void Network::Start(FlowId id) {
   at_peak_.push_back(id);
 }
 
-// With an even share of each link.
-double Network::LikelyDuration(const Flow& flow) const {
-  double rate = flow.peak;
-  for (const LinkId link : LinksOf(flow.route)) {
-    rate = std::min(rate, table_.links[link].capacity / (table_.links[link].flows + 1));
-  }
-  return flow.bytes / rate;
-}
-
 void Network::StartFlows() {
-  const bool dense = solver_.dense();
   while (starts_.Next() == now_) {
     starts_.Pop(due_);
-    waiting_.append(std::span<const FlowId>(due_));
-    for (const FlowId id : std::span(due_).first(dense ? due_.size() : 0)) {
-      solve_by_ = std::min(solve_by_, After(now_, LikelyDuration(table_.flows[id]) * kDenseDelay));
-    }
+    for (const FlowId id : due_) Start(id);
   }
-  if (dense && now_ < solve_by_) return;
+  const bool more_end_soon = solve_by_ != kNever && solver_.NextEnd() <= solve_by_;
+  if (more_end_soon && at_peak_.empty() && solver_.dense()) return;
   solve_by_ = kNever;
-  for (const FlowId id : waiting_) Start(id);
-  waiting_.clear();
   if (!solver_.solved()) solver_.Solve(now_, at_peak_, postponed_);
   for (const FlowId id : at_peak_) {
     if (table_.statuses[id].bottleneck != kNoLink) continue;

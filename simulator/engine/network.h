@@ -5,8 +5,8 @@
 // at its start, and MaxMinSolver then finds the rates. If a reservation gets in the way before its
 // flow has started, it is withdrawn, and that flow also waits for its start.
 //
-// In dense traffic, one solve serves all the flows that start or end within a short time. Until
-// then the former wait, and the capacity of the latter stays unused.
+// In dense traffic, one solve serves all the flows that end within a short time. Until then their
+// capacity stays unused.
 #pragma once
 
 #include "simulator/engine/max_min_solver.h"
@@ -15,7 +15,7 @@ namespace hcclsim::internal {
 
 class Network {
  public:
-  // A solve may wait for this share of the time that a flow took, or is likely to take.
+  // A solve may wait for this share of the time that an ended flow took.
   static constexpr double kDenseDelay = 1e-3;
 
   Network() = default;
@@ -52,7 +52,7 @@ class Network {
 
   // The next instant at which a flow may start or end.
   Picoseconds NextEvent() const {
-    return std::min({starts_.Next(), ends_at_peak_.Next(), solver_.NextEnd(), solve_by_});
+    return std::min({starts_.Next(), ends_at_peak_.Next(), solver_.NextEnd()});
   }
   // Moves to `now`, which is at most NextEvent(), and appends the tags of the flows that end there.
   // Time may go back only while there is no flow.
@@ -80,16 +80,14 @@ class Network {
   }
   void EndFlowsAtPeak();
   void Start(FlowId id);
-  double LikelyDuration(const Flow& flow) const;
 
   Picoseconds now_ = 0;
-  Picoseconds solve_by_ = kNever;
+  Picoseconds solve_by_ = kNever;  // A solve waits only for an end that comes by then.
   FlowTable table_;
   MaxMinSolver solver_{table_};
   Arena<FlowId> unused_flows_;
   EventQueue<FlowId> starts_;
   EventQueue<FlowId> ends_at_peak_;  // out of date where Flow::end differs
-  Arena<FlowId> waiting_;            // for the next solve, to start
   // Scratch.
   Arena<FlowId> due_;
   Arena<FlowId> at_peak_;
