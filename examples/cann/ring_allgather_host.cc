@@ -48,9 +48,11 @@ HcclResult Acquire(HcclComm comm, RingArguments& ring) {
   std::array<ChannelHandle, 2> channels;
   TRY(DescribeChannel(comm, ring.rank, (ring.rank + 1) % ring.ranks, descriptions[0]));
   TRY(DescribeChannel(comm, ring.rank, (ring.rank + ring.ranks - 1) % ring.ranks, descriptions[1]));
-  TRY(HcclChannelAcquire(comm, COMM_ENGINE_AICPU_TS, descriptions.data(), 2, channels.data()));
+  // Two ranks share one channel, as two equal descriptions would give two.
+  const uint32_t count = ring.ranks == 2 ? 1 : 2;
+  TRY(HcclChannelAcquire(comm, COMM_ENGINE_AICPU_TS, descriptions.data(), count, channels.data()));
   ring.next = channels[0];
-  ring.previous = channels[1];
+  ring.previous = channels[count - 1];
   TRY(HcclGetHcclBuffer(comm, reinterpret_cast<void**>(&ring.staging), &ring.staging_bytes));
   return HcclChannelGetHcclBuffer(comm, ring.next, reinterpret_cast<void**>(&ring.next_staging),
                                   &ring.staging_bytes);

@@ -26,7 +26,7 @@ int32_t GatherWindow(const RingArguments& ring, uint64_t offset, uint64_t bytes)
     failed |= HcommChannelNotifyWaitOnThread(thread, ring.previous, kArrived, 0);
   }
   // Over RDMA a write runs on after its task, and the next window reuses its source.
-  failed |= HcommChannelFenceOnThread(thread, ring.next);
+  failed |= HcommChannelDrainOnThread(thread, ring.next);
   for (uint32_t block = 0; block < ring.ranks; ++block) {
 #ifdef WRONG_OFFSET
     const uint32_t slot = block / 2 * 2;

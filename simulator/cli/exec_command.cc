@@ -42,6 +42,7 @@ absl::StatusOr<job::ExecRequest> ReadExecRequest(const Arguments& arguments,
   HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, OpenCluster(arguments, console));
   job::ExecRequest request{.cluster = {.loaded = cluster},
                            .deterministic = arguments.Has("--deterministic"),
+                           .no_data = arguments.Has("--no-data"),
                            .output_to_error = arguments.Has("--json"),
                            .on_signal = PassOnSignal};
   arguments.Copy("--save", request.save);
@@ -157,6 +158,8 @@ Command ExecCommand() {
                     "After --, the program and its arguments; with --entry, the operator's library",
                     true},
                    {"--save", "FILE", "Keep all that was queued as a schedule file"},
+                   {"--no-data", "",
+                    "Prove and time without moving bytes, so that large sizes cost little"},
                    {"--launch", "TIME",
                     "What each call costs its host; default the cluster's host_loop_us"},
                    {"--hang-timeout", "SECONDS",

@@ -31,15 +31,17 @@ absl::StatusOr<RunOptions> Prepare(const ExecRequest& request, const Context& co
     return Invalid("{}: cannot write in {}", FieldName(context, "save"), Quoted(folder.string()));
   }
   const double launch_us = request.launch_us.value_or(cluster.description().host_loop_us);
-  return RunOptions{.cluster = cluster,
-                    .toolkit = request.toolkit,
-                    .build = OptionsOf(request.build, {.registry = context.registry}),
-                    .fixed_buffsize = request.build.buffsize.has_value(),
-                    .deterministic = request.deterministic,
-                    .launch = std::llround(launch_us * kMicrosecond),
-                    .hang_seconds = request.hang_seconds,
-                    .output_to_error = request.output_to_error,
-                    .on_failure = request.on_failure};
+  return RunOptions{
+      .cluster = cluster,
+      .toolkit = request.toolkit,
+      .build = OptionsOf(request.build, {.registry = context.registry}),
+      .fixed_buffsize = request.build.buffsize.has_value(),
+      .deterministic = request.deterministic,
+      .data = request.no_data ? runtime::DataMode::kNone : runtime::DataMode::kCompare,
+      .launch = std::llround(launch_us * kMicrosecond),
+      .hang_seconds = request.hang_seconds,
+      .output_to_error = request.output_to_error,
+      .on_failure = request.on_failure};
 }
 
 absl::StatusOr<ProgramRun> UnlessSignalled(absl::StatusOr<ProgramRun> run,

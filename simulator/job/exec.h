@@ -16,6 +16,7 @@ struct ExecRequest {
   ClusterRequest cluster;
   BuildRequest build;
   bool deterministic = false;
+  bool no_data = false;             // tasks move no bytes
   std::optional<double> launch_us;  // what a call costs its host; by default the cluster's figure
   double hang_seconds = 60;         // of silence while a rank waits, after which that is a hang
   bool output_to_error = false;     // the program's standard output goes to standard error

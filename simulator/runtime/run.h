@@ -14,6 +14,14 @@ namespace hcclsim::runtime {
 
 inline constexpr uint64_t kDeviceBytes = uint64_t{64} << 30;
 
+// What a run does with the bytes of device memory.
+enum class DataMode : uint8_t {
+  kNone,      // tasks move none
+  kMove,      // tasks move them
+  kCompare,   // and a result that cannot be proved is compared with the call's inputs
+  kGenerate,  // and those inputs are test data, written as each call begins
+};
+
 struct RunOptions {
   Cluster cluster;
   std::string toolkit;  // the folder with include/, lib64/ and bin/
@@ -21,6 +29,8 @@ struct RunOptions {
   BuildOptions build;
   bool fixed_buffsize = false;
   bool deterministic = false;
+  DataMode data = DataMode::kCompare;
+  bool watch_calls = true;       // claim the result of each call of one of the 14 public operators
   Picoseconds launch = 0;        // what a call or a kernel costs its host
   double hang_seconds = 60;      // of silence while a rank waits, after which that is a hang
   bool output_to_error = false;  // the program's standard output goes to standard error
@@ -34,6 +44,7 @@ struct ProgramRun {
   CallNotes notes;
   Rank ranks = 0;  // that took part
   std::vector<Finding> findings;
+  uint64_t unproved_calls = 0;  // whose result does not come from tasks alone
   std::string failure;  // of the program itself: a crash, an early exit, or a status other than 0
   std::optional<int> exit_status;
   int interruption = 0;  // the signal that ended the run; all else is then empty

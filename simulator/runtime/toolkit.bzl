@@ -4,23 +4,37 @@ load("//tools:version.bzl", "VERSION")
 
 HEADERS = [
     "acl/acl.h",
+    "acl/acl_base.h",
     "acl/acl_prof.h",
     "acl/acl_rt.h",
+    "acl/error_codes/rt_error_codes.h",
+    "base/dlog_pub.h",
+    "base/err_mgr.h",
+    "base/log_types.h",
     "hccl/hccl.h",
     "hccl/hccl_comm.h",
     "hccl/hccl_diag.h",
+    "hccl/hccl_inner.h",
+    "hccl/hccl_launch.h",
     "hccl/hccl_rank_graph.h",
     "hccl/hccl_res.h",
     "hccl/hccl_res_expt.h",
+    "hccl/hccl_sym_win.h",
     "hccl/hccl_types.h",
+    "hccl/hcom.h",
+    "hccl/hcomm_diag.h",
     "hccl/hcomm_primitives.h",
+    "hccl/hcomm_res_defs.h",
     "hcclsim/call.h",
     "hcomm/hcomm_primitives.h",
+    "hcomm/hcomm_primitives_expt.h",
+    "rt_external.h",
     "securec.h",
+    "version/cann_version.h",
 ]
 
-# Each is a copy of the one runtime library. They share its soname, so a program loads it once.
-LIBRARY_NAMES = ["hcclsim_runtime", "ascendcl", "acl_rt", "hcomm", "msprofiler", "ccl_kernel"]
+# Each is another name for the one runtime library.
+LIBRARY_NAMES = ["ascendcl", "acl_rt", "hcomm", "msprofiler", "ccl_kernel", "c_sec", "unified_dlog"]
 
 PKG_CONFIG = """cat > $@ <<'END'
 prefix=$${{pcfiledir}}/../..
@@ -28,15 +42,16 @@ prefix=$${{pcfiledir}}/../..
 Name: {name}
 Description: CANN's {name} on the hcclsim simulator
 Version: {version}
-Cflags: -I$${{prefix}}/include
+Cflags: -I$${{prefix}}/include -idirafter $${{prefix}}/include/hccl -idirafter $${{prefix}}/include/acl
 Libs: -L$${{prefix}}/lib64 -Wl,-rpath,$${{prefix}}/lib64 {libraries} -pthread
 END"""
 
 def cann_toolkit(name):
     """Makes the folder `name` in this package's outputs, and a target for all that is in it."""
     sources = {"include/" + header: "include/" + header for header in HEADERS}
-    sources.update({"lib64/lib%s.so" % library: "libhcclsim_runtime.so" for library in LIBRARY_NAMES})
-    sources.update({"lib64/libhccl.so": "libhccl.so", "bin/driver": "driver"})
+    sources.update({"lib64/lib%s.so" % library: "libhcclsim_filter.so" for library in LIBRARY_NAMES})
+    sources.update({"lib64/" + own: own for own in ["libhccl.so", "libhcclsim_runtime.so", "libhcclsim_watch.so"]})
+    sources["bin/driver"] = "driver"
     files = []
     for path, source in sources.items():
         files.append(name + "/" + path)
@@ -46,7 +61,7 @@ def cann_toolkit(name):
             outs = [files[-1]],
             cmd = "cp $< $@",
         )
-    for library in ["hccl"] + LIBRARY_NAMES[1:]:
+    for library in ["hccl"] + LIBRARY_NAMES:
         files.append("%s/lib64/pkgconfig/%s.pc" % (name, library))
         native.genrule(
             name = "write_" + files[-1],

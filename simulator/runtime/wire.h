@@ -2,6 +2,7 @@
 // built together, and the first request checks that.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -10,7 +11,7 @@
 
 namespace hcclsim::wire {
 
-inline constexpr uint64_t kVersion = 1;
+inline constexpr uint64_t kVersion = 2;
 // Holds the private folder with the socket in it.
 inline constexpr const char* kFolderVariable = "HCCLSIM_FOLDER";
 inline constexpr const char* kClusterVariable = "HCCLSIM_CLUSTER";
@@ -30,6 +31,8 @@ enum class Verb : uint8_t {
   kSetDevice,      // device
   kResetDevice,    // device
   kGetDevice,      // -> device
+  kDeviceSeat,     // device -> server, pod, physical device
+  kDeviceLink,     // device, device -> bits of ACL_RT_DEVS_TOPOLOGY
   kMalloc,         // bytes -> pointer
   kFree,           // pointer
   kMemoryInfo,     // -> free, total
@@ -46,17 +49,20 @@ enum class Verb : uint8_t {
   kWaitEvent,      // event, stream
   kSyncEvent,      // event
   kElapsedTime,    // event, event -> picoseconds
+  kCreateNotify,   // -> notify
   kJoinComm,       // ranks, rank, buffer MB, deterministic, mode; key, name, and four variables ->
-                   // member, [server, pod, device]; name
+                   // member, mode, Wiring, [server, pod, device]; name, algorithm
   kCountTableRanks,  // path -> ranks
   kLeaveComm,        // member
-  kLink,             // member, src, dst -> protocol, or kUnset
+  kLink,             // member, src, dst, whether over the switch -> protocol, or kUnset
   kCall,             // member, stream, and a call as PutCall writes it
   kBeginClaim,       // the same
+  kBeginPublicCall,  // the same, for a call that a library other than ours serves
   kEndClaim,         // member, stream
   kAcquireThreads,   // member, engine, threads, notifies -> threads
   kStreamAsThread,   // member, stream, notifies -> thread
-  kAcquireChannels,  // member, engine, [peer, protocol, notifies] -> channels
+  kAcquireChannels,  // member, engine, [peer, protocol, whether over the switch, notifies] ->
+                     // channels
   kStagingBuffer,    // member, channel or 0 -> pointer, bytes
   kChannelNotifies,  // channel -> notifies
   kReadKernelFile,   // path -> for each kernel its name, library and function
@@ -65,7 +71,10 @@ enum class Verb : uint8_t {
   kMove,  // thread, channel or 0, whether it reads, dst, src, count, type or kUnset, operator
   kSignalThread,   // thread, target or 0 to wait, index
   kSignalChannel,  // thread, channel, whether it waits, index
+  kSignalNotify,   // thread or stream, notify, whether it waits
   kDrainChannel,   // thread, channel
+  kFenceChannel,   // thread, channel
+  kJoinThread,     // thread
 };
 
 // The first number of a reply. Any but kOk comes with a text that says why.
@@ -77,6 +86,13 @@ enum class Outcome : uint8_t {
   kNoMemory,
   kNotSupported,
   kFailed
+};
+
+// What a rank graph says of the chip. The numbers are those of CommTopo and CommProtocol.
+struct Wiring {
+  uint64_t server_topology = 0;
+  std::array<uint64_t, 3> protocols = {};  // of a rank's endpoint on each layer
+  uint64_t switch_ports = 1;               // the rate of a UB Clos endpoint, in mesh links
 };
 
 class Message {
@@ -94,6 +110,8 @@ class Message {
   std::string TakeText() { return has_text() ? texts_[next_text_++] : ""; }
   std::vector<uint64_t> TakeList();
   bool has_text() const { return next_text_ < texts_.size(); }
+
+  friend bool operator==(const Message&, const Message&) = default;
 
   // `file`, if not negative, travels with the message. False when the other end has gone.
   bool Send(int socket, int file = -1) const;

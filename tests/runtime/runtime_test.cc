@@ -1,44 +1,12 @@
-// Builds CANN programs with g++ and `hcclsim flags`, and runs them as a user does.
-#include <absl/strings/str_split.h>
+// Programs and custom operators under `exec`.
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include <set>
-
-#include "tests/support/support.h"
+#include "tests/runtime/programs.h"
 
 namespace hcclsim {
 namespace {
-
-using test::Outcome;
-using testing::AllOf;
-using testing::HasSubstr;
-using testing::Not;
-
-MATCHER_P2(Ends, status, text, "") {
-  *result_listener << "exit " << arg.status << "\n" << arg.out << arg.err;
-  return arg.status == status && testing::Value(arg.out + arg.err, text);
-}
-
-// In the test's own folder, with `hcclsim` on the path and the sources under $SOURCES.
-Outcome Shell(const std::string& command) {
-  return test::Shell(
-      fmt::format("(export SOURCES=$PWD PATH=$PWD:$PATH OMPI_ALLOW_RUN_AS_ROOT=1 "
-                  "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1; cd \"$TEST_TMPDIR\"; {})",
-                  command));
-}
-
-void Build(const std::string& command) {
-  static std::set<std::string> built;
-  if (!built.insert(command).second) return;
-  ASSERT_THAT(Shell(command + " -Wall -Werror $(hcclsim flags)"), Ends(0, ""));
-}
-
-Outcome Scenario(const std::string& flags, const std::string& arguments,
-                 const std::string& variables = "") {
-  Build("g++ -std=c++14 $SOURCES/tests/runtime/scenarios.cc -o scenarios");
-  return Shell(fmt::format("{} hcclsim exec {} -- ./scenarios {}", variables, flags, arguments));
-}
 
 void BuildRing(const std::string& folder, const std::string& macro) {
   Build("g++ -shared -fPIC $SOURCES/examples/cann/ring_allgather_host.cc -o libring_allgather.so");
@@ -49,14 +17,6 @@ void BuildRing(const std::string& folder, const std::string& macro) {
       "mkdir {0} && cp $SOURCES/examples/cann/*.json {0} && g++ -shared -fPIC {1} "
       "$SOURCES/examples/cann/ring_allgather_kernel.cc -o {0}/libring_allgather_kernel.so",
       folder, macro));
-}
-
-size_t Count(const std::string& text, const std::string& part) {
-  return std::vector<std::string>(absl::StrSplit(text, part)).size() - 1;
-}
-
-double TimeOf(const Outcome& json) {
-  return std::stod(json.out.substr(json.out.find("\"time_us\":") + 10));
 }
 
 TEST(Examples, ThreadsGetTheRightBytesAndTheSameTimesOnEveryRun) {
@@ -88,8 +48,9 @@ TEST(Examples, TheCustomOperatorIsRightAndProved) {
       4);
   const std::string driver =
       "cd right; hcclsim exec --op allgather --entry RingAllGather ../libring_allgather.so ";
-  for (const char* flags : {"--cluster a2:2x2 --buffsize 1 --repeat 2",
-                            "--cluster 950:2x2 --in-place", "--cluster ideal:3"}) {
+  for (const char* flags :
+       {"--cluster a2:2x2 --buffsize 1 --repeat 2", "--cluster 950:2x2 --in-place",
+        "--cluster ideal:3", "--cluster 950:1x2"}) {
     EXPECT_THAT(Shell(driver + "--size 6M " + flags), Ends(0, HasSubstr("us: valid"))) << flags;
   }
   EXPECT_THAT(Shell(driver + "-b 64K -e 256K -f 2 --algo ring,mesh --cluster a2:1x4"),
@@ -141,7 +102,8 @@ TEST(Operators, AProgramsOwnLibraryReplacesThem) {
   Build("g++ $SOURCES/examples/cann/allreduce_threads.cc -o threads");
   EXPECT_THAT(Shell("mkdir own; g++ -shared -fPIC own.cc $(hcclsim flags --no-operators) -o "
                     "own/libhccl.so && LD_LIBRARY_PATH=own hcclsim exec -- ./threads"),
-              Ends(0, AllOf(HasSubstr("mine"), HasSubstr("queued 0 tasks"))));
+              Ends(1, AllOf(HasSubstr("mine"), HasSubstr("queued 0 tasks"),
+                            HasSubstr("error: wrong_result"))));
 }
 
 TEST(Primitives, EachKindMovesTheRightBytesAloneAndInABatch) {
@@ -175,6 +137,24 @@ TEST(Examples, TheKernelFileMayBeSavedOnWindowsWithComments) {
                     "$SOURCES/examples/cann/*.json) | iconv -t UTF-16 >ring_allgather_kernel.json; "
                     "hcclsim exec --cluster 950:1x4 -- ../ring_allgather"),
               Ends(0, HasSubstr(": right")));
+}
+
+TEST(NoData, GivesTheSameProofAndTimeInLittleMemory) {
+  BuildRing("right", "");
+  BuildRing("offset", "-DWRONG_OFFSET");
+  const std::string exec =
+      "hcclsim exec --json --op allgather --entry RingAllGather ../libring_allgather.so --cluster "
+      "950:2x8 ";
+  const Outcome moved = Shell("cd right; " + exec + "--size 1M");
+  EXPECT_THAT(Shell("cd right; " + exec + "--size 1M --no-data"), Ends(0, moved.out));
+  // Moving the bytes would take 8 GiB for the outputs alone.
+  EXPECT_THAT(Shell("cd right; " + exec + "--size 512M --no-data"),
+              Ends(0, HasSubstr("\"valid\":true")));
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  EXPECT_LT(children.ru_maxrss, 1 << 20) << "KiB";
+  EXPECT_THAT(Shell("cd offset; " + exec + "--size 512M --no-data"),
+              Ends(1, HasSubstr("wrong_result")));
 }
 
 TEST(Libraries, ExportOnlyCAndHavePkgConfigFiles) {

@@ -9,64 +9,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <functional>
-#include <map>
 #include <numeric>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "scenario.h"
+
 namespace {
-
-void Expect(bool holds, int line) {
-  if (holds) return;
-  std::printf("BAD line %d\n", line);
-  std::fflush(stdout);
-  _exit(3);
-}
-#define EXPECT(condition) Expect(condition, __LINE__)
-#define OK(call) Expect((call) == 0, __LINE__)
-
-constexpr size_t kCount = 50;
-constexpr size_t kRoom = 4096;
-constexpr HcclDataType kInt = HCCL_DATA_TYPE_INT32;
-constexpr HcclReduceOp kSum = HCCL_REDUCE_SUM;
-
-int Element(size_t rank, size_t index) { return static_cast<int>(10000 * rank + index + 1); }
-
-struct Rank {
-  uint32_t me = 0;
-  uint32_t ranks = 0;
-  HcclComm comm = nullptr;
-  aclrtStream stream = nullptr;
-  int* send = nullptr;
-  int* recv = nullptr;
-
-  int Sum(size_t index) const {
-    return static_cast<int>(5000 * ranks * (ranks - 1) + ranks * (index + 1));
-  }
-  HcclResult AllReduce(size_t count = kCount) const {
-    return HcclAllReduce(send, recv, count, kInt, kSum, comm, stream);
-  }
-  std::vector<int> Received() const {
-    std::vector<int> host(kRoom);
-    OK(aclrtMemcpy(host.data(), 4 * kRoom, recv, 4 * kRoom, ACL_MEMCPY_DEVICE_TO_HOST));
-    return host;
-  }
-  void Fill(int* buffer) const {
-    std::vector<int> host(kRoom);
-    for (size_t index = 0; index < kRoom; ++index) host[index] = Element(me, index);
-    OK(aclrtMemcpy(buffer, 4 * kRoom, host.data(), 4 * kRoom, ACL_MEMCPY_HOST_TO_DEVICE));
-  }
-  // Checks the first `count` elements that a call leaves, and clears them.
-  void Yields(int line, HcclResult result, size_t count,
-              const std::function<int(size_t)>& wanted) const {
-    Expect(result == HCCL_SUCCESS && aclrtSynchronizeStream(stream) == ACL_SUCCESS, line);
-    const std::vector<int> host = Received();
-    for (size_t index = 0; index < count; ++index) Expect(host[index] == wanted(index), line);
-    OK(aclrtMemset(recv, 4 * kRoom, 0, 4 * kRoom));
-  }
-};
 
 void EvenOperators(const Rank& r) {
   const auto gathered = [](size_t index) { return Element(index / kCount, index % kCount); };
@@ -280,8 +230,10 @@ void Sleep() {
   sleep(100);
 }
 
-const std::map<std::string, std::function<void(const Rank&)>> kScenarios = {
+const Scenarios kScenarios = {
     {"operators", [](const Rank& r) { EvenOperators(r), UnevenOperators(r), PointToPoint(r); }},
+    {"even", EvenOperators},
+    {"uneven", UnevenOperators},
     {"held_stream", HeldStream},
     {"queries", Queries},
     {"primitives", [](const Rank& r) { Primitives(r, /*batched=*/false); }},
@@ -320,7 +272,7 @@ void RunRank(const std::string& name, const HcclRootInfo& info, Rank r) {
     OK(aclrtMalloc(reinterpret_cast<void**>(buffer), 4 * kRoom, ACL_MEM_MALLOC_HUGE_FIRST));
   }
   r.Fill(r.send);
-  kScenarios.at(name)(r);
+  (kScenarios.count(name) > 0 ? kScenarios : LibraryScenarios()).at(name)(r);
   OK(HcclCommDestroy(r.comm));
 }
 

@@ -1,7 +1,11 @@
-// ACL's devices, memory, streams and events.
+// ACL's devices, memory, streams, events and notifies.
+#include <version/cann_version.h>
+
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "simulator/runtime/client/link.h"
 
@@ -42,6 +46,17 @@ aclError aclFinalize() {
   return ACL_SUCCESS;
 }
 
+aclError aclsysGetVersionNum(char* package, int32_t* version) {
+  if (package == nullptr || version == nullptr) return NullArgument(__func__).acl();
+  if (const std::string name = package; name != "hcomm" && name != "hccl" && name != "runtime") {
+    return Refuse(__func__, Outcome::kBadArgument,
+                  "the package is " + name + "; use hcomm, hccl or runtime")
+        .acl();
+  }
+  *version = CANN_VERSION_NUM;
+  return ACL_SUCCESS;
+}
+
 aclError aclrtSetDevice(int32_t device) {
   return Ask(__func__, Verb::kSetDevice, {static_cast<uint32_t>(device)}).ok()
              ? ACL_SUCCESS
@@ -69,6 +84,46 @@ aclError aclrtGetDeviceCount(uint32_t* count) {
 
 const char* aclrtGetSocName() {
   return Connect() == nullptr ? nullptr : Connect()->soc_name.c_str();
+}
+
+aclError aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr attribute, int64_t* value) {
+  Reply reply =
+      value == nullptr ? NullArgument(__func__) : Ask(__func__, Verb::kDeviceSeat, {device});
+  if (!reply.ok()) return reply.acl();
+  const Seat seat = TakeSeat(reply.message);
+  // In the order of the attributes. The last says that custom operators may run.
+  const std::array<uint32_t, 5> values = {seat.device, seat.SuperDeviceId(), seat.server, seat.pod,
+                                          1};
+  const auto index = static_cast<size_t>(attribute) - ACL_DEV_ATTR_PHY_CHIP_ID;
+  if (index >= values.size()) {
+    return Refuse(__func__, Outcome::kNotSupported,
+                  "the attribute is " + std::to_string(attribute) + "; use 402 to 406")
+        .acl();
+  }
+  *value = values[index];
+  return ACL_SUCCESS;
+}
+
+aclError aclrtGetDevicesTopo(uint32_t device, uint32_t other, uint64_t* links) {
+  Reply reply =
+      links == nullptr ? NullArgument(__func__) : Ask(__func__, Verb::kDeviceLink, {device, other});
+  if (reply.ok()) *links = reply.message.Take();
+  return reply.acl();
+}
+
+aclError aclrtGetLogicDevIdByPhyDevId(int32_t physical, int32_t* device) {
+  if (device == nullptr) return NullArgument(__func__).acl();
+  if (Connect() == nullptr) return ACL_ERROR_RT_CONTEXT_NULL;
+  for (uint32_t index = 0; index < Connect()->devices; ++index) {
+    if (int64_t own = 0; aclrtGetDeviceInfo(index, ACL_DEV_ATTR_PHY_CHIP_ID, &own) == ACL_SUCCESS &&
+                         own == physical) {
+      *device = static_cast<int32_t>(index);
+      return ACL_SUCCESS;
+    }
+  }
+  Refuse(__func__, Outcome::kBadArgument,
+         "the server has no physical device " + std::to_string(physical));
+  return ACL_ERROR_RT_INVALID_DEVICEID;
 }
 
 aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode) {
@@ -139,12 +194,39 @@ aclError aclrtCreateStream(aclrtStream* stream) {
   return Create(__func__, Verb::kCreateStream, {}, stream);
 }
 
+aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint32_t) {
+  return Create(__func__, Verb::kCreateStream, {}, stream);
+}
+
+aclError aclrtStreamGetId(aclrtStream stream, int32_t* id) {
+  if (id == nullptr) return NullArgument(__func__).acl();
+  *id = static_cast<int32_t>(NumberOf(stream));
+  return ACL_SUCCESS;
+}
+
 aclError aclrtDestroyStream(aclrtStream stream) {
   return Ask(__func__, Verb::kDestroyStream, {NumberOf(stream)}).acl();
 }
 
 aclError aclrtSynchronizeStream(aclrtStream stream) {
   return Ask(__func__, Verb::kSyncStream, {NumberOf(stream)}).acl();
+}
+
+aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t) {
+  return Ask(__func__, Verb::kSyncStream, {NumberOf(stream)}).acl();
+}
+
+aclError aclmdlRICaptureGetInfo(aclrtStream, aclmdlRICaptureStatus* status, aclmdlRI* model) {
+  if (status != nullptr) *status = ACL_MODEL_RI_CAPTURE_STATUS_NONE;
+  if (model != nullptr) *model = nullptr;
+  return ACL_SUCCESS;
+}
+
+aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode) {
+  thread_local aclmdlRICaptureMode current = ACL_MODEL_RI_CAPTURE_MODE_GLOBAL;
+  if (mode == nullptr) return NullArgument(__func__).acl();
+  std::swap(*mode, current);
+  return ACL_SUCCESS;
 }
 
 // A failure ends the whole run, which is what either mode comes to.
@@ -156,6 +238,11 @@ aclError aclrtCreateEvent(aclrtEvent* event) {
 
 aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t flags) {
   return Create(__func__, Verb::kCreateEvent, {(flags & ACL_EVENT_SYNC) != 0}, event);
+}
+
+// Such an event needs no reset, so a wait for it never holds for a later record.
+aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) {
+  return Create(__func__, Verb::kCreateEvent, {false}, event);
 }
 
 aclError aclrtDestroyEvent(aclrtEvent event) {
@@ -186,4 +273,22 @@ aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent
         static_cast<float>(static_cast<double>(static_cast<int64_t>(reply.message.Take())) / 1e9);
   }
   return reply.acl();
+}
+
+aclError aclrtCreateNotify(aclrtNotify* notify, uint64_t) {
+  return Create(__func__, Verb::kCreateNotify, {}, notify);
+}
+
+aclError aclrtGetNotifyId(aclrtNotify notify, uint32_t* id) {
+  if (notify == nullptr || id == nullptr) return NullArgument(__func__).acl();
+  *id = static_cast<uint32_t>(NumberOf(notify));
+  return ACL_SUCCESS;
+}
+
+aclError aclrtRecordNotify(aclrtNotify notify, aclrtStream stream) {
+  return Ask(__func__, Verb::kSignalNotify, {NumberOf(stream), NumberOf(notify), false}).acl();
+}
+
+aclError aclrtWaitAndResetNotify(aclrtNotify notify, aclrtStream stream, uint32_t) {
+  return Ask(__func__, Verb::kSignalNotify, {NumberOf(stream), NumberOf(notify), true}).acl();
 }

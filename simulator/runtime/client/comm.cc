@@ -2,11 +2,15 @@
 #include "simulator/runtime/client/comm.h"
 
 #include <hccl/hccl_comm.h>
+#include <hccl/hcom.h>
 #include <hcclsim/call.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <thread>
+#include <utility>
+
+#include "simulator/runtime/watch_call.h"
 
 namespace hcclsim::client {
 namespace {
@@ -31,8 +35,9 @@ HcclResult Join(const char* caller, const std::string& key, uint32_t ranks, uint
                   config.hcclOpExpansionMode};
   request.PutText(key).PutText(
       {config.hcclCommName, strnlen(config.hcclCommName, COMM_NAME_MAX_LENGTH - 1)});
-  for (const char* name :
-       {"HCCL_ALGO", "HCCL_BUFFSIZE", "HCCL_DETERMINISTIC", "HCCL_OP_EXPANSION_MODE"}) {
+  const std::string algorithm(config.hcclAlgo, strnlen(config.hcclAlgo, sizeof(config.hcclAlgo)));
+  request.PutText(algorithm.empty() ? Variable("HCCL_ALGO") : algorithm);
+  for (const char* name : {"HCCL_BUFFSIZE", "HCCL_DETERMINISTIC", "HCCL_OP_EXPANSION_MODE"}) {
     request.PutText(Variable(name));
   }
   Reply reply = Ask(caller, Verb::kJoinComm, request);
@@ -40,9 +45,13 @@ HcclResult Join(const char* caller, const std::string& key, uint32_t ranks, uint
   const auto comm = std::make_shared<Comm>();
   comm->member = reply.message.Take();
   comm->rank = rank;
+  aclrtGetDevice(&comm->device);
   comm->name = reply.message.TakeText();
+  comm->algorithm = reply.message.TakeText();
   const auto next = [&] { return static_cast<uint32_t>(reply.message.Take()); };
-  for (uint32_t seats = next(); seats > 0; --seats) comm->seats.push_back({next(), next(), next()});
+  comm->mode = static_cast<HcclOpExpansionMode>(next());
+  comm->wiring = {next(), {next(), next(), next()}, next()};
+  for (uint32_t seats = next(); seats > 0; --seats) comm->seats.push_back(TakeSeat(reply.message));
   *handle = HandleOf(comm->member);
   const std::lock_guard lock(LiveComms().mutex);
   LiveComms().comms[*handle] = comm;
@@ -90,7 +99,10 @@ HcclResult PutCall(Verb verb, const HcclsimCall* call, HcclComm handle, aclrtStr
     items.insert(items.end(),
                  {item.sendRecvType, ToWire(item.buf), item.count, item.dataType, item.remoteRank});
   }
-  return Ask(name, verb, request.PutList(items.data(), items.size())).hccl();
+  request.PutList(items.data(), items.size());
+  if (!CurrentThread().describing) return Ask(name, verb, request).hccl();
+  CurrentThread().public_call = std::move(request);
+  return HCCL_SUCCESS;
 }
 
 }  // namespace
@@ -193,7 +205,41 @@ HcclResult HcclGetCommName(HcclComm comm, char* name) {
   return HCCL_SUCCESS;
 }
 
+// The ranks of one process share a name, so the current device tells them apart.
+HcclResult HcomGetCommHandleByGroup(const char* group, HcclComm* comm) {
+  if (group == nullptr || comm == nullptr) return NullArgument(__func__).hccl();
+  int32_t device = 0;
+  if (aclrtGetDevice(&device) != ACL_SUCCESS) return HCCL_E_RUNTIME;
+  const std::lock_guard lock(LiveComms().mutex);
+  for (const auto& [handle, live] : LiveComms().comms) {
+    if (live->name != group || live->device != device) continue;
+    *comm = handle;
+    return HCCL_SUCCESS;
+  }
+  return HCCL_E_NOT_FOUND;
+}
+
 uint32_t HcclGetCommConfigCapability() { return HCCL_COMM_CONFIG_OP_EXPANSION_MODE + 1; }
+
+HcclResult HcclConfigGetInfo(HcclComm comm, HcclConfigType type, uint32_t bytes, void* info) {
+  return WithComm(__func__, comm, {info != nullptr}, [&, caller = __func__](const Comm& found) {
+    const bool is_mode = type == HCCL_CONFIG_TYPE_OP_EXPANSION_MODE;
+    // HCCL asks for settings that this release lacks, and expects this answer.
+    if (!is_mode && type != HCCL_CONFIG_TYPE_HCCL_ALGO) return HCCL_E_NOT_SUPPORT;
+    const size_t needed = is_mode ? sizeof(found.mode) : found.algorithm.size() + 1;
+    if (bytes < needed) {
+      return Refuse(caller, Outcome::kBadArgument,
+                    "the length is " + std::to_string(bytes) + "; use " + std::to_string(needed))
+          .hccl();
+    }
+    memcpy(info, is_mode ? static_cast<const void*>(&found.mode) : found.algorithm.c_str(), needed);
+    return HCCL_SUCCESS;
+  });
+}
+
+HcclResult HcclCommSymWinGet(HcclComm comm, void*, size_t, HcclCommSymWindow*, size_t*) {
+  return FindComm(__func__, comm) == nullptr ? HCCL_E_PTR : HCCL_E_NOT_FOUND;
+}
 
 HcclResult HcclsimQueueCall(const HcclsimCall* call, HcclComm comm, aclrtStream stream) {
   return PutCall(Verb::kCall, call, comm, stream);
@@ -205,4 +251,21 @@ HcclResult HcclsimBeginClaim(const HcclsimCall* call, HcclComm comm, aclrtStream
 
 HcclResult HcclsimEndClaim(HcclComm comm, aclrtStream stream) {
   return Ask(__func__, Verb::kEndClaim, {NumberOf(comm), NumberOf(stream)}).hccl();
+}
+
+HcclResult HcclsimWatchCall(const HcclsimWatchedCall* call) {
+  ThreadState& thread = CurrentThread();
+  if (thread.in_public_call) return call->invoke(call->served_by, call->arguments);
+  thread.in_public_call = thread.describing = true;
+  call->invoke(call->built_in, call->arguments);
+  thread.describing = false;
+  const HcclResult result = call->invoke(call->served_by, call->arguments);
+  // A library that queued nothing and reported success must still have given the result.
+  if (const std::optional<Message> unclaimed = std::exchange(thread.public_call, std::nullopt);
+      unclaimed && result == HCCL_SUCCESS) {
+    thread.claimed = Ask("proving a call", Verb::kBeginPublicCall, *unclaimed).ok();
+  }
+  if (std::exchange(thread.claimed, false)) HcclsimEndClaim(call->comm, call->stream);
+  thread.in_public_call = false;
+  return result;
 }

@@ -66,6 +66,10 @@ aclError aclrtBinaryLoadFromFile(const char* json_path, aclrtBinaryLoadOptions*,
   return ACL_SUCCESS;
 }
 
+aclError aclrtBinaryUnLoad(aclrtBinHandle binary) {
+  return binary == nullptr ? NullArgument(__func__).acl() : ACL_SUCCESS;
+}
+
 aclError aclrtBinaryGetFunction(aclrtBinHandle binary, const char* name,
                                 aclrtFuncHandle* function) {
   if (binary == nullptr || name == nullptr || function == nullptr) {
@@ -122,7 +126,9 @@ aclError aclrtLaunchKernelWithConfig(aclrtFuncHandle function, uint32_t blocks, 
     return reply.acl();
   }
   std::vector<char> copy = *static_cast<std::vector<char>*>(arguments);
+  CurrentThread().in_kernel = true;
   const unsigned int result = reinterpret_cast<Kernel>(function)(copy.data());
+  CurrentThread().in_kernel = false;
   return Ask(__func__, Verb::kEndKernel, {result}).ok() ? ACL_SUCCESS
                                                         : ACL_ERROR_RT_AICPU_EXCEPTION;
 }

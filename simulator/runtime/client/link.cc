@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -16,6 +17,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 namespace hcclsim::client {
 namespace {
@@ -39,6 +41,7 @@ Process& ThisProcess() {
 struct ThreadLink {
   int socket = -1;
   pid_t pid = 0;
+  ThreadState state;
 };
 
 // A key's destructor runs when a thread ends but not at exit(), so the main thread keeps its link.
@@ -131,6 +134,15 @@ void Open(Process& process) {
                    static_cast<char*>(heap)};
 }
 
+bool QueuesWork(Verb verb) {
+  using enum Verb;
+  constexpr std::array kVerbs = {kHostAccess,   kCopyOnStream, kSyncStream,   kSyncDevice,
+                                 kRecordEvent,  kWaitEvent,    kCall,         kBeginClaim,
+                                 kBeginKernel,  kMove,         kSignalThread, kSignalChannel,
+                                 kSignalNotify, kDrainChannel, kFenceChannel};
+  return std::ranges::count(kVerbs, verb) > 0;
+}
+
 // A process that ends without this has crashed.
 __attribute__((destructor)) void SayGoodbye() {
   const Process& process = ThisProcess();
@@ -163,7 +175,10 @@ HcclResult Reply::hccl() const {
   return kCodes[static_cast<size_t>(outcome)];
 }
 
+ThreadState& CurrentThread() { return ThisThread().state; }
+
 Reply Refuse(std::string_view caller, Outcome outcome, std::string_view reason) {
+  if (CurrentThread().describing) return {outcome};
   std::fputs(("hcclsim: " + std::string(caller) + ": " + std::string(reason) + "\n").c_str(),
              stderr);
   return {outcome};
@@ -181,8 +196,15 @@ Reply Ask(std::string_view caller, Verb verb, const Message& arguments) {
   if (link.pid != getpid()) {
     if (Connect() == nullptr) return {Outcome::kFailed};
     if (link.socket >= 0) close(link.socket);
-    link = {wire::ConnectIn(ThisProcess().folder), getpid()};
+    link.socket = wire::ConnectIn(ThisProcess().folder);
+    link.pid = getpid();
     if (Reply reply = Hello(link.socket, nullptr); !reply.ok()) return reply;
+  }
+  if (link.state.public_call && QueuesWork(verb)) {
+    const Message call = *std::exchange(link.state.public_call, std::nullopt);
+    // A call that is forwarded unchanged to the built-in operator is proved as that.
+    link.state.claimed = (verb != Verb::kCall || arguments != call) &&
+                         Ask("proving a call", Verb::kBeginPublicCall, call).ok();
   }
   return Exchange(caller, link.socket, Message{static_cast<uint64_t>(verb)}.PutAll(arguments));
 }

@@ -31,6 +31,18 @@ inline Reply NullArgument(std::string_view caller) {
   return Refuse(caller, Outcome::kBadPointer, "an argument is null");
 }
 
+// What one thread of the program is in the middle of.
+struct ThreadState {
+  bool in_kernel = false;
+  bool in_public_call = false;
+  // While set, a built-in operator only leaves its request in `public_call`, and prints nothing.
+  bool describing = false;
+  // The public call's claim. Ask makes it just before the first request that queues work.
+  std::optional<Message> public_call;
+  bool claimed = false;
+};
+ThreadState& CurrentThread();
+
 // What the process learnt on connecting. Null, with the reason printed, when there is no simulator.
 struct Facts {
   uint32_t devices = 0;
@@ -38,6 +50,20 @@ struct Facts {
   char* heap = nullptr;
 };
 const Facts* Connect();
+
+// Where a rank sits in the cluster.
+struct Seat {
+  uint32_t server = 0;
+  uint32_t pod = 0;
+  uint32_t device = 0;  // physical
+
+  uint32_t SuperDeviceId() const { return (server + 1) << 8 | device; }
+};
+
+inline Seat TakeSeat(Message& message) {
+  const auto next = [&] { return static_cast<uint32_t>(message.Take()); };
+  return {next(), next(), next()};
+}
 
 uint64_t ToWire(const void* pointer);
 void* FromWire(uint64_t pointer);

@@ -1,5 +1,5 @@
 // The Hcomm primitives.
-#include <hccl/hcomm_primitives.h>
+#include <hcomm/hcomm_primitives_expt.h>
 
 #include <set>
 
@@ -83,6 +83,18 @@ int32_t HcommThreadNotifyWaitOnThread(ThreadHandle thread, uint32_t index, uint3
   return Ask(__func__, Verb::kSignalThread, {thread, 0, index}).hccl();
 }
 
+int32_t HcommAclrtNotifyRecordOnThread(ThreadHandle thread, uint64_t notify) {
+  return (thread == 0 ? NullArgument(__func__)
+                      : Ask(__func__, Verb::kSignalNotify, {thread, notify, false}))
+      .hccl();
+}
+
+int32_t HcommAclrtNotifyWaitOnThread(ThreadHandle thread, uint64_t notify, uint32_t) {
+  return (thread == 0 ? NullArgument(__func__)
+                      : Ask(__func__, Verb::kSignalNotify, {thread, notify, true}))
+      .hccl();
+}
+
 int32_t HcommWriteOnThread(ThreadHandle thread, ChannelHandle channel, void* dst, const void* src,
                            uint64_t bytes) {
   return Move(__func__, thread, Remote(channel), kWrites, dst, src, bytes);
@@ -139,11 +151,15 @@ int32_t HcommChannelNotifyWaitOnThread(ThreadHandle thread, ChannelHandle channe
 }
 
 int32_t HcommChannelFenceOnThread(ThreadHandle thread, ChannelHandle channel) {
-  return Ask(__func__, Verb::kDrainChannel, {thread, channel}).hccl();
+  return Ask(__func__, Verb::kFenceChannel, {thread, channel}).hccl();
 }
 
 int32_t HcommChannelDrainOnThread(ThreadHandle thread, ChannelHandle channel) {
   return Ask(__func__, Verb::kDrainChannel, {thread, channel}).hccl();
+}
+
+int32_t HcommThreadJoin(ThreadHandle thread, uint32_t) {
+  return Ask(__func__, Verb::kJoinThread, {thread}).hccl();
 }
 
 HcommResult HcommChannelGetNotifyNum(ChannelHandle channel, uint32_t* notifies) {
@@ -153,20 +169,20 @@ HcommResult HcommChannelGetNotifyNum(ChannelHandle channel, uint32_t* notifies) 
   return reply.hccl();
 }
 
-// A kernel's tasks are submitted together when it returns, which is all that a batch asks for.
+// A kernel's tasks are submitted when it joins a thread or returns, which is when it can tell.
 int32_t HcommBatchModeStart(const char*) { return HCCL_SUCCESS; }
 int32_t HcommBatchModeEnd(const char*) { return HCCL_SUCCESS; }
 
 int32_t HcommAcquireComm(const char* name) {
   if (name == nullptr) return NullArgument(__func__).hccl();
-  return LockedComms().insert(name).second
+  return !CurrentThread().in_kernel || LockedComms().insert(name).second
              ? HCCL_SUCCESS
              : Refuse(__func__, Outcome::kBadArgument, "the communicator is already locked").hccl();
 }
 
 int32_t HcommReleaseComm(const char* name) {
   if (name == nullptr) return NullArgument(__func__).hccl();
-  return LockedComms().erase(name) > 0
+  return !CurrentThread().in_kernel || LockedComms().erase(name) > 0
              ? HCCL_SUCCESS
              : Refuse(__func__, Outcome::kBadArgument, "the communicator is not locked").hccl();
 }

@@ -1,6 +1,7 @@
 // The calls outside the model. Programs link against them, and each says so and fails.
 #include <acl/acl_prof.h>
 #include <hccl/hccl_comm.h>
+#include <rt_external.h>
 
 #include "simulator/runtime/client/link.h"
 
@@ -9,6 +10,12 @@ namespace {
 hcclsim::client::Reply Unsupported(const char* caller) {
   return hcclsim::client::Refuse(caller, hcclsim::wire::Outcome::kNotSupported,
                                  "not supported by the simulator");
+}
+
+// No exception is ever raised, so there is none to ask about.
+uint32_t NoException(const char* caller) {
+  Unsupported(caller);
+  return UINT32_MAX;
 }
 
 }  // namespace
@@ -37,6 +44,38 @@ aclError aclrtMapMem(void*, size_t, size_t, aclrtDrvMemHandle, uint64_t) {
 }
 aclError aclrtUnmapMem(void*) { return Unsupported(__func__).acl(); }
 
+aclError aclrtGetResInCurrentThread(aclrtDevResLimitType, uint32_t*) {
+  return Unsupported(__func__).acl();
+}
+aclError aclrtGetOpTimeOutInterval(uint64_t*) { return Unsupported(__func__).acl(); }
+aclError aclrtBinaryLoadFromData(const void*, size_t, const aclrtBinaryLoadOptions*,
+                                 aclrtBinHandle*) {
+  return Unsupported(__func__).acl();
+}
+aclError aclrtLaunchKernelWithHostArgs(aclrtFuncHandle, uint32_t, aclrtStream,
+                                       aclrtLaunchKernelCfg*, void*, size_t, aclrtPlaceHolderInfo*,
+                                       size_t) {
+  return Unsupported(__func__).acl();
+}
+uint32_t aclrtGetDeviceIdFromExceptionInfo(const aclrtExceptionInfo*) {
+  return NoException(__func__);
+}
+uint32_t aclrtGetErrorCodeFromExceptionInfo(const aclrtExceptionInfo*) {
+  return NoException(__func__);
+}
+uint32_t aclrtGetStreamIdFromExceptionInfo(const aclrtExceptionInfo*) {
+  return NoException(__func__);
+}
+uint32_t aclrtGetTaskIdFromExceptionInfo(const aclrtExceptionInfo*) {
+  return NoException(__func__);
+}
+
+rtError_t rtGetTaskIdAndStreamID(uint32_t*, uint32_t*) { return Unsupported(__func__).acl(); }
+rtError_t rtStreamAddToModel(void*, void*) { return Unsupported(__func__).acl(); }
+rtError_t rtRegTaskFailCallbackByModule(const char_t*, rtTaskFailCallback) {
+  return Unsupported(__func__).acl();
+}
+
 aclError aclprofInit(const char*, size_t) { return Unsupported(__func__).acl(); }
 aclError aclprofFinalize() { return Unsupported(__func__).acl(); }
 aclError aclprofStart(const aclprofConfig*) { return Unsupported(__func__).acl(); }
@@ -62,19 +101,14 @@ HcclResult HcclCommSymWinRegister(HcclComm, void*, uint64_t, HcclCommSymWindow*,
   return Unsupported(__func__).hccl();
 }
 HcclResult HcclCommSymWinDeregister(HcclCommSymWindow) { return Unsupported(__func__).hccl(); }
-HcclResult HcclCommMemReg(HcclComm, const char*, const void*, HcclMemHandle*) {
+HcclResult HcclCommMemReg(HcclComm, const char*, const CommMem*, HcclMemHandle*) {
   return Unsupported(__func__).hccl();
 }
 
+int32_t HcommFenceOnThread(ThreadHandle) { return Unsupported(__func__).hccl(); }
 int32_t HcommWriteNbiOnThread(ThreadHandle, ChannelHandle, void*, const void*, uint64_t) {
   return Unsupported(__func__).hccl();
 }
 int32_t HcommReadNbiOnThread(ThreadHandle, ChannelHandle, void*, const void*, uint64_t) {
-  return Unsupported(__func__).hccl();
-}
-int32_t HcommAclrtNotifyRecordOnThread(ThreadHandle, uint64_t) {
-  return Unsupported(__func__).hccl();
-}
-int32_t HcommAclrtNotifyWaitOnThread(ThreadHandle, uint64_t, uint32_t) {
   return Unsupported(__func__).hccl();
 }

@@ -28,16 +28,54 @@ static inline errno_t strcpy_s(char* dst, size_t most, const char* src) {
   return src ? memcpy_s(dst, most, src, strlen(src) + 1) : HCCLSIM_ERANGE;
 }
 
-/* Gives the length, or -1 and an empty string when the text does not fit. */
-__attribute__((format(printf, 3, 4))) static inline int sprintf_s(char* dst, size_t most,
-                                                                  const char* format, ...) {
-  va_list arguments;
+/* Copies at most `count` characters, and a terminator. */
+static inline errno_t strncpy_s(char* dst, size_t most, const char* src, size_t count) {
+  size_t length = 0;
+  if (!dst || most == 0) return HCCLSIM_ERANGE;
+  while (src && length < count && length < most && src[length] != '\0') ++length;
+  if (!src || length == most) {
+    dst[0] = '\0';
+    return HCCLSIM_ERANGE;
+  }
+  memmove(dst, src, length);
+  dst[length] = '\0';
+  return EOK;
+}
+
+static inline errno_t strcat_s(char* dst, size_t most, const char* src) {
+  size_t length = 0;
+  if (!dst) return HCCLSIM_ERANGE;
+  while (length < most && dst[length] != '\0') ++length;
+  return strcpy_s(dst + length, most - length, src);
+}
+
+/* These two write at most `count` characters. They give the length, or -1 when the text is cut. */
+static inline int vsnprintf_s(char* dst, size_t most, size_t count, const char* format,
+                              va_list arguments) {
+  const size_t room = count < most ? count + 1 : most;
   int length;
   if (!dst || !format || most == 0) return -1;
+  length = vsnprintf(dst, room, format, arguments);
+  return length >= 0 && (size_t)length < room ? length : -1;
+}
+
+static inline int snprintf_s(char* dst, size_t most, size_t count, const char* format, ...) {
+  va_list arguments;
+  int length;
   va_start(arguments, format);
-  length = vsnprintf(dst, most, format, arguments);
+  length = vsnprintf_s(dst, most, count, format, arguments);
   va_end(arguments);
-  if (length >= 0 && (size_t)length < most) return length;
-  dst[0] = '\0';
-  return -1;
+  return length;
+}
+
+/* Gives the length, or -1 and an empty string when the text does not fit. As in CANN, the compiler
+   does not check the format, so code that prints a uint64_t with %llu builds with -Werror. */
+static inline int sprintf_s(char* dst, size_t most, const char* format, ...) {
+  va_list arguments;
+  int length;
+  va_start(arguments, format);
+  length = vsnprintf_s(dst, most, most, format, arguments);
+  va_end(arguments);
+  if (length < 0 && dst && most > 0) dst[0] = '\0';
+  return length;
 }

@@ -62,12 +62,19 @@ absl::StatusOr<ProgramRun> RunOperator(const CustomOperator& custom, const Colle
   options.launch = 0;
   const std::string library =
       custom.library.find('/') == std::string::npos ? "./" + custom.library : custom.library;
-  HCCLSIM_ASSIGN_OR_RETURN(
-      ProgramRun run,
-      RunProgram({options.toolkit + "/bin/driver", library, custom.entry}, options));
+  options.watch_calls = false;
+  if (options.data != DataMode::kNone) options.data = DataMode::kMove;
+  const std::vector<std::string> command = {options.toolkit + "/bin/driver", library, custom.entry};
+  HCCLSIM_ASSIGN_OR_RETURN(ProgramRun run, RunProgram(command, options));
   if (run.exit_status == kCannotLoad && run.ranks == 0) {
     return Invalid("cannot load {} from {}; it must be an extern \"C\" function",
                    Quoted(custom.entry), Quoted(custom.library));
+  }
+  // Few operators need test data, and which do shows only after their tasks have begun to run.
+  if (run.unproved_calls > 0 && options.data == DataMode::kMove && run.failure.empty() &&
+      !HasError(run.findings)) {
+    options.data = DataMode::kGenerate;
+    return RunProgram(command, options);
   }
   return run;
 }

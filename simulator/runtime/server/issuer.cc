@@ -108,12 +108,12 @@ absl::Status Issuer::IssueCollective(std::span<const QueuedCall> by_position) {
   return Append(call, settings.build);
 }
 
-// Transfers are no collective of their communicator, so each runs on one of just its own ranks.
-CommId Issuer::CommOf(CommId parent, const std::vector<Rank>& ranks) {
-  const auto [entry, added] = small_comms_.try_emplace({parent, ranks});
+CommId Issuer::CommOf(CommId parent, const std::vector<Rank>& ranks, uint32_t copy) {
+  const auto [entry, added] = small_comms_.try_emplace({parent, ranks, copy});
   if (added) {
     entry->second = builder_.writer().AddComm(
-        {fmt::format("{} ({})", resources().comms[parent].name, absl::StrJoin(ranks, " to ")),
+        {fmt::format("{} ({}{})", resources().comms[parent].name, absl::StrJoin(ranks, " to "),
+                     copy > 0 ? fmt::format(", {}", copy) : ""),
          ranks});
   }
   return entry->second;

@@ -45,8 +45,11 @@ class Issuer final : public CallIssuer {
   // Why the queue's last Advance failed, when the ranks disagreed.
   const std::optional<Finding>& mismatch() const { return mismatch_; }
   CallNotes& notes() { return notes_; }
-  // For a call that begins on `thread` by other means.
-  void CountCall(Thread thread) { ++calls_begun_[thread]; }
+  // For a call that begins on `thread` by other means. Gives how many began there before.
+  uint64_t CountCall(Thread thread) { return calls_begun_[thread]++; }
+  // Transfers are no collective of their communicator, so each runs on one of just its own ranks.
+  // Transfers that are open at once on one pair take different copies of it.
+  CommId CommOf(CommId parent, const std::vector<Rank>& ranks, uint32_t copy = 0);
 
  private:
   struct Held {
@@ -67,7 +70,6 @@ class Issuer final : public CallIssuer {
   QueuedCall Hold(Held held);
   Held& HeldFor(const QueuedCall& call) { return held_.at(call.tag[0]); }
   const Resources& resources() const { return builder_.writer().resources(); }
-  CommId CommOf(CommId parent, const std::vector<Rank>& ranks);
   void AssignWorkers(const QueuedCall& call, Held& held);
   absl::Status Append(const Invocation& call, BuildOptions options);
   absl::Status Mismatch(std::string message, std::span<const QueuedCall> witnesses);
@@ -77,7 +79,7 @@ class Issuer final : public CallIssuer {
   absl::node_hash_map<uint64_t, Held> held_;
   uint64_t next_tag_ = 0;
   std::vector<uint64_t> issued_;
-  absl::flat_hash_map<std::pair<CommId, std::vector<Rank>>, CommId> small_comms_;
+  absl::flat_hash_map<std::tuple<CommId, std::vector<Rank>, uint32_t>, CommId> small_comms_;
   absl::flat_hash_map<std::pair<CommId, Rank>, std::vector<Thread>> batch_threads_;
   absl::flat_hash_map<CommId, uint64_t> collectives_issued_;
   absl::flat_hash_map<Thread, uint64_t> calls_begun_;

@@ -38,7 +38,7 @@ Machine::Machine(const RunOptions& options, Heap& heap)
     : options_(options),
       cluster_(options.cluster),
       heap_(heap),
-      recorder_(cluster_, options.build.wqe_mode, heap),
+      recorder_(cluster_, options.build.wqe_mode, options.data, heap),
       devices_(cluster_.ranks()) {}
 
 void Machine::Handle(SessionId id, Message request) {
@@ -98,6 +98,9 @@ Machine::Answer Machine::Dispatch(Session& session, Verb verb, Message& request)
     case kGetDevice:
       HCCLSIM_RETURN_IF_ERROR(CurrentRank(session).status());
       return Message{*session.device};
+    case kDeviceSeat:
+    case kDeviceLink:
+      return DescribeDevice(session, verb, request);
     case kMalloc:
       return Malloc(session, request.Take());
     case kFree:
@@ -129,6 +132,8 @@ Machine::Answer Machine::Dispatch(Session& session, Verb verb, Message& request)
       return UseEvent(session, verb, request);
     case kElapsedTime:
       return ElapsedTime(request);
+    case kCreateNotify:
+      return CreateNotify(session);
     case kJoinComm:
       return JoinComm(session, request);
     case kCountTableRanks: {
@@ -143,6 +148,7 @@ Machine::Answer Machine::Dispatch(Session& session, Verb verb, Message& request)
       return Link(request);
     case kCall:
     case kBeginClaim:
+    case kBeginPublicCall:
     case kEndClaim:
       return QueueCall(session, verb, request);
     case kAcquireThreads:
@@ -166,8 +172,12 @@ Machine::Answer Machine::Dispatch(Session& session, Verb verb, Message& request)
     case kMove:
     case kSignalThread:
     case kSignalChannel:
+    case kSignalNotify:
     case kDrainChannel:
+    case kFenceChannel:
       return QueuePrimitive(session, verb, request);
+    case kJoinThread:
+      return JoinThread(session, request.Take());
   }
   return absl::UnimplementedError("not supported by this version of the simulator");
 }

@@ -51,7 +51,7 @@ class Machine {
   };
   struct Kernel {
     Thread stream = 0;
-    std::vector<std::pair<Thread, Work>> tasks;
+    std::vector<std::pair<Thread, Work>> tasks;  // not yet submitted
   };
   struct Session {
     uint64_t process = 0;
@@ -67,7 +67,8 @@ class Machine {
   struct Device {
     uint64_t allocated = 0;
     uint64_t allocations = 0;
-    uint64_t process = 0;  // that last used it
+    uint64_t process = 0;   // that last used it
+    uint32_t notifies = 0;  // from aclrtCreateNotify
     uint32_t live_comms = 0;
     uint32_t unrecorded_events = 0;  // that a stream waits for
     bool ever_driven = false;
@@ -77,11 +78,17 @@ class Machine {
     std::vector<Thread> spare_threads;
     std::set<Rank> channel_peers;
   };
+  // One rank's call that is claimed and has not ended.
+  struct OpenClaim {
+    Call call;
+    ExpansionMode mode = ExpansionMode::kAiCpu;
+    std::vector<std::pair<Thread, Call>> transfers;  // of a batch, each on a thread of its own
+  };
   // An ACL stream, or a thread of a custom operator.
   struct Lane {
     Thread thread = 0;
     uint64_t notifies = 0;
-    std::vector<Call> claims;  // that are open on it
+    std::vector<OpenClaim> claims;  // that are open on it
   };
   struct Event {
     bool waits_for_next_record = false;
@@ -97,11 +104,22 @@ class Machine {
     CommSettings settings;
     EventId latest_end = kNoId;
     Thread latest_thread = kNoId;
-    std::map<uint64_t, std::vector<uint64_t>> threads;  // by engine
+    std::map<uint64_t, std::vector<uint64_t>> threads;            // by engine
+    std::vector<Thread> claim_threads;                            // for the transfers of a batch
+    std::map<std::pair<bool, Rank>, uint64_t> transfers_claimed;  // by direction and peer
   };
   struct Meeting {
     std::vector<std::optional<std::pair<Rank, CommSettings>>> seats;
     std::vector<uint64_t> members;  // once all have come
+  };
+  // What tells the channels between two ranks apart.
+  struct ChannelKey {
+    uint64_t engine = 0;
+    uint64_t protocol = 0;
+    bool over_switch = false;
+    uint64_t position = 0;  // on the 950, among the equal descriptions of one call
+
+    friend auto operator<=>(const ChannelKey&, const ChannelKey&) = default;
   };
   struct ChannelEnd {
     ChannelHandle handle;
@@ -143,6 +161,8 @@ class Machine {
   // machine_acl.cc
   Answer Hello(Session& session, Message& request);
   std::vector<Rank> VisibleRanks(const Session& session) const;
+  absl::StatusOr<Rank> RankOfDevice(const Session& session, uint64_t device) const;
+  Answer DescribeDevice(const Session& session, wire::Verb verb, Message& request);
   Answer SetDevice(Session& session, uint64_t device, bool reset);
   absl::StatusOr<Rank> CurrentRank(const Session& session) const;
   // The address of a pointer into the memory of `rank`, or of any rank for kEveryRank.
@@ -158,26 +178,50 @@ class Machine {
   Answer SyncStreams(Session& session, const std::vector<uint64_t>& handles, bool destroy);
   Answer UseEvent(Session& session, wire::Verb verb, Message& request);
   Answer ElapsedTime(Message& request);
+  Answer CreateNotify(const Session& session);
 
   // machine_comm.cc
   Answer JoinComm(Session& session, Message& request);
+  Answer DescribeComm(uint64_t handle);
   void OpenComm(Meeting& meeting, std::string name);
   Answer LeaveComm(uint64_t handle);
-  Answer Link(Message& request);
-  absl::StatusOr<ProgramCall> ReadCall(const Member& member, Message& request, bool claimed);
+  absl::StatusOr<ProgramCall> ReadCall(const Member& member, Message& request, wire::Verb verb);
   Answer QueueCall(Session& session, wire::Verb verb, Message& request);
 
+  // machine_claims.cc
+  Call ClaimedCall(const ProgramCall& program, bool row_only) const;
+  void BeginClaim(Lane& lane, const ProgramCall& program);
+  void BeginPublicCall(Member& member, Lane& lane, const ProgramCall& program, ExpansionMode mode);
+  std::vector<Call> ClaimTransfers(Member& member, const ProgramCall& program);
+  void ClaimOwnTransfers(const Member& member, const ProgramCall& program,
+                         std::vector<Call>& calls);
+  void BeginBatch(Member& member, Thread stream, const std::vector<Call>& calls, OpenClaim& open);
+  void EndClaim(Lane& lane);
+  // Of the claims that are open on `rank`; with `written`, only those whose output it overlaps.
+  void GiveUpProofs(Rank rank, std::string_view reason,
+                    std::optional<Range> written = std::nullopt);
+
+  // machine_channels.cc
+  wire::Wiring WiringOfChip() const;
+  Answer Link(Message& request);
+  absl::StatusOr<uint64_t> OpenChannelEnd(const Member& member, Rank peer, const ChannelKey& key);
+  Answer AcquireChannels(Session& session, Message& request);
+  absl::StatusOr<ChannelEnd*> FindChannel(uint64_t handle, Rank rank);
+  Answer StagingBuffer(Message& request);
+
   // machine_custom.cc
+  static absl::Status CheckEngine(uint64_t engine);
   Answer AcquireThreads(Message& request);
   Answer StreamAsThread(Session& session, Message& request);
-  Answer AcquireChannels(Session& session, Message& request);
-  Answer StagingBuffer(Message& request);
   Answer BeginKernel(Session& session, uint64_t stream);
+  void SubmitTasks(Kernel& kernel);
+  Answer JoinThread(Session& session, uint64_t handle);
   Answer EndKernel(Session& session, uint64_t result);
   Answer QueuePrimitive(Session& session, wire::Verb verb, Message& request);
-  absl::StatusOr<ChannelEnd*> FindChannel(uint64_t handle, Rank rank);
-  absl::StatusOr<Work> MoveWork(Rank rank, Message& request);
+  absl::StatusOr<Work> MoveWork(Thread own, Message& request);
   absl::StatusOr<Work> ThreadSignalWork(const Lane& lane, Message& request);
+  absl::StatusOr<Work> NotifyWork(Rank rank, Message& request);
+  absl::StatusOr<Work> PrimitiveWork(const Lane& lane, wire::Verb verb, Message& request);
   absl::StatusOr<Work> ChannelWork(Rank rank, wire::Verb verb, Message& request);
 
   // machine_watch.cc
@@ -196,13 +240,17 @@ class Machine {
   std::vector<Device> devices_;
   Table<Lane> lanes_{"stream or thread"};
   Table<Event> events_{"event"};
+  Table<NotifyId> notifies_{"notify"};
   Table<Member> members_{"communicator"};
   Table<ChannelEnd> channels_{"channel"};
   std::map<std::string, std::shared_ptr<Meeting>> meetings_;
   std::map<std::tuple<CommId, Rank, Rank, uint8_t>, uint64_t> channel_ends_;
+  // By communicator and pair of ranks, the lower first. A key's index is its tag in the builder.
+  std::map<std::tuple<CommId, Rank, Rank>, std::vector<ChannelKey>> channel_keys_;
   std::map<CommId, size_t> members_left_;
   std::vector<Rank> early_exits_;
   std::vector<Finding> refusals_;  // of arguments that never became tasks
+  uint64_t idle_fences_ = 0;       // on RDMA channels, where the program needs a drain
   bool uses_clocks_ = false;
   bool failed_ = false;
   ProgramRun run_;

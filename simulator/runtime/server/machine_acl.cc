@@ -1,4 +1,5 @@
-// Devices, memory, streams and events.
+// Devices, memory, streams, events and notifies.
+#include "hccl/cluster/fabric.h"
 #include "hccl/text/numbers.h"
 #include "simulator/runtime/server/machine.h"
 
@@ -42,7 +43,7 @@ Machine::Answer Machine::Hello(Session& session, Message& request) {
   return Message{VisibleRanks(session).size()}.PutText(SocName(cluster_.chip()));
 }
 
-Machine::Answer Machine::SetDevice(Session& session, uint64_t device, bool reset) {
+absl::StatusOr<Rank> Machine::RankOfDevice(const Session& session, uint64_t device) const {
   const std::vector<Rank> visible = VisibleRanks(session);
   // A lone process may go on counting into the other servers.
   const size_t devices = session.launcher_rank == wire::kUnset ? cluster_.ranks() : visible.size();
@@ -50,8 +51,25 @@ Machine::Answer Machine::SetDevice(Session& session, uint64_t device, bool reset
     return Invalid("the device is {}; use 0 to {}, or a larger cluster",
                    static_cast<int32_t>(device), devices - 1);
   }
-  const Rank rank =
-      session.launcher_rank == wire::kUnset ? static_cast<Rank>(device) : visible[device];
+  return session.launcher_rank == wire::kUnset ? static_cast<Rank>(device) : visible[device];
+}
+
+Machine::Answer Machine::DescribeDevice(const Session& session, Verb verb, Message& request) {
+  enum : uint8_t { kHccsBit = 0x01, kSioBit = 0x20, kHccsSwitchBit = 0x40 };
+  HCCLSIM_ASSIGN_OR_RETURN(const Rank rank, RankOfDevice(session, request.Take()));
+  if (verb == Verb::kDeviceSeat) {
+    return Message{cluster_.ServerOf(rank), cluster_.PodOf(rank), cluster_.DeviceOf(rank)};
+  }
+  HCCLSIM_ASSIGN_OR_RETURN(const Rank other, RankOfDevice(session, request.Take()));
+  if (other == rank) return Invalid("both devices are rank {}; use two different ones", rank);
+  const std::optional<LinkKind> kind = cluster_.fabric().KindBetween(rank, other, std::nullopt);
+  if (kind == LinkKind::kHccs || kind == LinkKind::kPort) return Message{kHccsBit};
+  if (kind == LinkKind::kSio) return Message{kSioBit};
+  return kind == LinkKind::kHccsSwitch ? Message{kHccsSwitchBit} : Message{0};
+}
+
+Machine::Answer Machine::SetDevice(Session& session, uint64_t device, bool reset) {
+  HCCLSIM_ASSIGN_OR_RETURN(const Rank rank, RankOfDevice(session, device));
   if (reset) {
     if (session.device == device) session.device.reset();
     session.driven.erase(rank);
@@ -140,7 +158,12 @@ Machine::Answer Machine::HostAccess(Message& request) {
       return OutOfBounds(fmt::format("{}, {} bytes at {}, leaves its buffer, which has {} bytes",
                                      what, bytes, resources().AddressText(address), size));
     }
-    if (!failed_) recorder_.HostAccesses(kind, {address, bytes});
+    if (failed_) continue;
+    recorder_.HostAccesses(kind, {address, bytes});
+    if (kind == Kind::kHostWrite) {
+      GiveUpProofs(resources().BufferAt(address).rank, "the host writes its output",
+                   Range{address, bytes});
+    }
   }
   return Message();
 }
@@ -269,6 +292,13 @@ Machine::Answer Machine::ElapsedTime(Message& request) {
   }
   return Message{
       static_cast<uint64_t>(recorder_.TimeOf(end->latest) - recorder_.TimeOf(start->latest))};
+}
+
+Machine::Answer Machine::CreateNotify(const Session& session) {
+  constexpr uint64_t kFirstNumber = 1'000'000'000;  // clear of the builder's, which count from 0
+  HCCLSIM_ASSIGN_OR_RETURN(const Rank rank, CurrentRank(session));
+  return Message{notifies_.Add(
+      recorder_.builder().writer().AddNotify(rank, kFirstNumber + devices_[rank].notifies++))};
 }
 
 }  // namespace hcclsim::runtime

@@ -1,4 +1,4 @@
-// Communicators, built-in operators and claims.
+// Communicators, and the calls that are made on them.
 #include "hccl/text/numbers.h"
 #include "simulator/runtime/server/machine.h"
 
@@ -55,6 +55,20 @@ absl::StatusOr<CommSettings> ReadSettings(const RunOptions& options, Message& re
   return settings;
 }
 
+// The mode in which a library expands its calls.
+ExpansionMode ModeOf(const CommSettings& settings, Chip chip) {
+  return settings.build.mode.value_or(
+      chip == Chip::k950 || chip == Chip::kA3 ? ExpansionMode::kAiCpu : ExpansionMode::kHost);
+}
+
+// As HcclOpExpansionMode numbers it.
+uint64_t ModeCode(const CommSettings& settings, Chip chip) {
+  enum : uint8_t { kAiCpuCode = 0, kAivCode = 1, kHostCode = 2, kAivOnlyCode = 6 };
+  const ExpansionMode mode = ModeOf(settings, chip);
+  if (mode == ExpansionMode::kAiv) return settings.build.aiv_only ? kAivOnlyCode : kAivCode;
+  return mode == ExpansionMode::kAiCpu ? kAiCpuCode : kHostCode;
+}
+
 template <typename Enum>
 absl::StatusOr<Enum> EnumOf(uint64_t code, std::string_view what) {
   if (code >= EnumNames<Enum>::kMembers.size()) {
@@ -109,19 +123,25 @@ Machine::Answer Machine::JoinComm(Session& session, Message& request) {
                   rank,
                   [this, meeting, position]() -> std::optional<Answer> {
                     if (meeting->members.empty()) return std::nullopt;
-                    const Communicator& comm =
-                        resources().comms[(*members_.Find(meeting->members[position]))->comm];
-                    Message reply{meeting->members[position], comm.members.size()};
-                    for (const Rank member : comm.members) {
-                      reply.Put(cluster_.ServerOf(member))
-                          .Put(cluster_.PodOf(member))
-                          .Put(cluster_.DeviceOf(member));
-                    }
-                    return reply.PutText(comm.name);
+                    return DescribeComm(meeting->members[position]);
                   },
                   {},
                   key};
   return Message();
+}
+
+Machine::Answer Machine::DescribeComm(uint64_t handle) {
+  HCCLSIM_ASSIGN_OR_RETURN(const Member* member, members_.Find(handle));
+  const Communicator& comm = resources().comms[member->comm];
+  const wire::Wiring wiring = WiringOfChip();
+  Message reply{handle, ModeCode(member->settings, cluster_.chip()), wiring.server_topology};
+  for (const uint64_t protocol : wiring.protocols) reply.Put(protocol);
+  reply.Put(wiring.switch_ports).Put(comm.members.size());
+  for (const Rank rank : comm.members) {
+    reply.Put(cluster_.ServerOf(rank)).Put(cluster_.PodOf(rank)).Put(cluster_.DeviceOf(rank));
+  }
+  const std::string& algorithm = member->settings.build.algorithm;
+  return reply.PutText(comm.name).PutText(algorithm == "auto" ? "" : algorithm);
 }
 
 void Machine::OpenComm(Meeting& meeting, std::string name) {
@@ -152,23 +172,9 @@ Machine::Answer Machine::LeaveComm(uint64_t handle) {
   return Message();
 }
 
-Machine::Answer Machine::Link(Message& request) {
-  constexpr std::array<uint64_t, 3> kProtocols = {0, 1, 4};  // HCCS, RoCE and UB_CTP, by Transport
-  HCCLSIM_ASSIGN_OR_RETURN(const Member* member, members_.Find(request.Take()));
-  const std::vector<Rank>& ranks = resources().comms[member->comm].members;
-  const uint64_t src = request.Take();
-  const uint64_t dst = request.Take();
-  if (src == dst || std::max(src, dst) >= ranks.size()) {
-    return Invalid("the ranks are {} and {}; use two different ones below {}", src, dst,
-                   ranks.size());
-  }
-  const std::optional<Transport> transport = cluster_.TransportBetween(ranks[src], ranks[dst]);
-  return Message{transport ? kProtocols[static_cast<size_t>(*transport)] : wire::kUnset};
-}
-
-absl::StatusOr<ProgramCall> Machine::ReadCall(const Member& member, Message& request,
-                                              bool claimed) {
+absl::StatusOr<ProgramCall> Machine::ReadCall(const Member& member, Message& request, Verb verb) {
   constexpr size_t kWordsInItem = 5;
+  const bool claimed = verb == Verb::kBeginClaim;
   ProgramCall program{
       .comm = member.comm, .position = member.position, .settings = member.settings};
   RankCall& call = program.call;
@@ -189,7 +195,7 @@ absl::StatusOr<ProgramCall> Machine::ReadCall(const Member& member, Message& req
     const auto [direction, pointer, count, type, peer] = std::tuple(
         items[first], items[first + 1], items[first + 2], items[first + 3], items[first + 4]);
     HCCLSIM_ASSIGN_OR_RETURN(const DataType dtype, EnumOf<DataType>(type, "data type"));
-    if (peer == member.position) {
+    if (peer == member.position && verb != Verb::kBeginPublicCall) {
       return absl::UnimplementedError("a send or receive with the rank itself is not supported");
     }
     call.transfers.push_back({direction != 0, static_cast<Rank>(peer), count, dtype});
@@ -227,35 +233,20 @@ Machine::Answer Machine::QueueCall(Session& session, Verb verb, Message& request
   }
   if (verb == Verb::kEndClaim) {
     if (lane->claims.empty()) return Invalid("no claim is open on this stream");
-    recorder_.QueueClaim(thread, Kind::kCallEnd, lane->claims.back());
-    lane->claims.pop_back();
+    EndClaim(*lane);
   } else {
-    HCCLSIM_ASSIGN_OR_RETURN(ProgramCall program,
-                             ReadCall(*member, request, verb == Verb::kBeginClaim));
-    if (verb == Verb::kCall) recorder_.HostSpends(member->rank, options_.launch);
+    HCCLSIM_ASSIGN_OR_RETURN(ProgramCall program, ReadCall(*member, request, verb));
+    if (verb != Verb::kBeginClaim) recorder_.HostSpends(member->rank, options_.launch);
     recorder_.FollowHost(thread);
     if (member->latest_end != kNoId && member->latest_thread != thread) {
       recorder_.Follow(thread, member->latest_end);
     }
     if (verb == Verb::kBeginClaim) {
-      const RankCall& call = program.call;
-      const auto ranks = static_cast<Rank>(resources().comms[member->comm].members.size());
-      const auto claim = std::make_shared<const Collective>(
-          Collective{.op = call.op,
-                     .dtype = call.dtype,
-                     .reduce = call.reduce,
-                     .count = call.count,
-                     .root = call.root,
-                     .counts = call.counts,
-                     .displs = call.displs,
-                     .deterministic = member->settings.deterministic});
-      const Range input{program.send,
-                        program.send == 0 ? 0 : InputBytes(*claim, ranks, member->position)};
-      const Range output{program.recv,
-                         program.recv == 0 ? 0 : OutputBytes(*claim, ranks, member->position)};
-      recorder_.QueueClaim(thread, Kind::kCallBegin,
-                           lane->claims.emplace_back(Call{member->comm, member->position, input,
-                                                          output, claim, "custom"}));
+      BeginClaim(*lane, program);
+      return Message();
+    }
+    if (verb == Verb::kBeginPublicCall) {
+      BeginPublicCall(*member, *lane, program, ModeOf(member->settings, cluster_.chip()));
       return Message();
     }
     recorder_.QueueCall(thread, std::move(program));

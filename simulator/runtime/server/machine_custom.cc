@@ -1,4 +1,4 @@
-// The threads, channels, kernels and primitives of custom operators.
+// The threads, kernels and primitives of custom operators.
 #include <cmath>
 
 #include "simulator/runtime/server/machine.h"
@@ -8,17 +8,22 @@ namespace {
 
 using wire::Verb;
 
-constexpr uint64_t kMostChannelNotifies = 64;
 constexpr uint64_t kMostThreads = 1024;
-constexpr uint64_t kProtocols = 10;
 
-// CPU, CPU_TS, AICPU and AICPU_TS are 0 to 3.
-absl::Status CheckEngine(uint64_t engine) {
-  if (engine == 4 || engine == 5) {
-    return absl::UnimplementedError("the AIV and CCU engines are not supported");
+absl::Status CheckReduction(Chip chip, bool local, uint64_t type, uint64_t op) {
+  if (type >= EnumNames<DataType>::kMembers.size() || op > static_cast<uint64_t>(ReduceOp::kMin)) {
+    return Invalid("HCCL has no data type {} with a reduction {}", type, op);
   }
-  return engine < 4 ? absl::OkStatus()
-                    : Invalid("the engine is {}; use 0 to 3", static_cast<int32_t>(engine));
+  const Reduction reduction{static_cast<DataType>(type), static_cast<ReduceOp>(op)};
+  // On all the older chips, HCOMM takes just what the A2's SDMA can reduce.
+  if (!local || chip == Chip::k950 || chip == Chip::kIdeal ||
+      CanReduceInline(Chip::kA2, Transport::kSdma, reduction.dtype, reduction.op)) {
+    return absl::OkStatus();
+  }
+  return Invalid(
+      "chip {} cannot reduce {} by {}; use int8, int16, int32, fp16, fp32 or bf16, with sum, max "
+      "or min",
+      NameOf(chip), LowerNameOf(reduction.dtype), LowerNameOf(reduction.op));
 }
 
 absl::Status CheckIndex(uint64_t index, uint64_t notifies) {
@@ -28,6 +33,15 @@ absl::Status CheckIndex(uint64_t index, uint64_t notifies) {
 }
 
 }  // namespace
+
+// CPU, CPU_TS, AICPU and AICPU_TS are 0 to 3.
+absl::Status Machine::CheckEngine(uint64_t engine) {
+  if (engine == 4 || engine == 5) {
+    return absl::UnimplementedError("the AIV and CCU engines are not supported");
+  }
+  return engine < 4 ? absl::OkStatus()
+                    : Invalid("the engine is {}; use 0 to 3", static_cast<int32_t>(engine));
+}
 
 Machine::Answer Machine::AcquireThreads(Message& request) {
   HCCLSIM_ASSIGN_OR_RETURN(Member * member, members_.Find(request.Take()));
@@ -58,81 +72,6 @@ Machine::Answer Machine::StreamAsThread(Session& session, Message& request) {
   return Message{stream};
 }
 
-Machine::Answer Machine::AcquireChannels(Session& session, Message& request) {
-  HCCLSIM_ASSIGN_OR_RETURN(const Member* member, members_.Find(request.Take()));
-  const uint64_t engine = request.Take();
-  HCCLSIM_RETURN_IF_ERROR(CheckEngine(engine));
-  const std::vector<Rank>& ranks = resources().comms[member->comm].members;
-  const std::vector<uint64_t> descriptions = request.TakeList();
-  Wait wait{"HcclChannelAcquire", member->rank};
-  std::vector<decltype(channel_ends_)::key_type> other_ends;
-  Message reply;
-  for (size_t first = 0; first + 3 <= descriptions.size(); first += 3) {
-    const auto [position, protocol, notifies] =
-        std::tuple(descriptions[first], descriptions[first + 1], descriptions[first + 2]);
-    if (position >= ranks.size() || position == member->position) {
-      return Invalid("remoteRank is {}; use another rank below {}", position, ranks.size());
-    }
-    if (protocol >= kProtocols) {
-      return Invalid("channelProtocol is {}; use 0 to {}", static_cast<int32_t>(protocol),
-                     kProtocols - 1);
-    }
-    if (notifies > kMostChannelNotifies) {
-      return Invalid("notifyNum is {}; use 0 to {}", notifies, kMostChannelNotifies);
-    }
-    const Rank peer = ranks[position];
-    if (!cluster_.TransportBetween(member->rank, peer)) {
-      return Invalid("the cluster has no link between ranks {} and {}", member->rank, peer);
-    }
-    const auto tag = static_cast<uint8_t>(engine * kProtocols + protocol);
-    uint64_t& handle = channel_ends_[{member->comm, member->rank, peer, tag}];
-    if (handle == 0) {
-      handle = channels_.Add({recorder_.builder().Connect(member->comm, member->rank, peer, tag),
-                              member->comm, member->rank, peer, tag});
-    }
-    ChannelEnd& end = **channels_.Find(handle);
-    end.notifies = std::max(end.notifies, notifies);
-    devices_[member->rank].channel_peers.insert(peer);
-    other_ends.emplace_back(member->comm, peer, member->rank, tag);
-    wait.peers.push_back(peer);
-    reply.Put(handle);
-  }
-  Drive(session, member->rank);
-  wait.poll = [this, &session, other_ends, reply]() -> std::optional<Answer> {
-    session.wait->peers.clear();
-    for (const auto& end : other_ends) {
-      if (!channel_ends_.contains(end)) session.wait->peers.push_back(std::get<1>(end));
-    }
-    return session.wait->peers.empty() ? std::optional(reply) : std::nullopt;
-  };
-  session.wait = std::move(wait);
-  return Message();
-}
-
-absl::StatusOr<Machine::ChannelEnd*> Machine::FindChannel(uint64_t handle, Rank rank) {
-  HCCLSIM_ASSIGN_OR_RETURN(ChannelEnd * end, channels_.Find(handle));
-  if (end->rank != rank) {
-    return Invalid("the channel is rank {}'s, and is used on rank {}", end->rank, rank);
-  }
-  return end;
-}
-
-Machine::Answer Machine::StagingBuffer(Message& request) {
-  HCCLSIM_ASSIGN_OR_RETURN(const Member* member, members_.Find(request.Take()));
-  Rank owner = member->rank;
-  if (const uint64_t channel = request.Take(); channel != 0) {
-    HCCLSIM_ASSIGN_OR_RETURN(const ChannelEnd* end, FindChannel(channel, member->rank));
-    owner = end->peer;
-  }
-  const uint64_t bytes = 2 * member->settings.build.buffsize;
-  const Heap::Block* block =
-      heap_.Place(BufferOf(recorder_.builder().CclBuffer(member->comm, owner, bytes)), bytes);
-  if (block == nullptr) {
-    return absl::ResourceExhaustedError("the run has used up its 4 TiB of device addresses");
-  }
-  return Message{block->offset, bytes};
-}
-
 Machine::Answer Machine::BeginKernel(Session& session, uint64_t stream) {
   HCCLSIM_ASSIGN_OR_RETURN(const Lane* lane, FindStream(session, stream));
   const Thread thread = lane->thread;
@@ -154,25 +93,55 @@ Machine::Answer Machine::BeginKernel(Session& session, uint64_t stream) {
 }
 
 // On a device the kernel runs when its stream reaches it, so its tasks are queued no earlier.
+void Machine::SubmitTasks(Kernel& kernel) {
+  const EventId reached = recorder_.NewEvent();
+  recorder_.Record(kernel.stream, reached);
+  for (auto& [thread, work] : std::exchange(kernel.tasks, {})) {
+    recorder_.Follow(thread, reached);
+    recorder_.Queue(thread, ExpansionMode::kAiCpu, std::move(work));
+  }
+}
+
+// The kernel holds its stream while it waits, so all that it queues later comes after the join. It
+// goes on no sooner than its stream has reached it, even if the thread is idle.
+Machine::Answer Machine::JoinThread(Session& session, uint64_t handle) {
+  HCCLSIM_ASSIGN_OR_RETURN(const Lane* lane, lanes_.Find(handle));
+  if (!session.kernel || (cluster_.chip() != Chip::k950 && cluster_.chip() != Chip::kIdeal)) {
+    return absl::UnimplementedError("HCOMM supports it only in a kernel on the 950");
+  }
+  const Rank rank = recorder_.RankOf(session.kernel->stream);
+  if (recorder_.RankOf(lane->thread) != rank) {
+    return Invalid("the thread is rank {}'s, and the kernel rank {}'s",
+                   recorder_.RankOf(lane->thread), rank);
+  }
+  SubmitTasks(*session.kernel);
+  recorder_.FollowThread(session.kernel->stream, lane->thread);
+  const EventId joined = recorder_.NewEvent();
+  recorder_.Record(session.kernel->stream, joined);
+  GiveUpProofs(rank,
+               "a kernel joins its threads and may then compute with its own CPU, which no task "
+               "stands for and which takes no simulated time");
+  session.wait = {"HcommThreadJoin", rank, [this, joined]() -> std::optional<Answer> {
+                    return recorder_.Passed(joined) ? std::optional(Message()) : std::nullopt;
+                  }};
+  return Message();
+}
+
 Machine::Answer Machine::EndKernel(Session& session, uint64_t result) {
   if (!session.kernel) return Invalid("no kernel is running");
-  const Kernel kernel = *std::exchange(session.kernel, std::nullopt);
+  Kernel kernel = *std::exchange(session.kernel, std::nullopt);
   if (result != 0) {
     const std::string reason =
         fmt::format("a kernel of rank {} returned {}", recorder_.RankOf(kernel.stream), result);
     if (run_.failure.empty()) run_.failure = reason;
     return absl::AbortedError(reason);
   }
-  const EventId started = recorder_.NewEvent();
-  recorder_.Record(kernel.stream, started);
-  for (const auto& [thread, work] : kernel.tasks) {
-    recorder_.Follow(thread, started);
-    recorder_.Queue(thread, ExpansionMode::kAiCpu, work);
-  }
+  SubmitTasks(kernel);
   return Message();
 }
 
-absl::StatusOr<Work> Machine::MoveWork(Rank rank, Message& request) {
+absl::StatusOr<Work> Machine::MoveWork(Thread own, Message& request) {
+  const Rank rank = recorder_.RankOf(own);
   const ChannelEnd* end = nullptr;
   if (const uint64_t channel = request.Take(); channel != 0) {
     HCCLSIM_ASSIGN_OR_RETURN(end, FindChannel(channel, rank));
@@ -184,22 +153,21 @@ absl::StatusOr<Work> Machine::MoveWork(Rank rank, Message& request) {
   const uint64_t type = request.Take();
   const uint64_t op = request.Take();
   const bool reduces = type != wire::kUnset;
-  if (reduces && (type >= EnumNames<DataType>::kMembers.size() ||
-                  op > static_cast<uint64_t>(ReduceOp::kMin))) {
-    return Invalid("HCCL has no data type {} with a reduction {}", type, op);
-  }
+  if (reduces) HCCLSIM_RETURN_IF_ERROR(CheckReduction(cluster_.chip(), end == nullptr, type, op));
   if (count == 0) return Work([](ScheduleBuilder&, Thread) {});
   if (count > kDeviceBytes) {
     return OutOfBounds(
         fmt::format("rank {} moves a count of {}, which is more than a device holds", rank, count));
   }
   const Rank peer = end != nullptr ? end->peer : rank;
-  HCCLSIM_ASSIGN_OR_RETURN(const Address dst,
+  HCCLSIM_ASSIGN_OR_RETURN(Address dst,
                            Resolve(dst_pointer, reads ? rank : peer, "the destination of a task"));
   HCCLSIM_ASSIGN_OR_RETURN(const Address src,
                            Resolve(src_pointer, reads ? peer : rank, "the source of a task"));
   const Reduction reduction{static_cast<DataType>(type), static_cast<ReduceOp>(op)};
   const uint64_t bytes = count * (reduces ? SizeOf(reduction.dtype) : 1);
+  // A copy onto itself changes no byte, so it races with no reader. It still reads and takes time.
+  if (dst == src && !reduces) dst = recorder_.DiscardBuffer(own, bytes);
   return Work([=, channel = end != nullptr ? end->handle : ChannelHandle()](
                   ScheduleBuilder& builder, Thread thread) {
     if (channel.end == kNoId) {
@@ -236,7 +204,11 @@ absl::StatusOr<Work> Machine::ThreadSignalWork(const Lane& lane, Message& reques
 absl::StatusOr<Work> Machine::ChannelWork(Rank rank, Verb verb, Message& request) {
   HCCLSIM_ASSIGN_OR_RETURN(const ChannelEnd* end, FindChannel(request.Take(), rank));
   const ChannelHandle channel = end->handle;
-  if (verb == Verb::kDrainChannel) {
+  if (verb == Verb::kFenceChannel && cluster_.chip() != Chip::k950) {
+    if (recorder_.builder().TransportOf(channel) == Transport::kRdma) ++idle_fences_;
+    return Work([](ScheduleBuilder&, Thread) {});
+  }
+  if (verb != Verb::kSignalChannel) {
     return Work(
         [channel](ScheduleBuilder& builder, Thread thread) { builder.Drain(thread, channel); });
   }
@@ -251,13 +223,32 @@ absl::StatusOr<Work> Machine::ChannelWork(Rank rank, Verb verb, Message& request
   });
 }
 
+absl::StatusOr<Work> Machine::NotifyWork(Rank rank, Message& request) {
+  HCCLSIM_ASSIGN_OR_RETURN(const NotifyId* notify, notifies_.Find(request.Take()));
+  if (const Rank owner = resources().notifies[*notify].owner; owner != rank) {
+    return Invalid("the notify is rank {}'s, and is used on rank {}", owner, rank);
+  }
+  const Task task =
+      ScheduleWriter::NotifyTask(request.Take() != 0 ? Kind::kWait : Kind::kLocalRecord, *notify);
+  return Work(
+      [task](ScheduleBuilder& builder, Thread thread) { builder.writer().Append(thread, task); });
+}
+
+absl::StatusOr<Work> Machine::PrimitiveWork(const Lane& lane, Verb verb, Message& request) {
+  if (verb == Verb::kMove) return MoveWork(lane.thread, request);
+  if (verb == Verb::kSignalThread) return ThreadSignalWork(lane, request);
+  const Rank rank = recorder_.RankOf(lane.thread);
+  return verb == Verb::kSignalNotify ? NotifyWork(rank, request) : ChannelWork(rank, verb, request);
+}
+
 Machine::Answer Machine::QueuePrimitive(Session& session, Verb verb, Message& request) {
-  HCCLSIM_ASSIGN_OR_RETURN(const Lane* lane, lanes_.Find(request.Take()));
+  const uint64_t handle = request.Take();
+  // ACL's calls take a null stream for the default one.
+  HCCLSIM_ASSIGN_OR_RETURN(const Lane* lane, verb == Verb::kSignalNotify
+                                                 ? FindStream(session, handle)
+                                                 : lanes_.Find(handle));
   const Rank rank = recorder_.RankOf(lane->thread);
-  HCCLSIM_ASSIGN_OR_RETURN(Work work, verb == Verb::kMove ? MoveWork(rank, request)
-                                      : verb == Verb::kSignalThread
-                                          ? ThreadSignalWork(*lane, request)
-                                          : ChannelWork(rank, verb, request));
+  HCCLSIM_ASSIGN_OR_RETURN(Work work, PrimitiveWork(*lane, verb, request));
   Drive(session, rank);
   if (session.kernel) {
     session.kernel->tasks.emplace_back(lane->thread, std::move(work));

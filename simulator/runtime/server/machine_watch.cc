@@ -138,10 +138,23 @@ std::vector<Finding> Machine::CallFindings() const {
 void Machine::Judge(std::vector<Finding> faults, std::string_view hang) {
   failed_ = true;
   Checker checker(resources(), cluster_);
-  for (const SegmentPtr& segment : recorder_.segments()) checker.Feed(segment);
+  for (const SegmentPtr& segment : recorder_.SettleSegments()) checker.Feed(segment);
   std::vector<Finding> findings = checker.Finish();
   if (!faults.empty() || crashed()) std::erase_if(findings, FollowsFromUnissuedCalls);
   findings.insert(findings.begin(), faults.begin(), faults.end());
+  for (Finding& finding : recorder_.claims().Findings()) {
+    findings.insert(finding.kind == FindingKind::kMismatch ? findings.begin() : findings.end(),
+                    std::move(finding));
+  }
+  if (idle_fences_ > 0) {
+    findings.push_back(
+        {.kind = FindingKind::kUnsupported,
+         .severity = Severity::kWarning,
+         .message = fmt::format("HcommChannelFenceOnThread does nothing on chip {}; to wait for "
+                                "RDMA transfers, use HcommChannelDrainOnThread",
+                                NameOf(cluster_.chip())),
+         .count = idle_fences_});
+  }
   if (!hang.empty()) {
     const auto cause = std::ranges::find(findings, FindingKind::kDeadlock, &Finding::kind);
     if (cause != findings.end()) cause->message = fmt::format("{}: {}", hang, cause->message);
@@ -193,6 +206,7 @@ void Machine::Conclude() {
 ProgramRun Machine::TakeRun() {
   run_.findings.insert(run_.findings.begin(), refusals_.begin(), refusals_.end());
   run_.ranks = static_cast<Rank>(std::ranges::count(devices_, true, &Device::ever_driven));
+  run_.unproved_calls = recorder_.claims().unproved_calls();
   run_.notes = recorder_.TakeNotes();
   run_.schedule = recorder_.TakeSchedule();
   return std::move(run_);

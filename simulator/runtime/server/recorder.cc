@@ -7,10 +7,12 @@ constexpr uint32_t kHostStream = UINT16_MAX;
 
 }  // namespace
 
-Recorder::Recorder(const Cluster& cluster, WqeMode wqe_mode, Heap& heap)
+Recorder::Recorder(const Cluster& cluster, WqeMode wqe_mode, DataMode data, Heap& heap)
     : heap_(heap),
+      moves_bytes_(data != DataMode::kNone),
       builder_(cluster, wqe_mode),
       engine_(resources(), cluster, {.observers = {this}}),
+      claims_(resources(), data, [this](Range range) { return BytesWithin(range); }),
       ranks_(cluster.ranks()) {}
 
 Thread Recorder::NewThread(Rank rank) {
@@ -22,6 +24,18 @@ EventId Recorder::NewEvent() {
   passed_.push_back(false);
   times_.push_back(0);
   return writer_.AddEvent();
+}
+
+Address Recorder::DiscardBuffer(Thread thread, uint64_t bytes) {
+  Address& base = discard_buffers_[thread];
+  if (base == 0) {
+    base = writer_.AddBuffer(RankOf(thread),
+                             fmt::format("discard{}", resources().streams[thread].number), bytes,
+                             /*user=*/false);
+    without_bytes_.insert(BufferOf(base));
+  }
+  writer_.GrowBuffer(BufferOf(base), bytes);
+  return base;
 }
 
 void Recorder::AppendToHost(Rank rank, Task task) {
@@ -70,6 +84,12 @@ void Recorder::Record(Thread thread, EventId event) {
   QueueEventTask(thread, Kind::kEventRecord, event);
 }
 
+void Recorder::FollowThread(Thread thread, Thread other) {
+  const EventId event = NewEvent();
+  Record(other, event);
+  Follow(thread, event);
+}
+
 void Recorder::Queue(Thread thread, ExpansionMode mode, Work work) {
   queue_.Submit(
       issuer_.Hold(thread, [mode, work = std::move(work)](ScheduleBuilder& builder, Thread own) {
@@ -78,12 +98,26 @@ void Recorder::Queue(Thread thread, ExpansionMode mode, Work work) {
       }));
 }
 
-void Recorder::QueueClaim(Thread thread, Kind begin_or_end, Call call) {
-  Queue(thread, ExpansionMode::kAiCpu,
-        [this, begin_or_end, call = std::move(call)](ScheduleBuilder&, Thread own) {
+void Recorder::QueueClaim(Thread thread, Kind begin_or_end, Call call, ExpansionMode mode,
+                          std::optional<CallNote> note) {
+  Queue(thread, mode,
+        [this, begin_or_end, call = std::move(call), note = std::move(note)](ScheduleBuilder&,
+                                                                             Thread own) {
           writer_.Append(own, writer_.CallTask(begin_or_end, call));
-          if (begin_or_end == Kind::kCallBegin) issuer_.CountCall(own);
+          if (begin_or_end == Kind::kCallEnd) return;
+          const uint64_t ordinal = issuer_.CountCall(own);
+          if (note) issuer_.notes()[{own, ordinal}] = *note;
         });
+}
+
+const std::vector<SegmentPtr>& Recorder::SettleSegments() {
+  for (const SegmentPtr& segment : segments_) {
+    // The recorder made these segments, and has not yet handed them out.
+    for (Call& call : std::const_pointer_cast<Segment>(segment)->calls) {
+      claims_.Settle(call, issuer_.notes());
+    }
+  }
+  return segments_;
 }
 
 std::optional<Finding> Recorder::Advance() {
@@ -113,14 +147,28 @@ bool Recorder::WaitsOnNotify(Rank rank) const {
 }
 
 std::byte* Recorder::BytesOf(BufferId buffer) {
+  if (!moves_bytes_ || without_bytes_.contains(buffer)) return nullptr;
   // The builder's own staging buffers get their place here, with room to grow.
   const Heap::Block* block =
       heap_.Place(buffer, resources().buffers[buffer].bytes, 2 * kDefaultBuffsize);
   return block == nullptr || block->freed ? nullptr : heap_.BytesOf(*block);
 }
 
-void Recorder::OnStep(StreamId, const Segment&, const Task& task) {
+std::span<std::byte> Recorder::BytesWithin(Range range) {
+  if (range.bytes == 0) return {};
+  const uint64_t size = resources().BufferAt(range.address).bytes;
+  const uint64_t offset = std::min(OffsetOf(range.address), size);
+  std::byte* bytes = BytesOf(BufferOf(range.address));
+  if (bytes == nullptr) return {};
+  return {bytes + offset, std::min(range.bytes, size - offset)};
+}
+
+void Recorder::OnStep(StreamId stream, const Segment& segment, const Task& task) {
   if (task.kind == Kind::kEventRecord) passed_[task.operand] = true;
+  if (task.kind == Kind::kCallBegin) {
+    claims_.OnBegin(segment.calls[task.operand], {stream, calls_passed_[stream]++});
+  }
+  if (task.kind == Kind::kCallEnd) claims_.OnEnd(segment.calls[task.operand]);
 }
 
 void Recorder::OnSpan(const TaskSpan& span) {

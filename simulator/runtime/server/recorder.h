@@ -1,8 +1,11 @@
 // Makes a schedule of what a running program queues, and keeps its bytes and its clocks up to date.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include "simulator/data/data_plane.h"
 #include "simulator/engine/engine.h"
+#include "simulator/runtime/server/claims.h"
 #include "simulator/runtime/server/heap.h"
 #include "simulator/runtime/server/issuer.h"
 
@@ -10,7 +13,7 @@ namespace hcclsim::runtime {
 
 class Recorder final : DataHost, Observer {
  public:
-  Recorder(const Cluster& cluster, WqeMode wqe_mode, Heap& heap);
+  Recorder(const Cluster& cluster, WqeMode wqe_mode, DataMode data, Heap& heap);
 
   // For resources only. Tasks go through the methods below, which keep them in order.
   ScheduleBuilder& builder() { return builder_; }
@@ -18,6 +21,12 @@ class Recorder final : DataHost, Observer {
   Thread NewThread(Rank rank);
   Rank RankOf(Thread thread) const { return resources().streams[thread].rank; }
   EventId NewEvent();
+  CommId CommOf(CommId parent, const std::vector<Rank>& ranks, uint32_t copy = 0) {
+    return issuer_.CommOf(parent, ranks, copy);
+  }
+  // Memory that only `thread` writes and nothing reads. It holds no real bytes.
+  Address DiscardBuffer(Thread thread, uint64_t bytes);
+  Claims& claims() { return claims_; }
 
   // What a rank's host does. Only the last two move its clock.
   void HostAccesses(Kind kind, Range range);
@@ -28,11 +37,13 @@ class Recorder final : DataHost, Observer {
   void FollowHost(Thread thread);  // all that its host has done so far
   void Follow(Thread thread, EventId event);
   void Record(Thread thread, EventId event);
+  void FollowThread(Thread thread, Thread other);  // all that is queued on it so far
   void Queue(Thread thread, ExpansionMode mode, Work work);
   void QueueCall(Thread thread, ProgramCall call) {
     queue_.Submit(issuer_.Hold(thread, std::move(call)));
   }
-  void QueueClaim(Thread thread, Kind begin_or_end, Call call);
+  void QueueClaim(Thread thread, Kind begin_or_end, Call call, ExpansionMode mode,
+                  std::optional<CallNote> note = std::nullopt);
 
   // Issues what can be issued and moves its bytes. After a finding, nothing more runs.
   std::optional<Finding> Advance();
@@ -43,7 +54,8 @@ class Recorder final : DataHost, Observer {
 
   const CallQueue& queue() const { return queue_; }
   bool WaitsOnNotify(Rank rank) const;
-  const std::vector<SegmentPtr>& segments() const { return segments_; }
+  // The record, with each claim in its final form. Nothing may run afterwards.
+  const std::vector<SegmentPtr>& SettleSegments();
   // These two end the recorder's life.
   CallNotes TakeNotes() { return std::move(issuer_.notes()); }
   Schedule TakeSchedule();
@@ -56,18 +68,24 @@ class Recorder final : DataHost, Observer {
   };
 
   std::byte* BytesOf(BufferId buffer) override;
+  std::span<std::byte> BytesWithin(Range range);
   void OnStep(StreamId stream, const Segment& segment, const Task& task) override;
   void OnSpan(const TaskSpan& span) override;
   void AppendToHost(Rank rank, Task task);
   void QueueEventTask(Thread thread, Kind kind, EventId event);
 
   Heap& heap_;
+  const bool moves_bytes_;
   ScheduleBuilder builder_;
   ScheduleWriter& writer_ = builder_.writer();
   Issuer issuer_{builder_, [this](Rank rank) { return NewThread(rank); }};
   CallQueue queue_{resources().comms, issuer_};
   DataPlane data_{resources(), *this};
   Engine engine_;
+  Claims claims_;
+  absl::flat_hash_map<Thread, uint64_t> calls_passed_;
+  absl::flat_hash_map<Thread, Address> discard_buffers_;
+  absl::flat_hash_set<BufferId> without_bytes_;
   std::vector<RankState> ranks_;
   absl::flat_hash_map<Thread, EventId> followed_;  // the latest event that each waits for
   std::vector<bool> passed_;

@@ -28,6 +28,12 @@ std::string Variable(const char* name) {
   return std::getenv(name) != nullptr ? std::getenv(name) : "";
 }
 
+// NAME=VALUE, with `item` at the end of the variable's list.
+std::string Appended(const char* name, std::string_view item) {
+  const std::string list = Variable(name);
+  return fmt::format("{}={}{}{}", name, list, list.empty() ? "" : ":", item);
+}
+
 // A socket in a folder that only this user can open.
 class Door {
  public:
@@ -102,9 +108,15 @@ class Server {
     std::vector<std::string> variables = {
         fmt::format("{}={}", wire::kFolderVariable, door_.folder())};
     // Last, so that a program's own libhccl.so is found first.
-    const std::string path = Variable("LD_LIBRARY_PATH");
-    variables.push_back(fmt::format("LD_LIBRARY_PATH={}{}{}/lib64", path, path.empty() ? "" : ":",
-                                    options_.toolkit));
+    variables.push_back(Appended("LD_LIBRARY_PATH", options_.toolkit + "/lib64"));
+    if (options_.watch_calls) {
+      // The list is split at spaces and colons. A bare name is looked for on LD_LIBRARY_PATH.
+      const bool plain = options_.toolkit.find_first_of(" :") == std::string::npos;
+      variables.push_back(Appended(
+          "LD_PRELOAD", (plain ? options_.toolkit + "/lib64/" : "") + "libhcclsim_watch.so"));
+      // ASan refuses to come after a preloaded library, which here replaces nothing of its own.
+      variables.push_back(Appended("ASAN_OPTIONS", "verify_asan_link_order=0"));
+    }
     // Simulated ranks outnumber real cores, and one that waits must not spin on them.
     for (const char* name : {"OMPI_MCA_rmaps_base_oversubscribe", "OMPI_MCA_mpi_yield_when_idle"}) {
       if (Variable(name).empty()) variables.push_back(fmt::format("{}=1", name));

@@ -9,18 +9,8 @@ extern "C" {
 
 aclError aclInit(const char* config_path);
 aclError aclFinalize(void);
-
-/* Graph capture is not supported: each call says so and fails. */
-typedef void* aclmdlRI;
-typedef enum {
-  ACL_MODEL_RI_CAPTURE_MODE_GLOBAL,
-  ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL,
-  ACL_MODEL_RI_CAPTURE_MODE_RELAXED
-} aclmdlRICaptureMode;
-aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode);
-aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* model);
-aclError aclmdlRIExecuteAsync(aclmdlRI model, aclrtStream stream);
-aclError aclmdlRIDestroy(aclmdlRI model);
+/* Of "hcomm", "hccl" or "runtime": CANN_VERSION_NUM. */
+aclError aclsysGetVersionNum(char* package, int32_t* version);
 
 #ifdef __cplusplus
 }

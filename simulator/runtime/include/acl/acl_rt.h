@@ -1,35 +1,11 @@
 /* Devices, memory, streams, events and AI CPU kernels. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "acl/acl_base.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef int aclError;
-static const int ACL_SUCCESS = 0;
-static const int ACL_ERROR_NONE = 0;
-static const int ACL_ERROR_INVALID_PARAM = 100000;
-static const int ACL_ERROR_REPEAT_INITIALIZE = 100002;
-static const int ACL_ERROR_INVALID_FILE = 100003;
-#define ACL_ERROR_RT_PARAM_INVALID 107000
-#define ACL_ERROR_RT_INVALID_DEVICEID 107001
-#define ACL_ERROR_RT_CONTEXT_NULL 107002
-#define ACL_ERROR_RT_FEATURE_NOT_SUPPORT 207000
-#define ACL_ERROR_RT_MEMORY_ALLOCATION 207001
-#define ACL_ERROR_RT_AICPU_TIMEOUT 507017
-#define ACL_ERROR_RT_AICPU_EXCEPTION 507018
-#define ACL_ERROR_RT_STREAM_SYNC_TIMEOUT 507046
-
-typedef void* aclrtStream;
-typedef void* aclrtEvent;
-typedef void* aclrtDrvMemHandle;
-typedef void* aclrtBinHandle;
-typedef void* aclrtFuncHandle;
-typedef void* aclrtArgsHandle;
-typedef void* aclrtParamHandle;
 
 /* Devices. The current one belongs to the calling thread. */
 typedef enum {
@@ -79,12 +55,20 @@ aclError aclrtGetMemInfo(aclrtMemAttr attribute, size_t* free_bytes, size_t* tot
 /* Streams and events. A null stream is the device's default one. */
 #define ACL_EVENT_SYNC 0x1u
 #define ACL_EVENT_TIME_LINE 0x8u
+#define ACL_STREAM_FAST_LAUNCH 0x1u
+#define ACL_STREAM_FAST_SYNC 0x2u
 aclError aclrtCreateStream(aclrtStream* stream);
+/* The priority and the flags change nothing. */
+aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t priority, uint32_t flags);
+aclError aclrtStreamGetId(aclrtStream stream, int32_t* id);
 aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
+/* The timeout is ignored: a wait that can never end is reported as a hang. */
+aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t milliseconds);
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode);
 aclError aclrtCreateEvent(aclrtEvent* event);
 aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t flags);
+aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t flags);
 aclError aclrtDestroyEvent(aclrtEvent event);
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);
 aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream);
@@ -94,22 +78,41 @@ aclError aclrtSynchronizeEvent(aclrtEvent event);
 aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end);
 
 /* AI CPU kernels. They are built for the host, and run on it when they are launched. */
-typedef enum { ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE = 3 } aclrtBinaryLoadOptionType;
+typedef enum {
+  ACL_RT_BINARY_LOAD_OPT_LAZY_LOAD = 1,
+  ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE = 3
+} aclrtBinaryLoadOptionType;
 typedef struct {
   aclrtBinaryLoadOptionType type;
   union {
     int32_t cpuKernelMode;
+    uint32_t isLazyLoad;
+    uint32_t rsv[4];
   } value;
 } aclrtBinaryLoadOption;
 typedef struct {
   aclrtBinaryLoadOption* options;
   size_t numOpt;
 } aclrtBinaryLoadOptions;
-typedef enum { ACL_RT_LAUNCH_KERNEL_ATTR_TIMEOUT = 7 } aclrtLaunchKernelAttrId;
+typedef enum {
+  ACL_RT_LAUNCH_KERNEL_ATTR_SCHEM_MODE = 1,
+  ACL_RT_LAUNCH_KERNEL_ATTR_ENGINE_TYPE = 3,
+  ACL_RT_LAUNCH_KERNEL_ATTR_TIMEOUT = 7,
+  ACL_RT_LAUNCH_KERNEL_ATTR_TIMEOUT_US = 8
+} aclrtLaunchKernelAttrId;
+typedef enum { ACL_RT_ENGINE_TYPE_AIC, ACL_RT_ENGINE_TYPE_AIV } aclrtEngineType;
+typedef struct {
+  uint32_t timeoutLow;
+  uint32_t timeoutHigh;
+} aclrtTimeoutUs;
 typedef struct {
   aclrtLaunchKernelAttrId id;
   union {
     uint16_t timeout;
+    aclrtTimeoutUs timeoutUs;
+    uint8_t schemMode;
+    aclrtEngineType engineType;
+    uint32_t rsv[4];
   } value;
 } aclrtLaunchKernelAttr;
 typedef struct {
@@ -118,6 +121,8 @@ typedef struct {
 } aclrtLaunchKernelCfg;
 aclError aclrtBinaryLoadFromFile(const char* json_path, aclrtBinaryLoadOptions* options,
                                  aclrtBinHandle* binary);
+/* The kernels stay in memory. */
+aclError aclrtBinaryUnLoad(aclrtBinHandle binary);
 aclError aclrtBinaryGetFunction(aclrtBinHandle binary, const char* name, aclrtFuncHandle* function);
 aclError aclrtKernelArgsInit(aclrtFuncHandle function, aclrtArgsHandle* arguments);
 aclError aclrtKernelArgsAppend(aclrtArgsHandle arguments, void* value, size_t bytes,
@@ -127,7 +132,68 @@ aclError aclrtLaunchKernelWithConfig(aclrtFuncHandle function, uint32_t blocks, 
                                      aclrtLaunchKernelCfg* config, aclrtArgsHandle arguments,
                                      void* reserved);
 
-/* Virtual memory is not supported: each call says so and fails. */
+/* Physical devices. Two that are joined by none of these three links have no bit set. */
+#define ACL_RT_DEVS_TOPOLOGY_HCCS 0x01ULL
+#define ACL_RT_DEVS_TOPOLOGY_SIO 0x20ULL
+#define ACL_RT_DEVS_TOPOLOGY_HCCS_SW 0x40ULL
+typedef enum {
+  ACL_DEV_ATTR_PHY_CHIP_ID = 402,
+  ACL_DEV_ATTR_SUPER_POD_DEVIDE_ID = 403, /* as CANN spells it */
+  ACL_DEV_ATTR_SUPER_POD_SERVER_ID = 404,
+  ACL_DEV_ATTR_SUPER_POD_ID = 405,
+  ACL_DEV_ATTR_CUST_OP_PRIVILEGE = 406
+} aclrtDevAttr;
+aclError aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr attribute, int64_t* value);
+aclError aclrtGetDevicesTopo(uint32_t device, uint32_t other, uint64_t* links);
+aclError aclrtGetLogicDevIdByPhyDevId(int32_t physical, int32_t* device);
+
+/* Notifies of one device. A kernel names one by its id. */
+#define ACL_NOTIFY_DEFAULT 0x0u
+aclError aclrtCreateNotify(aclrtNotify* notify, uint64_t flags);
+aclError aclrtGetNotifyId(aclrtNotify notify, uint32_t* id);
+aclError aclrtRecordNotify(aclrtNotify notify, aclrtStream stream);
+aclError aclrtWaitAndResetNotify(aclrtNotify notify, aclrtStream stream, uint32_t seconds);
+
+/* Graph capture. No stream is ever being captured, and the last four say so and fail. */
+typedef enum {
+  ACL_MODEL_RI_CAPTURE_MODE_GLOBAL,
+  ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL,
+  ACL_MODEL_RI_CAPTURE_MODE_RELAXED
+} aclmdlRICaptureMode;
+typedef enum {
+  ACL_MODEL_RI_CAPTURE_STATUS_NONE,
+  ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE,
+  ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED
+} aclmdlRICaptureStatus;
+aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* status, aclmdlRI* model);
+aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode);
+aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode);
+aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* model);
+aclError aclmdlRIExecuteAsync(aclmdlRI model, aclrtStream stream);
+aclError aclmdlRIDestroy(aclmdlRI model);
+
+/* Nothing from here on is supported: each call says so and fails. */
+
+/* Kernels of the cube and vector cores, and their exceptions. */
+typedef enum { ACL_RT_DEV_RES_CUBE_CORE, ACL_RT_DEV_RES_VECTOR_CORE } aclrtDevResLimitType;
+typedef struct {
+  uint32_t addrOffset;
+  uint32_t dataOffset;
+} aclrtPlaceHolderInfo;
+aclError aclrtGetResInCurrentThread(aclrtDevResLimitType type, uint32_t* cores);
+aclError aclrtGetOpTimeOutInterval(uint64_t* microseconds);
+aclError aclrtBinaryLoadFromData(const void* data, size_t bytes,
+                                 const aclrtBinaryLoadOptions* options, aclrtBinHandle* binary);
+aclError aclrtLaunchKernelWithHostArgs(aclrtFuncHandle function, uint32_t blocks,
+                                       aclrtStream stream, aclrtLaunchKernelCfg* config,
+                                       void* arguments, size_t bytes,
+                                       aclrtPlaceHolderInfo* place_holders, size_t count);
+uint32_t aclrtGetDeviceIdFromExceptionInfo(const aclrtExceptionInfo* info);
+uint32_t aclrtGetErrorCodeFromExceptionInfo(const aclrtExceptionInfo* info);
+uint32_t aclrtGetStreamIdFromExceptionInfo(const aclrtExceptionInfo* info);
+uint32_t aclrtGetTaskIdFromExceptionInfo(const aclrtExceptionInfo* info);
+
+/* Virtual memory. */
 typedef enum { ACL_MEM_HANDLE_TYPE_NONE } aclrtMemHandleType;
 typedef enum { ACL_MEM_ALLOCATION_TYPE_PINNED } aclrtMemAllocationType;
 typedef enum { ACL_MEM_LOCATION_TYPE_HOST, ACL_MEM_LOCATION_TYPE_DEVICE } aclrtMemLocationType;

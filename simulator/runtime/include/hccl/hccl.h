@@ -1,4 +1,4 @@
-/* The built-in operators, which are all that libhccl.so holds. Each queues work on a stream.
+/* The operators, which are all that libhccl.so holds. Each queues work on a stream.
    Counts and offsets are in elements, and their lists are host arrays of uint64_t. */
 #pragma once
 

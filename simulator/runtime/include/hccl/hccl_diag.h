@@ -1,4 +1,4 @@
-/* Registering an operator for HCCL's diagnostics. It is accepted, and changes nothing. */
+/* The host's reports to HCCL's diagnostics and profiler, which are accepted and change nothing. */
 #pragma once
 
 #include "hccl/hccl_res.h"
@@ -7,23 +7,36 @@
 extern "C" {
 #endif
 
-typedef struct {
+#define HCOMM_ALG_TAG_LENGTH 288u
+
+typedef struct HcclDfxOpInfo {
+  CommAbiHeader header;
+  uint64_t beginTime;
+  uint64_t endTime;
+  uint32_t opMode;
   uint32_t opType;
+  uint32_t reduceOp;
   uint32_t dataType;
   uint32_t outputType;
-  uint32_t root;
-  uint32_t cpuWaitAicpuNotifyIdx;
   uint64_t dataCount;
+  uint32_t root;
+  char algTag[HCOMM_ALG_TAG_LENGTH];
+  CommEngine engine;
   uint64_t cpuTsThread;
+  uint32_t cpuWaitAicpuNotifyIdx;
+  uint32_t cpuWaitAicpuNotifyId;
   uint64_t inputMemAddr;
   uint64_t inputMemSize;
   uint64_t outputMemAddr;
   uint64_t outputMemSize;
-  char algTag[288];
-  CommEngine engine;
+  int8_t reserve[96];
 } HcclDfxOpInfo;
 
 HcclResult HcclDfxRegOpInfoByCommId(char* comm_name, void* info);
+HcclResult HcclProfilingReportOp(HcclComm comm, uint64_t begin_time);
+HcclResult HcclReportAicpuKernel(HcclComm comm, uint64_t begin_time, char* kernel_name);
+/* The host's own steady clock, in nanoseconds. */
+uint64_t HcommGetProfilingSysCycleTime(void);
 
 #ifdef __cplusplus
 }

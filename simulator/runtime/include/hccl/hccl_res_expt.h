@@ -7,6 +7,8 @@
 extern "C" {
 #endif
 
+typedef int32_t(Callback)(uint64_t, int32_t);
+
 HcclResult HcclThreadExportToCommEngine(HcclComm comm, uint32_t count, const ThreadHandle* threads,
                                         CommEngine engine, ThreadHandle* exported);
 

@@ -81,9 +81,31 @@ typedef enum {
   HCCL_CMD_GATHER = 11,
   HCCL_CMD_SCATTER = 12,
   HCCL_CMD_BATCH_SEND_RECV = 13,
+  HCCL_CMD_BATCH_PUT = 14,
+  HCCL_CMD_BATCH_GET = 15,
   HCCL_CMD_ALLGATHER_V = 16,
   HCCL_CMD_REDUCE_SCATTER_V = 17,
+  HCCL_CMD_BATCH_WRITE = 18,
+  HCCL_CMD_HALF_ALLTOALLV = 20,
+  HCCL_CMD_ALL = 21,
+  HCCL_CMD_BARRIER = 103,
+  HCCL_CMD_MAX = 104,
 } HcclCMDType;
+
+typedef enum {
+  HCCL_COMM_STATUS_READY = 0,
+  HCCL_COMM_STATUS_SUSPENDING = 1,
+  HCCL_COMM_STATUS_INVALID = 254,
+  HCCL_COMM_STATUS_RESERVED = 255,
+} HcclCommStatus;
+
+typedef enum {
+  HCCL_COMM_STATE_PHASE_INVALID = -1,
+  HCCL_COMM_STATE_PHASE_DESTROY_PRE = 0,
+  HCCL_COMM_STATE_PHASE_DESTROY_POST = 1,
+  HCCL_COMM_STATE_PHASE_RESUME_PRE = 2,
+  HCCL_COMM_STATE_PHASE_RESUME_POST = 3,
+} HcclCommStatePhase;
 
 typedef void* HcclComm;
 typedef void* HcclCommSymWindow;
@@ -91,6 +113,7 @@ typedef void* HcclMemHandle;
 
 #define HCCL_ROOT_INFO_BYTES 4108u
 #define COMM_NAME_MAX_LENGTH 128u
+#define HCCL_COMM_ALGO_MAX_LENGTH 1600u
 
 /* Names one communicator. Copy it to every rank. */
 typedef struct {
@@ -100,14 +123,27 @@ typedef struct {
 #define HCCL_COMM_BUFFSIZE_CONFIG_NOT_SET 0xFFFFFFFFu
 #define HCCL_COMM_DETERMINISTIC_CONFIG_NOT_SET 0xFFFFFFFFu
 
+/* The simulator reads the buffer size, hcclDeterministic, the name, the mode and hcclAlgo. */
 typedef struct {
+  char reserved[24];
   uint32_t hcclBufferSize; /* MB */
   uint32_t hcclDeterministic;
   char hcclCommName[COMM_NAME_MAX_LENGTH];
+  char hcclUdi[128];
   uint32_t hcclOpExpansionMode; /* 0 default, 1 host, 2 AI CPU, 3 and 4 AIV, 5 and 6 CCU */
+  uint32_t hcclRdmaTrafficClass;
+  uint32_t hcclRdmaServiceLevel;
   uint32_t hcclWorldRankID;
   uint64_t hcclJobID;
+  uint8_t aclGraphZeroCopyEnable;
+  int32_t hcclExecTimeOut;
+  char hcclAlgo[HCCL_COMM_ALGO_MAX_LENGTH];
+  char hcclRetryEnable[50];
+  char hcclRetryParams[128];
+  char hcclBufferName[128];
+  uint32_t hcclQos;
   uint64_t hcclSymWinMaxMemSizePerRank;
+  uint32_t hcclChannelSqDepth;
 } HcclCommConfig;
 
 typedef enum {

@@ -2,18 +2,14 @@
    Timeouts are ignored: a wait that can never pass is reported as a deadlock. */
 #pragma once
 
-#include <arpa/inet.h>
-#include <stdint.h>
-
-#include "securec.h"
+#include "acl/acl_rt.h"
+#include "hccl/hcomm_res_defs.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-typedef uint64_t ThreadHandle;
-typedef uint64_t ChannelHandle;
-typedef int32_t HcommResult;
+#define HCOMM_TIMEOUT_FLOAT_TYPE 1
 
 typedef enum {
   HCOMM_DATA_TYPE_INT8 = 0,
@@ -86,6 +82,7 @@ typedef struct {
       HcommDataType dataType;
       uint32_t notifyIdx;
     } writeReduceWithNotify;
+    uint8_t raws[56];
   } transferInfo;
 } HcommBatchTransferDesc;
 
@@ -95,6 +92,9 @@ int32_t HcommLocalReduceOnThread(ThreadHandle thread, void* dst, const void* src
                                  HcommDataType type, HcommReduceOp op);
 int32_t HcommThreadNotifyRecordOnThread(ThreadHandle thread, ThreadHandle target, uint32_t index);
 int32_t HcommThreadNotifyWaitOnThread(ThreadHandle thread, uint32_t index, uint32_t seconds);
+/* `notify` is from aclrtGetNotifyId. */
+int32_t HcommAclrtNotifyRecordOnThread(ThreadHandle thread, uint64_t notify);
+int32_t HcommAclrtNotifyWaitOnThread(ThreadHandle thread, uint64_t notify, uint32_t seconds);
 
 /* Between two ranks. A write's `dst` and a read's `src` lie in the peer's staging buffer. */
 int32_t HcommWriteOnThread(ThreadHandle thread, ChannelHandle channel, void* dst, const void* src,
@@ -118,22 +118,23 @@ int32_t HcommChannelNotifyRecordOnThread(ThreadHandle thread, ChannelHandle chan
                                          uint32_t remote_index);
 int32_t HcommChannelNotifyWaitOnThread(ThreadHandle thread, ChannelHandle channel,
                                        uint32_t local_index, uint32_t seconds);
+/* The fence does nothing except on the 950. The drain serves every chip. */
 int32_t HcommChannelFenceOnThread(ThreadHandle thread, ChannelHandle channel);
 int32_t HcommChannelDrainOnThread(ThreadHandle thread, ChannelHandle channel);
 HcommResult HcommChannelGetNotifyNum(ChannelHandle channel, uint32_t* notifies);
 
 int32_t HcommBatchModeStart(const char* tag);
 int32_t HcommBatchModeEnd(const char* tag);
+/* These two do nothing on the host. */
 int32_t HcommAcquireComm(const char* name);
 int32_t HcommReleaseComm(const char* name);
 
 /* Not supported: each call says so and fails. */
+int32_t HcommFenceOnThread(ThreadHandle thread);
 int32_t HcommWriteNbiOnThread(ThreadHandle thread, ChannelHandle channel, void* dst,
                               const void* src, uint64_t bytes);
 int32_t HcommReadNbiOnThread(ThreadHandle thread, ChannelHandle channel, void* dst, const void* src,
                              uint64_t bytes);
-int32_t HcommAclrtNotifyRecordOnThread(ThreadHandle thread, uint64_t notify);
-int32_t HcommAclrtNotifyWaitOnThread(ThreadHandle thread, uint64_t notify, uint32_t seconds);
 
 #ifdef __cplusplus
 }

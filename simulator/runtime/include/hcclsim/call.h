@@ -23,7 +23,7 @@ typedef struct {
   const HcclSendRecvItem* items; /* `count` of them, for sends and receives */
 } HcclsimCall;
 
-/* Queues a built-in operator. libhccl.so is made of this. */
+/* Queues a built-in operator. */
 HcclResult HcclsimQueueCall(const HcclsimCall* call, HcclComm comm, aclrtStream stream);
 
 /* Claims that what every rank queues on its stream between these two is that operator, so that the
