@@ -31,70 +31,125 @@ void GroupedAllToAll(const Swap& swap) {
 }
 
 // Each block first crosses its server to the device with its receiver's index, so that only equal
-// indices talk between servers. Both halves of the CCL buffer hold one slot for each member.
-void TwoLevelAllToAll(const Swap& swap) {
-  const Group& group = swap.group;
-  Plan& plan = group.plan();
-  const int width = static_cast<int>(group.seating().per_server);
-  const int height = group.size() / width;
-  const int x = group.me() % width;
-  const int y = group.me() / width;
-  const auto at = [&](int column, int row) {
-    return (row + height) % height * width + (column + width) % width;
-  };
-  const uint64_t slot =
-      std::min(swap.blocks.largest(), SlotBytes(plan.setting(), static_cast<size_t>(group.size())));
-  const auto slot_in = [&](Space space, int index) {
-    return Place{space, static_cast<uint64_t>(index) * slot};
-  };
-  for (uint64_t done = 0; done < swap.blocks.largest(); done += slot) {
-    const auto bytes = [&](int from, int to) {
-      const uint64_t all = from == to ? 0 : swap.blocks.Bytes(group.member(from), group.member(to));
-      return std::min(slot, all - std::min(all, done));
-    };
-    // One hop of the block from `from` to `to`; the hop from a member to itself is a local copy.
-    const auto hop = [&](Verb verb, int peer, Place dst, Place src, int from, int to) {
-      if (peer == group.me() && verb == Verb::kSend) return;
-      plan.Add(peer == group.me() ? Verb::kLocalAfter : verb, group.member(peer), dst, src,
-               bytes(from, to));
-    };
-    for (int to = 0; to < group.size(); ++to) {
-      const Place input{Space::kInput,
-                        swap.blocks.Source(plan.me(), group.member(to)).offset + done};
-      plan.Add(Verb::kLocalBefore, plan.me(), slot_in(Space::kWork, to), input,
-               bytes(group.me(), to));
-    }
-    for (int j = 0; j < width; ++j) {
-      for (int row = 0; row < height; ++row) {
-        hop(Verb::kSend, at(x + j, y), slot_in(Space::kScratch, at(x, row)),
-            slot_in(Space::kWork, at(x + j, row)), group.me(), at(x + j, row));
-        hop(Verb::kReceive, at(x - j, y), slot_in(Space::kScratch, at(x - j, row)),
-            slot_in(Space::kWork, at(x, row)), at(x - j, y), at(x, row));
+// indices talk between servers. A round moves one slot of every block: from the input to the first
+// half of the CCL buffer, within the server to the second half, to the first half of its receiver,
+// and to the output.
+class Relay {
+ public:
+  // With `overlapped`, blocks arrive while others have yet to leave, so they need their own slots.
+  Relay(const Swap& swap, bool overlapped)
+      : group_(swap.group),
+        blocks_(swap.blocks),
+        plan_(group_.plan()),
+        first_arrival_(overlapped ? group_.size() : 0),
+        slot_(std::min(
+            blocks_.largest(),
+            SlotBytes(plan_.setting(), static_cast<size_t>(first_arrival_ + group_.size())))) {}
+
+  int servers() const { return height_; }
+
+  void InRounds(absl::FunctionRef<void()> steps) {
+    for (done_ = 0; done_ < blocks_.largest(); done_ += slot_) {
+      for (int to = 0; to < group_.size(); ++to) {
+        const Place input{Space::kInput,
+                          blocks_.Source(plan_.me(), group_.member(to)).offset + done_};
+        plan_.Add(Verb::kLocalBefore, plan_.me(), SlotIn(Space::kWork, to), input,
+                  Bytes(group_.me(), to));
       }
-    }
-    group.EndStep();
-    for (int k = 0; k < height; ++k) {
-      for (int column = 0; column < width; ++column) {
-        hop(Verb::kSend, at(x, y + k), slot_in(Space::kWork, at(column, y)),
-            slot_in(Space::kScratch, at(column, y + k)), at(column, y), at(x, y + k));
+      steps();
+      for (int from = 0; from < group_.size(); ++from) {
+        const Place output{Space::kOutput,
+                           blocks_.Destination(group_.member(from), plan_.me()).offset + done_};
+        plan_.Add(Verb::kLocalBefore, plan_.me(), output, Arrival(from), Bytes(from, group_.me()));
       }
-      for (int column = 0; column < width; ++column) {
-        hop(Verb::kReceive, at(x, y - k), slot_in(Space::kWork, at(column, y - k)),
-            slot_in(Space::kScratch, at(column, y)), at(column, y - k), group.me());
-      }
-      group.EndStep();
+      group_.EndStep();
     }
-    for (int from = 0; from < group.size(); ++from) {
-      const Place output{Space::kOutput,
-                         swap.blocks.Destination(group.member(from), plan.me()).offset + done};
-      plan.Add(Verb::kLocalBefore, plan.me(), output, slot_in(Space::kWork, from),
-               bytes(from, group.me()));
-    }
-    group.EndStep();
   }
+
+  // Within the own server, the blocks for `count` servers, starting `first` after it.
+  void WithinServer(int first, int count) const {
+    for (int j = 0; j < width_; ++j) {
+      for (int row = y_ + first; row < y_ + first + count; ++row) {
+        Hop(Verb::kSend, At(x_ + j, y_), SlotIn(Space::kScratch, At(x_, row)),
+            SlotIn(Space::kWork, At(x_ + j, row)), group_.me(), At(x_ + j, row));
+        Hop(Verb::kReceive, At(x_ - j, y_), SlotIn(Space::kScratch, At(x_ - j, row)),
+            SlotIn(Space::kWork, At(x_, row)), At(x_ - j, y_), At(x_, row));
+      }
+    }
+  }
+
+  // To the server `k` after the own, and from the one `k` before it.
+  void BetweenServers(int k) const {
+    for (int column = 0; column < width_; ++column) {
+      Hop(Verb::kSend, At(x_, y_ + k), Arrival(At(column, y_)),
+          SlotIn(Space::kScratch, At(column, y_ + k)), At(column, y_), At(x_, y_ + k));
+    }
+    for (int column = 0; column < width_; ++column) {
+      Hop(Verb::kReceive, At(x_, y_ - k), Arrival(At(column, y_ - k)),
+          SlotIn(Space::kScratch, At(column, y_)), At(column, y_ - k), group_.me());
+    }
+  }
+
+ private:
+  int At(int column, int row) const {
+    return (row + height_) % height_ * width_ + (column + width_) % width_;
+  }
+  Place SlotIn(Space space, int index) const {
+    return {space, static_cast<uint64_t>(index) * slot_};
+  }
+  Place Arrival(int from) const { return SlotIn(Space::kWork, first_arrival_ + from); }
+  uint64_t Bytes(int from, int to) const {
+    const uint64_t all = from == to ? 0 : blocks_.Bytes(group_.member(from), group_.member(to));
+    return std::min(slot_, all - std::min(all, done_));
+  }
+  // One hop of the block from `from` to `to`; the hop from a member to itself is a local copy.
+  void Hop(Verb verb, int peer, Place dst, Place src, int from, int to) const {
+    const bool local = peer == group_.me();
+    if (local && verb == Verb::kSend) return;
+    plan_.Add(local ? Verb::kLocalAfter : verb, group_.member(peer), dst, src, Bytes(from, to));
+  }
+
+  const Group& group_;
+  const BlockMatrix& blocks_;
+  Plan& plan_;
+  const int width_ = static_cast<int>(group_.seating().per_server);
+  const int height_ = group_.size() / width_;
+  const int x_ = group_.me() % width_;
+  const int y_ = group_.me() / width_;
+  const int first_arrival_;
+  const uint64_t slot_;
+  uint64_t done_ = 0;  // of each block
+};
+
+void TwoLevelAllToAll(const Swap& swap) {
+  Relay relay(swap, /*overlapped=*/false);
+  relay.InRounds([&] {
+    // Servers in the order of their slots, which makes long runs.
+    relay.WithinServer(-swap.group.me() / static_cast<int>(swap.group.seating().per_server),
+                       relay.servers());
+    swap.group.EndStep();
+    for (int k = 0; k < relay.servers(); ++k) {
+      relay.BetweenServers(k);
+      swap.group.EndStep();
+    }
+  });
 }
 
 }  // namespace
+
+// While one server's blocks leave, the mesh collects those of the next. The own server comes last.
+void PipelineAllToAll(const Swap& swap) {
+  Relay relay(swap, /*overlapped=*/true);
+  relay.InRounds([&] {
+    for (int k = 1; k <= relay.servers(); ++k) {
+      if (k > 1) relay.BetweenServers(k - 1);
+      relay.WithinServer(k, 1);
+      swap.group.EndStep();
+    }
+    relay.BetweenServers(0);
+    swap.group.EndStep();
+  });
+}
 
 Algorithm Pairwise() {
   return {.name = "pairwise",

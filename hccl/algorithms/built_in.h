@@ -43,6 +43,7 @@ void RingAllGather(const Group& group);
 void MeshReduceScatter(const Group& group);
 void MeshAllGather(const Group& group);
 void MeshAllToAll(const Swap& swap);
+void PipelineAllToAll(const Swap& swap);
 void NhrReduceScatter(const Group& group);
 void NbReduceScatter(const Group& group);
 void NbAllGather(const Group& group);

@@ -92,6 +92,7 @@ Algorithm Mesh() {
           .all_gather = MeshAllGather,
           .scatter = DirectScatter,
           .all_to_all = MeshAllToAll,
+          .stages_own_slice = true,
           .runs_on_vector_cores = true,
           .block_routing = BlockRouting::kDirect,
           .level_order = {.in_server = 1, .top = 6},
@@ -115,12 +116,18 @@ Algorithm MeshTwoShot() {
                 MeshReduceScatter(group);
                 MeshAllGather(group);
               },
+          .stages_own_slice = true,
           .runs_on_vector_cores = true};
 }
 
 Algorithm Star() {
   return {.name = "star",
           .summary = "the root deals with every rank directly",
+          .all_reduce =
+              [](const Group& group) {
+                StarReduce(group);
+                FromRoot(group, true);
+              },
           .scatter = DirectScatter,
           .broadcast = [](const Group& group) { FromRoot(group, true); },
           .reduce = StarReduce};

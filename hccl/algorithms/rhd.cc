@@ -122,6 +122,7 @@ Algorithm Rhd() {
           .all_reduce = RhdAllReduce,
           .broadcast = TreeBroadcast,
           .reduce = RhdReduce,
+          .overlaps_staging_on = {Chip::kA3},
           .has_fewest_transfers = true,
           .level_order = {.top = 2},
           .hccl_names = {.in_hccl_algo = "H-D_R"}};

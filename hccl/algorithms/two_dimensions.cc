@@ -97,18 +97,6 @@ void PipelineReduceScatter(const Group& group) {
   }
 }
 
-// One server at a time, starting with the own, and all of its devices at once.
-void PipelineAllToAll(const Swap& swap) {
-  const Grid grid(swap.group);
-  for (int k = 0; k < grid.height; ++k) {
-    std::vector<Swap::Pair> pairs;
-    for (int j = k == 0 ? 1 : 0; j < grid.width; ++j) {
-      pairs.push_back({grid.At(grid.x + j, grid.y + k), grid.At(grid.x - j, grid.y - k)});
-    }
-    swap.Batch(pairs);
-  }
-}
-
 }  // namespace
 
 Algorithm Mesh2d() {
@@ -130,7 +118,7 @@ Algorithm Pipeline() {
           .summary = "a ring between servers, overlapped with the mesh inside each",
           .reduce_scatter = PipelineReduceScatter,
           .all_to_all = PipelineAllToAll,
-          .block_routing = BlockRouting::kDirect,
+          .block_routing = BlockRouting::kRelayed,
           .hccl_names = {.in_hccl_algo = "pipeline"}};
 }
 

@@ -98,7 +98,7 @@ absl::StatusOr<Choice> Append(ScheduleBuilder& builder, const Invocation& call,
   ProgressMeter* const progress = options.progress;
   if (progress != nullptr && is_whole_job)
     progress->StartPhase("building", planner.passes() * size);
-  Emitter emitter(builder, call, options.buffsize, planner.works_in_output());
+  Emitter emitter(builder, call, options.buffsize, planner.staging());
   builder.BeginCall(call, choice.name, choice.mode);
   for (uint64_t pass = 0; pass < planner.passes(); ++pass) {
     planner.StartPass(pass);

@@ -16,11 +16,14 @@ uint64_t ShapeOf(const Action& action) {
 }  // namespace
 
 Emitter::Emitter(ScheduleBuilder& builder, const Invocation& call, uint64_t buffsize,
-                 bool works_in_output)
-    : builder_(builder), call_(call), reduction_{call.collective->dtype, call.collective->reduce} {
+                 Staging staging)
+    : builder_(builder),
+      call_(call),
+      reduction_{call.collective->dtype, call.collective->reduce},
+      direct_(staging == Staging::kOwnSlice) {
   for (const Invocation::Member& member : call.members) {
     const Address ccl = builder.CclBuffer(call.comm, member.rank, 2 * buffsize);
-    bases_.push_back({works_in_output ? member.output.address : ccl, ccl + buffsize,
+    bases_.push_back({staging == Staging::kNone ? member.output.address : ccl, ccl + buffsize,
                       member.input.address, member.output.address});
   }
   sends_.bundle_of.resize(call.members.size());
@@ -92,6 +95,73 @@ void Emitter::Join(Thread main, std::span<const Thread> workers) {
   UsesCounters(workers) ? builder_.JoinByCount(main, workers) : builder_.Join(main, workers);
 }
 
+inline void Emitter::AddWorkers(size_t count) {
+  while (workers_.size() < count) {
+    workers_.push_back(builder_.Worker(call_.comm, call_.members[me_].rank,
+                                       static_cast<uint32_t>(workers_.size())));
+  }
+}
+
+inline void Emitter::EmitExchanges(std::span<const Action> step, bool copies_beside) {
+  const Thread main = call_.members[me_].thread;
+  const size_t exchanges = std::max(sends_.used, receives_.used);
+  const size_t lanes = exchanges + (copies_beside ? 1 : 0);
+  if (lanes > 1) AddWorkers(lanes - 1);
+  const std::span<const Thread> workers(workers_.data(), lanes > 0 ? lanes - 1 : 0);
+  if (!workers.empty()) Fork(main, workers);
+  for (size_t lane = 0; lane < exchanges; ++lane) {
+    const auto message_of = [&](const Side& side) {
+      return lane < side.used ? Message{side.bundles[lane].channel, side.bundles[lane].transfers}
+                              : Message{};
+    };
+    const Message send = message_of(sends_);
+    const Message receive = message_of(receives_);
+    builder_.Exchange(lane == 0 ? main : workers[lane - 1], lane < sends_.used ? &send : nullptr,
+                      lane < receives_.used ? &receive : nullptr);
+  }
+  if (copies_beside) {
+    EmitLocal(step, Verb::kLocalBeside, exchanges == 0 ? main : workers.back());
+  }
+  if (!workers.empty()) Join(main, workers);
+}
+
+// Every peer has a worker. The workers first agree with their peers that all are ready, and are
+// joined; then they move the data. A reduce is written by its sender, and a copy read by its
+// receiver. Reads signal on a notify of their own, as their first signal goes the other way.
+[[gnu::noinline]] void Emitter::EmitDirectTransfers(std::span<const Action> step,
+                                                    bool copies_beside) {
+  const bool writes = std::ranges::count(step, Combine::kReduce, &Action::combine) > 0;
+  const Side& own = writes ? sends_ : receives_;
+  const Side& peers = writes ? receives_ : sends_;
+  const uint32_t ready = writes ? kAck : kFinAck;
+  const uint32_t done = writes ? kDataSignal : kFinAck;
+  const Thread main = call_.members[me_].thread;
+  const size_t lanes = std::max(own.used, peers.used);
+  AddWorkers(lanes);
+  const std::span<const Thread> workers(workers_.data(), lanes);
+  Fork(main, workers);
+  for (size_t lane = 0; lane < lanes; ++lane) {
+    if (lane < peers.used) builder_.Record(workers[lane], peers.bundles[lane].channel, ready);
+    if (lane < own.used) builder_.Wait(workers[lane], own.bundles[lane].channel, ready);
+  }
+  Join(main, workers);
+  Fork(main, workers);
+  for (size_t lane = 0; lane < own.used; ++lane) {
+    const Bundle& bundle = own.bundles[lane];
+    for (const Transfer& move : bundle.transfers) {
+      writes ? builder_.WriteReduce(workers[lane], bundle.channel, move.dst, move.src, move.bytes,
+                                    reduction_)
+             : builder_.Read(workers[lane], bundle.channel, move.dst, move.src, move.bytes);
+    }
+    builder_.Record(workers[lane], bundle.channel, done);
+  }
+  for (size_t lane = 0; lane < peers.used; ++lane) {
+    builder_.Wait(workers[lane], peers.bundles[lane].channel, done);
+  }
+  if (copies_beside) EmitLocal(step, Verb::kLocalBeside, main);
+  Join(main, workers);
+}
+
 inline void Emitter::EmitStep(std::span<const Action> step) {
   std::array<bool, 5> has = {};
   const auto uses = [&](Verb verb) { return has[static_cast<size_t>(verb)]; };
@@ -107,31 +177,10 @@ inline void Emitter::EmitStep(std::span<const Action> step) {
   }
   const Thread main = call_.members[me_].thread;
   if (uses(Verb::kLocalBefore)) EmitLocal(step, Verb::kLocalBefore, main);
-
-  const size_t exchanges = std::max(sends_.used, receives_.used);
-  const size_t lanes = exchanges + (uses(Verb::kLocalBeside) ? 1 : 0);
-  while (workers_.size() + 1 < lanes) {
-    workers_.push_back(builder_.Worker(call_.comm, call_.members[me_].rank,
-                                       static_cast<uint32_t>(workers_.size())));
-  }
-  const std::span<const Thread> workers(workers_.data(), lanes > 0 ? lanes - 1 : 0);
   Connect(sends_, true);
   Connect(receives_, false);
-  if (!workers.empty()) Fork(main, workers);
-  for (size_t lane = 0; lane < exchanges; ++lane) {
-    const auto message_of = [&](const Side& side) {
-      return lane < side.used ? Message{side.bundles[lane].channel, side.bundles[lane].transfers}
-                              : Message{};
-    };
-    const Message send = message_of(sends_);
-    const Message receive = message_of(receives_);
-    builder_.Exchange(lane == 0 ? main : workers[lane - 1], lane < sends_.used ? &send : nullptr,
-                      lane < receives_.used ? &receive : nullptr);
-  }
-  if (uses(Verb::kLocalBeside)) {
-    EmitLocal(step, Verb::kLocalBeside, exchanges == 0 ? main : workers.back());
-  }
-  if (!workers.empty()) Join(main, workers);
+  direct_ ? EmitDirectTransfers(step, uses(Verb::kLocalBeside))
+          : EmitExchanges(step, uses(Verb::kLocalBeside));
   if (uses(Verb::kLocalAfter)) EmitLocal(step, Verb::kLocalAfter, main);
 }
 

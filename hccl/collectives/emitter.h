@@ -4,13 +4,13 @@
 #include "hccl/algorithms/plan.h"
 #include "hccl/builder/builder.h"
 #include "hccl/collectives/layout.h"
+#include "hccl/collectives/staging.h"
 
 namespace hcclsim {
 
 class Emitter {
  public:
-  Emitter(ScheduleBuilder& builder, const Invocation& call, uint64_t buffsize,
-          bool works_in_output);
+  Emitter(ScheduleBuilder& builder, const Invocation& call, uint64_t buffsize, Staging staging);
 
   // `actions` are in order of step.
   void Emit(Rank position, std::span<const Action> actions, const Layouts& layouts);
@@ -32,6 +32,9 @@ class Emitter {
   };
 
   void EmitStep(std::span<const Action> step);
+  void AddWorkers(size_t count);
+  void EmitExchanges(std::span<const Action> step, bool copies_beside);
+  void EmitDirectTransfers(std::span<const Action> step, bool copies_beside);
   size_t RepeatStep(std::span<const Action> step, size_t tasks, std::span<const Action> rest);
   void EmitLocal(std::span<const Action> step, Verb verb, Thread thread);
   void Resolve(const Action& action, Rank from, Rank to, std::vector<Transfer>& transfers) const;
@@ -44,6 +47,7 @@ class Emitter {
   ScheduleBuilder& builder_;
   const Invocation& call_;
   Reduction reduction_;
+  bool direct_;                                // each member stages only its own slice
   std::vector<std::array<Address, 4>> bases_;  // by position and Space
   Rank me_ = 0;
   Layouts layouts_ = {};

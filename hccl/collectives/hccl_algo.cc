@@ -1,42 +1,79 @@
-// The HCCL_ALGO environment variable: its syntax, and what each chip honours.
-#include <algorithm>
+#include "hccl/collectives/hccl_algo.h"
 
-#include "hccl/collectives/selection.h"
+#include <algorithm>
+#include <cctype>
+
 #include "hccl/text/file.h"
+#include "tasks/collective.h"
 
 namespace hcclsim {
 namespace {
 
 using enum OpType;
+using Levels = decltype(HcclAlgo::levels);
 
 constexpr auto kOperators = std::to_array<std::string_view>(
     {"allreduce", "allgather", "reducescatter", "broadcast", "reduce", "scatter", "alltoall"});
-constexpr auto kLevels = std::to_array<std::string_view>({"level0", "level1", "level2"});
-constexpr auto kLevel0 = std::to_array<std::string_view>({"NA"});
-constexpr auto kLevel1 = std::to_array<std::string_view>(
-    {"NA", "ring", "H-D_R", "NHR", "NHR_V1", "NB", "AHC", "pipeline", "pairwise"});
-constexpr auto kLevel2 =
-    std::to_array<std::string_view>({"NA", "ring", "H-D_R", "NHR", "NB", "pipeline"});
+// HCCL reads these too, and has no choice to make for them.
+constexpr auto kOtherOperators =
+    std::to_array<std::string_view>({"send", "receive", "sendrecv", "gather"});
+constexpr auto kLevels = std::to_array<std::string_view>({"level0", "level1", "level2", "level3"});
+constexpr auto kNames =
+    std::to_array<std::string_view>({"NA", "null", "ring", "fullmesh", "H-D_R", "NHR", "NHR_V1",
+                                     "NB", "AHC", "AHC_BROKE", "pipeline", "pairwise"});
 
-absl::StatusOr<LevelNames> ParseLevels(std::string_view text) {
-  const std::array<std::span<const std::string_view>, 3> allowed = {kLevel0, kLevel1, kLevel2};
-  std::array<std::optional<std::string>, 3> names;
+absl::StatusOr<Levels> ParseLevels(std::string_view text) {
+  Levels names;
+  std::array<bool, kLevels.size()> seen = {};
   for (const std::string_view part : Split(text, ";")) {
     if (part.empty()) continue;
     const std::vector<std::string_view> sides = Split(part, ":");
     if (sides.size() != 2)
       return Invalid("{} is not LEVEL:ALGORITHM, as in level0:NA;level1:NHR", Quoted(part));
     HCCLSIM_ASSIGN_OR_RETURN(const size_t level, ParseChoice(sides[0], kLevels));
-    if (names[level]) return Invalid("{} is given twice; keep one", kLevels[level]);
-    HCCLSIM_ASSIGN_OR_RETURN(const size_t index,
-                             At(kLevels[level], ParseChoice(sides[1], allowed[level])));
-    const std::string_view name = allowed[level][index];
-    names[level] = name == "NA" ? "" : name;
+    if (std::exchange(seen[level], true)) {
+      return Invalid("{} is given twice; keep one", kLevels[level]);
+    }
+    HCCLSIM_ASSIGN_OR_RETURN(const size_t index, At(kLevels[level], ParseChoice(sides[1], kNames)));
+    if (kNames[index] != "NA") names[level] = kNames[index];
   }
-  return LevelNames{names[1].value_or(""), names[2].value_or("")};
+  return names;
+}
+
+absl::StatusOr<Levels> ParseLevelsByOperator(std::string_view text, OpType op) {
+  std::vector<std::string_view> operators(kOperators.begin(), kOperators.end());
+  operators.insert(operators.end(), kOtherOperators.begin(), kOtherOperators.end());
+  std::vector<bool> seen(operators.size());
+  Levels found;
+  for (const std::string_view part : Split(text, "/")) {
+    const std::vector<std::string_view> sides = Split(part, "=");
+    if (sides.size() != 2)
+      return Invalid("{} is not OPERATOR=LEVELS, as in allreduce=level0:NA;level1:NHR",
+                     Quoted(part));
+    HCCLSIM_ASSIGN_OR_RETURN(const size_t index, ParseChoice(sides[0], operators));
+    if (seen[index]) return Invalid("{} is given twice; keep one", operators[index]);
+    seen[index] = true;
+    HCCLSIM_ASSIGN_OR_RETURN(const Levels names, ParseLevels(sides[1]));
+    if (names[0] == "null") {
+      return Invalid("{}: HCCL takes level0:null only for all operators at once; use level0:NA",
+                     operators[index]);
+    }
+    if (operators[index] == HcclAlgoOperator(op)) found = names;
+  }
+  return found;
 }
 
 }  // namespace
+
+bool IsHcclAlgo(std::string_view text) {
+  return text.find_first_of(":;{(") != std::string_view::npos;
+}
+
+bool NamesExecutors(std::string_view text) {
+  if (text.find_first_of("{(") != std::string_view::npos) return true;
+  return text.find('=') == std::string_view::npos &&
+         Lowered(text).find("level") == std::string::npos;
+}
 
 std::string_view HcclAlgoOperator(OpType op) {
   if (op == kAllGatherV) return "allgather";
@@ -46,23 +83,18 @@ std::string_view HcclAlgoOperator(OpType op) {
   return name == kOperators.end() ? "" : *name;
 }
 
-absl::StatusOr<LevelNames> ParseHcclAlgo(std::string_view text, OpType op) {
-  if (text.find('=') == std::string_view::npos) return ParseLevels(text);
-  LevelNames found;
-  std::array<bool, kOperators.size()> seen = {};
-  for (const std::string_view part : Split(text, "/")) {
-    const std::vector<std::string_view> sides = Split(part, "=");
-    if (sides.size() != 2)
-      return Invalid("{} is not OPERATOR=LEVELS, as in allreduce=level0:NA;level1:NHR",
-                     Quoted(part));
-    HCCLSIM_ASSIGN_OR_RETURN(const size_t index, ParseChoice(sides[0], kOperators));
-    if (std::exchange(seen[index], true)) {
-      return Invalid("{} is given twice; keep one", kOperators[index]);
-    }
-    HCCLSIM_ASSIGN_OR_RETURN(const LevelNames names, ParseLevels(sides[1]));
-    if (kOperators[index] == HcclAlgoOperator(op)) found = names;
+absl::StatusOr<HcclAlgo> ParseHcclAlgo(std::string_view text, OpType op) {
+  std::string packed(text);
+  std::erase_if(packed, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  HcclAlgo wanted;
+  if (NamesExecutors(packed)) {
+    HCCLSIM_ASSIGN_OR_RETURN(wanted.executors, ParseExecutors(packed, op));
+  } else {
+    HCCLSIM_ASSIGN_OR_RETURN(wanted.levels, packed.find('=') == std::string::npos
+                                                ? ParseLevels(packed)
+                                                : ParseLevelsByOperator(packed, op));
   }
-  return found;
+  return wanted;
 }
 
 bool HcclAccepts(Chip chip, OpType op, size_t level, std::string_view name) {
@@ -78,19 +110,20 @@ bool HcclAccepts(Chip chip, OpType op, size_t level, std::string_view name) {
     return (older || a3) && (basic || op == kReduce || ((a2 || a3) && uneven_or_scatter));
   }
   if (name == "H-D_R") {
-    return (older || (a3 && level == 2)) && (basic || op == kBroadcast || op == kReduce);
+    const bool whole = op == kAllReduce || op == kBroadcast || op == kReduce;
+    return older ? basic || whole : a3 && level == 2 && whole;
   }
   if (name == "NHR") {
     return (older || a3) && (basic || op == kBroadcast || ((a2 || a3) && uneven_or_scatter));
   }
   if (name == "NHR_V1") return older && (basic || op == kBroadcast);
   if (name == "NB") return (older || a3) && (basic || op == kBroadcast || uneven_or_scatter);
-  if (name == "AHC") return a3 && basic;
+  if (name == "AHC" || name == "AHC_BROKE") return a3 && basic && level == 1;
   if (name == "pipeline") {
-    return a2 ? basic || op == kAllGatherV || swaps
+    return a2 ? basic || HasBlockCounts(op) || swaps
               : a3 && level == 2 && (op == kReduceScatter || op == kAllGather);
   }
-  return name == "pairwise" && a2 && swaps;
+  return name == "pairwise" && older && swaps;
 }
 
 }  // namespace hcclsim

@@ -1,7 +1,7 @@
 // The HCCL_ALGO environment variable, in both of its grammars:
 //
 //   level0:NA;level1:NHR     allreduce=level0:NA;level1:NB/broadcast=level0:NA;level1:NHR
-//   allreduce:sole{nhr}      parallel{mesh,nhr};allgather:not(sole)          (the 950 only)
+//   allreduce:sole{nhr}      parallel{mesh,nhr};allgather:not(sole{})        (the 950 only)
 #pragma once
 
 #include <array>
@@ -37,6 +37,8 @@ bool IsHcclAlgo(std::string_view text);
 // Whether such a string has the 950's grammar.
 bool NamesExecutors(std::string_view text);
 absl::StatusOr<HcclAlgo> ParseHcclAlgo(std::string_view text, OpType op);
+// Its part for the 950's grammar, on a text without white space.
+absl::StatusOr<std::vector<ExecutorSetting>> ParseExecutors(std::string_view text, OpType op);
 
 // The operator's name in an HCCL_ALGO string; empty for those that it cannot configure.
 std::string_view HcclAlgoOperator(OpType op);

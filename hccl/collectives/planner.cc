@@ -1,7 +1,6 @@
 #include "hccl/collectives/planner.h"
 
 #include "hccl/cluster/description.h"
-#include "hccl/collectives/staging.h"
 #include "hccl/text/numbers.h"
 
 namespace hcclsim {
@@ -29,7 +28,8 @@ Plan::Setting SettingOf(const ScheduleBuilder& builder, const Collective& collec
   Plan::Setting setting{
       .buffsize = options.buffsize,
       .alignment =
-          std::max(kLeastAlignment, static_cast<uint64_t>(cluster.description().alignment)),
+          std::max({kLeastAlignment, static_cast<uint64_t>(cluster.description().alignment),
+                    static_cast<uint64_t>(cluster.description().shift_modulus)}),
       .split_ratio = options.split_ratio,
       .chip = cluster.chip(),
       .deterministic = collective.deterministic,
@@ -71,23 +71,37 @@ Planner::Planner(const Collective& collective, const Topology& topology, std::ve
       plan_(std::move(setting)) {
   const OpType op = collective.op;
   const Rank ranks = topology.size();
-  const Plan::Setting& limits = plan_.setting();
   if (ExchangesBlocks(op)) {
     matrix_.emplace(collective, ranks);
     longest_ = 1;  // Their algorithms loop by themselves.
     return;
   }
-  works_in_output_ = collective.zero_copy && (op == kAllReduce || op == kBroadcast || Gathers(op));
-  overlaps_staging_ = stages_[0].algorithm->overlaps_staging;
+  staging_ = stages_[0].staging;
   longest_ = collective.count * SizeOf(collective.dtype);
   if (op != kAllReduce && op != kBroadcast && op != kReduce) {
     blocks_ = BlocksOf(collective, ranks);
     longest_ = std::ranges::max(blocks_, {}, &Extent::bytes).bytes;
     OrderBlocks();
   }
-  const uint64_t room = AlignDown(limits.buffsize / (HasBlockPerRank() ? ranks : 1),
-                                  limits.alignment, SizeOf(collective.dtype));
-  chunk_ = std::max<uint64_t>(1, works_in_output_ ? longest_ : std::min(longest_, room));
+  chunk_ = std::max<uint64_t>(1, std::min(longest_, LargestChunk()));
+}
+
+uint64_t Planner::LargestChunk() const {
+  const Plan::Setting& setting = plan_.setting();
+  const auto room = [&](uint64_t parts) {
+    return AlignDown(setting.buffsize / parts, setting.alignment, SizeOf(collective_.dtype));
+  };
+  if (staging_ == Staging::kNone) return longest_;
+  if (staging_ == Staging::kOwnSlice) return room(1) * (HasBlockPerRank() ? 1 : topology_.size());
+  return room(HasBlockPerRank() ? topology_.size() : 1);
+}
+
+// HCCL puts a block to be gathered where it keeps its offset modulo the alignment, which may reach
+// into the second half of the buffer. A slice to be reduced lies at the start.
+uint64_t Planner::PlaceOfOwnSlice(uint64_t offset) const {
+  const Plan::Setting& setting = plan_.setting();
+  if (!Gathers(collective_.op) || setting.alignment > setting.buffsize) return 0;
+  return vector_layout_.Locate(offset, 0).offset % setting.alignment;
 }
 
 void Planner::OrderBlocks() {
@@ -139,7 +153,7 @@ void Planner::StartPass(uint64_t pass) {
 Layouts Planner::layouts() const {
   if (matrix_) return {&identity_, &identity_, &identity_, &identity_};
   const bool gathers = Gathers(collective_.op);
-  return {works_in_output_ ? &vector_layout_ : &identity_, &identity_,
+  return {staging_ == Staging::kNone ? &vector_layout_ : &identity_, &identity_,
           HasBlockPerRank() && gathers ? &block_layout_ : &vector_layout_,
           HasBlockPerRank() && !gathers ? &block_layout_ : &vector_layout_};
 }
@@ -240,10 +254,13 @@ Plan& Planner::PlanFor(Rank position) {
     Extent& only_at_root = op == kReduce ? wanted : given;
     only_at_root = {};
   }
-  AddStaging(plan_, given, wanted,
-             works_in_output_    ? Staging::kNone
-             : overlaps_staging_ ? Staging::kOverlapped
-                                 : Staging::kAround);
+  if (staging_ == Staging::kOwnSlice && topology_.size() > 1) {
+    const Group group = GroupAt(stages_[0], position, whole);
+    const Extent own = op == kAllReduce ? group.Slice(group.me()) : Gathers(op) ? given : wanted;
+    StageOwnSlice(plan_, own, [&](uint64_t offset) { return PlaceOfOwnSlice(offset); });
+  } else {
+    AddStaging(plan_, given, wanted, staging_);
+  }
   return plan_;
 }
 

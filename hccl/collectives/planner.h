@@ -34,8 +34,7 @@ class Planner {
   Planner(const Collective& collective, const Topology& topology, std::vector<Stage> stages,
           Plan::Setting setting);
 
-  // Zero-copy, and the output is large enough to work in.
-  bool works_in_output() const { return works_in_output_; }
+  Staging staging() const { return staging_; }
   uint64_t passes() const { return (longest_ + chunk_ - 1) / chunk_; }
   // For a plan that overflows the scratch space. False if the chunk cannot be smaller.
   bool HalveChunk();
@@ -53,14 +52,15 @@ class Planner {
   void PlanVector(Rank position, size_t stage, Extent range);
   void PlanBlocks(Rank position, size_t stage, size_t first_block, size_t blocks);
   void PlanExchange(Rank position);
+  uint64_t LargestChunk() const;
+  uint64_t PlaceOfOwnSlice(uint64_t offset) const;
 
   const Collective& collective_;
   const Topology& topology_;
   // With a block for each rank, they are in the order in which a scatter runs them.
   std::vector<Stage> stages_;
   Plan plan_;
-  bool works_in_output_ = false;
-  bool overlaps_staging_ = false;
+  Staging staging_ = Staging::kAround;
   std::optional<BlockMatrix> matrix_;
   std::vector<Extent> blocks_;      // by position, in the caller's vector
   std::vector<Rank> block_order_;   // positions, in the order of their blocks in the work vector

@@ -88,6 +88,7 @@ struct Table {
   std::array<std::string_view, Topology::kLevels> (*levels)(const Call&) = nullptr;
 };
 
+const Table& TableOfIdeal();
 const Table& TableOf950();
 
 }  // namespace hcclsim::rules

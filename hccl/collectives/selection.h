@@ -3,6 +3,8 @@
 #pragma once
 
 #include "hccl/collectives/collectives.h"
+#include "hccl/collectives/hccl_algo.h"
+#include "hccl/collectives/staging.h"
 #include "hccl/collectives/topology.h"
 
 namespace hcclsim {
@@ -12,6 +14,7 @@ struct Stage {
 
   size_t level = kFlat;
   const Algorithm* algorithm = nullptr;
+  Staging staging = Staging::kAround;  // of the whole call; only the first stage's counts
 };
 
 struct Selection {
@@ -26,29 +29,5 @@ bool NamesAlgorithms(std::string_view text);
 
 absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cluster,
                                  const Topology& topology, const BuildOptions& options);
-
-// The algorithms that an HCCL_ALGO string names for an operator, in HCCL's spelling; empty where
-// it names none.
-struct LevelNames {
-  std::string level1;
-  std::string level2;
-};
-absl::StatusOr<LevelNames> ParseHcclAlgo(std::string_view text, OpType op);
-
-// The operator's name in an HCCL_ALGO string; empty for those that it cannot configure.
-std::string_view HcclAlgoOperator(OpType op);
-// Whether HCCL on `chip` honours `name`, as HCCL_ALGO spells it, for `op` at `level`, 1 or 2.
-bool HcclAccepts(Chip chip, OpType op, size_t level, std::string_view name);
-
-// What HCCL picks with no HCCL_ALGO, or with the level algorithms `wanted`.
-struct Pick {
-  std::string flat;  // if not empty, the levels are unused
-  std::array<std::string, Topology::kLevels> levels;
-  std::string reason;
-};
-ExpansionMode DefaultMode(const Collective& collective, const Cluster& cluster,
-                          const Topology& topology);
-Pick PickLikeHccl(const Collective& collective, const Cluster& cluster, const Topology& topology,
-                  ExpansionMode mode, const LevelNames& wanted);
 
 }  // namespace hcclsim

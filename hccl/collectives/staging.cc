@@ -78,22 +78,43 @@ void PullLastStepToOutput(Plan& plan, Pending& output) {
   }
 }
 
-std::vector<Action> OverlappedCopies(const std::vector<Action>& actions, Extent given,
-                                     Extent wanted, Pending& output) {
+// Whether the last step pulls a reduce onto a wanted range that no other action touches. Only A3
+// does this; the 910A could not, as its reduces need addresses that are aligned alike.
+bool CanReduceInOutput(Plan& plan, const Action& action, const Pending& output) {
+  const auto overlaps = [&](uint64_t offset, uint64_t bytes) {
+    return offset < action.dst + action.bytes && action.dst < offset + bytes;
+  };
+  const auto touches = [&](const Action& other) {
+    return &other != &action && ((ReadsVector(other) && overlaps(other.src, other.bytes)) ||
+                                 (WritesVector(other) && overlaps(other.dst, other.bytes)));
+  };
+  return plan.setting().chip == Chip::kA3 && action.step == plan.actions().back().step &&
+         action.verb == Verb::kReceive && action.combine == Combine::kReduce &&
+         WritesVector(action) && plan.Pulls(action.peer) &&
+         output.Covers({action.dst, action.bytes}) && std::ranges::none_of(plan.actions(), touches);
+}
+
+std::vector<Action> OverlappedCopies(Plan& plan, Extent given, Extent wanted, Pending& output) {
+  std::vector<Action>& actions = plan.actions();
   const uint32_t first = actions.front().step;
   const uint32_t last = actions.back().step;
   std::vector<Action> copies;
   Pending input(given);
-  const auto stage = [&](Extent range, uint32_t step) {
+  const auto stage = [&](Extent range, uint32_t step, Space to) {
     for (const Extent piece : input.Take(range)) {
-      copies.push_back(
-          step == first ? Copy(Space::kWork, Space::kInput, piece, Verb::kLocalBefore, step)
-                        : Copy(Space::kWork, Space::kInput, piece, Verb::kLocalBeside, step - 1));
+      copies.push_back(step == first
+                           ? Copy(to, Space::kInput, piece, Verb::kLocalBefore, step)
+                           : Copy(to, Space::kInput, piece, Verb::kLocalBeside, step - 1));
     }
   };
-  for (const Action& action : actions) {
-    if (ReadsVector(action)) stage({action.src, action.bytes}, action.step);
-    if (WritesVector(action)) stage({action.dst, action.bytes}, action.step);
+  for (Action& action : actions) {
+    if (ReadsVector(action)) stage({action.src, action.bytes}, action.step, Space::kWork);
+    if (!WritesVector(action)) continue;
+    if (CanReduceInOutput(plan, action, output)) {
+      action.dst_space = Space::kOutput;
+      output.Take({action.dst, action.bytes});
+    }
+    stage({action.dst, action.bytes}, action.step, action.dst_space);
   }
   for (const Action& action : actions | std::views::reverse) {
     if (!WritesVector(action)) continue;
@@ -122,7 +143,7 @@ void AddStaging(Plan& plan, Extent given, Extent wanted, Staging staging) {
   Pending output(staging == Staging::kNone ? Extent{} : wanted);
   if (plan.setting().sdma_pulls) PullLastStepToOutput(plan, output);
   if (staging == Staging::kOverlapped) {
-    const std::vector<Action> copies = OverlappedCopies(actions, given, wanted, output);
+    const std::vector<Action> copies = OverlappedCopies(plan, given, wanted, output);
     actions.insert(actions.end(), copies.begin(), copies.end());
     std::ranges::stable_sort(actions, {}, &Action::step);
     return;
@@ -133,6 +154,27 @@ void AddStaging(Plan& plan, Extent given, Extent wanted, Staging staging) {
     actions.push_back(
         Copy(Space::kOutput, Space::kWork, piece, Verb::kLocalAfter, actions.back().step));
   }
+}
+
+void StageOwnSlice(Plan& plan, Extent own, absl::FunctionRef<uint64_t(uint64_t)> place_of) {
+  std::vector<Action>& actions = plan.actions();
+  for (Action& action : actions) {
+    if (action.combine == Combine::kReduce) {
+      action.src_space = Space::kInput;
+      action.dst = place_of(action.dst);
+    } else {
+      action.dst_space = Space::kOutput;
+      action.src = place_of(action.src);
+    }
+  }
+  if (own.bytes == 0) return;
+  const bool ends_reducing = actions.back().combine == Combine::kReduce;
+  Action in = Copy(Space::kWork, Space::kInput, own, Verb::kLocalBefore, actions.front().step);
+  Action out = Copy(Space::kOutput, Space::kWork, own,
+                    ends_reducing ? Verb::kLocalAfter : Verb::kLocalBeside, actions.back().step);
+  in.dst = out.src = place_of(own.offset);
+  actions.insert(actions.begin(), in);
+  actions.push_back(out);
 }
 
 }  // namespace hcclsim

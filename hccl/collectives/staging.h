@@ -9,10 +9,16 @@ enum class Staging : uint8_t {
   kNone,        // the vector is the caller's output
   kAround,      // one copy in before the first step, and one out after the last
   kOverlapped,  // each range goes in just before its first use, and out just after its last change
+  kOwnSlice,    // only the member's own slice is staged; see Algorithm::stages_own_slice
 };
 
 // `given` is the part of the vector that the input holds, and `wanted` the part that the output
 // must hold. What a last step pulls from a peer goes straight to the output.
 void AddStaging(Plan& plan, Extent given, Extent wanted, Staging staging);
+
+// For kOwnSlice. A reduce goes straight from the sender's input, and a copy straight to the
+// receiver's output. `place_of` gives where a slice lies in its owner's staging buffer, by its
+// offset.
+void StageOwnSlice(Plan& plan, Extent own, absl::FunctionRef<uint64_t(uint64_t)> place_of);
 
 }  // namespace hcclsim

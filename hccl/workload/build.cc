@@ -305,10 +305,42 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     return std::make_shared<const Collective>(std::move(collective));
   }
 
-  absl::Status Append(const Invocation& call, const BuildOptions& options) {
+  // Each distinct call of a communicator is searched once.
+  absl::StatusOr<BuildOptions> BestFor(const Invocation& call, const BuildOptions& options) {
+    const Collective& collective = *call.collective;
+    auto& searched = best_[{call.comm, collective.op, collective.count}];
+    for (const auto& [known, best] : searched) {
+      if (known == collective) return best;
+    }
     HCCLSIM_ASSIGN_OR_RETURN(
-        const Choice choice,
-        AppendCollective(builder_, call, internal::OptionsFor(call.collective->op, options)));
+        BuildOptions best,
+        options_.find_best(workload_.comms()[call.comm].members, collective, options));
+    return searched.emplace_back(collective, std::move(best)).second;
+  }
+
+  // The algorithm that the members' lines name; empty if none does.
+  absl::StatusOr<std::string_view> OwnAlgorithmOf(std::span<const QueuedCall> by_position) const {
+    const Placement* named = nullptr;
+    for (const QueuedCall& member : by_position) {
+      const Placement& placement = EntryOf(member).placement;
+      if (placement.algorithm.empty()) continue;
+      if (named != nullptr && !SameName(named->algorithm, placement.algorithm)) {
+        return Invalid("algo is {} for rank {}, and {} for another rank of that call; name one",
+                       Quoted(placement.algorithm), member.rank, Quoted(named->algorithm));
+      }
+      named = &placement;
+    }
+    return named == nullptr ? std::string_view() : named->algorithm;
+  }
+
+  absl::Status Append(const Invocation& call, BuildOptions options, uint32_t line) {
+    if (options_.find_best && SameName(options.algorithm, "best")) {
+      HCCLSIM_ASSIGN_OR_RETURN(options, BestFor(call, options));
+    }
+    HCCLSIM_ASSIGN_OR_RETURN(const Choice choice, AppendCollective(builder_, call, options));
+    if (options_.warn && !choice.refusal.empty() && refusals_.insert(choice.refusal).second) {
+      options_.warn(line == 0 ? choice.refusal : fmt::format("line {}: {}", line, choice.refusal));
+    }
     if (std::ranges::find(algorithms_, choice.name) == algorithms_.end()) {
       algorithms_.push_back(choice.name);
     }
@@ -342,7 +374,12 @@ class Lowering final : public WorkloadBuild, CallIssuer {
                       options_.zero_copy ? 0 : std::min(bytes, options_.build.buffsize),
                       bucket->second->names};
     }
-    HCCLSIM_RETURN_IF_ERROR(AtLine(by_position[0], Append(call, options_.build)));
+    const absl::StatusOr<std::string_view> own = OwnAlgorithmOf(by_position);
+    HCCLSIM_RETURN_IF_ERROR(AtLine(by_position[0], own.status()));
+    HCCLSIM_RETURN_IF_ERROR(
+        AtLine(by_position[0],
+               Append(call, internal::OptionsFor(call.collective->op, *own, options_.build),
+                      by_position[0].line)));
     for (const QueuedCall& member : by_position) After(member);
     return absl::OkStatus();
   }
@@ -430,10 +467,10 @@ class Lowering final : public WorkloadBuild, CallIssuer {
                                             {transfers[index].receives, transfers[index].peer}));
     }
     // A pair takes only as much staging memory as it can use.
-    BuildOptions options = options_.build;
+    BuildOptions options = internal::OptionsFor(OpType::kSend, "", options_.build);
     options.buffsize =
         std::min(options.buffsize, (sent.count * SizeOf(sent.dtype) / 128 + 1) * 256);
-    return AtLine(sender.call, Append(call, options));
+    return AtLine(sender.call, Append(call, std::move(options), sender.call.line));
   }
 
   const Workload workload_;
@@ -448,6 +485,10 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   absl::flat_hash_map<Thread, uint64_t> calls_begun_;
   CallNotes notes_;
   std::vector<std::string> algorithms_;
+  absl::flat_hash_set<std::string> refusals_;
+  absl::flat_hash_map<std::tuple<CommId, OpType, uint64_t>,
+                      std::vector<std::pair<Collective, BuildOptions>>>
+      best_;
   absl::flat_hash_set<EventId> half_appended_;  // events of which one EventStep is still to come
   const std::function<void(SegmentPtr)>* take_ = nullptr;
   uint64_t max_tasks_ = 0;

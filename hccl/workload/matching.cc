@@ -169,6 +169,8 @@ Buckets FillBuckets(const Workload& workload) {
         continue;
       }
       const bool joins = open != nullptr && !breaks[comm][number] &&
+                         entry.placement.algorithm ==
+                             workload.entries()[comms[comm][0][number - 1]].placement.algorithm &&
                          call.dtype == open->fused.dtype && call.reduce == open->fused.reduce &&
                          (open->fused.count + call.count) * SizeOf(call.dtype) <= capacity;
       if (joins) {

@@ -20,7 +20,7 @@ class SizeCheck {
     tasks_ += kTasksPerSendOrReceive * static_cast<double>(call.transfers.size()) * ranks * repeat;
     if (IsPointToPoint(call.op)) return absl::OkStatus();
     const std::vector<Rank>& members = workload_.comms()[entry.placement.comm].members;
-    std::optional<CallSize> size = Estimate(entry.placement.comm, call);
+    std::optional<CallSize> size = Estimate(entry.placement, call);
     if (!size) return absl::OkStatus();
 
     // A rank's AlltoAllV has just its own row of the matrix.
@@ -51,7 +51,8 @@ class SizeCheck {
   }
 
  private:
-  std::optional<CallSize> Estimate(CommId comm, const RankCall& call) {
+  std::optional<CallSize> Estimate(const Placement& placement, const RankCall& call) {
+    const CommId comm = placement.comm;
     const auto estimate = [&] {
       const Collective collective = {.op = call.op,
                                      .dtype = call.dtype,
@@ -61,10 +62,12 @@ class SizeCheck {
                                      .counts = call.counts,
                                      .zero_copy = options_.zero_copy,
                                      .deterministic = options_.deterministic};
-      return SizeOfCall(builder_, collective, workload_.comms()[comm].members,
-                        OptionsFor(call.op, options_.build));
+      BuildOptions options = OptionsFor(call.op, placement.algorithm, options_.build);
+      // A search passes over what is far larger than HCCL's own choice.
+      if (SameName(options.algorithm, "best")) options.algorithm = "auto";
+      return SizeOfCall(builder_, collective, workload_.comms()[comm].members, options);
     };
-    if (!call.counts.empty()) return estimate();
+    if (!call.counts.empty() || !placement.algorithm.empty()) return estimate();
     const auto [known, added] = sizes_.try_emplace({comm, call.op, call.dtype, call.count});
     if (added) known->second = estimate();
     return known->second;
@@ -89,7 +92,11 @@ class SizeCheck {
 
 }  // namespace
 
-BuildOptions OptionsFor(OpType op, BuildOptions options) {
+BuildOptions OptionsFor(OpType op, std::string_view own, BuildOptions options) {
+  if (!own.empty()) {
+    options.algorithm = own;
+    return options;
+  }
   const Algorithm* named = options.registry->Find(options.algorithm);
   if (named != nullptr ? !named->Supports(op) : IsPointToPoint(op)) options.algorithm = "auto";
   return options;

@@ -5,8 +5,9 @@
 
 namespace hcclsim::internal {
 
-// The options for one call: a named algorithm serves only the operators that it supports.
-BuildOptions OptionsFor(OpType op, BuildOptions options);
+// The options for one call, whose line names `own` as its algorithm, or nothing. The workload's
+// algorithm serves only the operators that it supports.
+BuildOptions OptionsFor(OpType op, std::string_view own, BuildOptions options);
 
 // Holds each call to the options' limit on tasks, and the sum of all to `max_tasks`, by estimates.
 absl::Status CheckSize(const Workload& workload, const ScheduleBuilder& builder,

@@ -80,7 +80,7 @@ Keys KeysOfCall(std::string_view name) {
     add(op == OpType::kBatchSendRecv ? Keys{"items"} : Keys{"peer", "count"});
     return keys;
   }
-  add({"in_place", HasBlockCounts(op) || HasMatrix(op) ? "counts" : "count"});
+  add({"algo", "in_place", HasBlockCounts(op) || HasMatrix(op) ? "counts" : "count"});
   if (Reduces(op)) add({"reduce"});
   if (HasRoot(op)) add({"root"});
   if (HasBlockCounts(op) || op == OpType::kAllToAllV) add({"displs"});
@@ -127,11 +127,11 @@ class WorkloadReader {
   }
 
   absl::Status ReadEntry(const Json& line, uint32_t number, Workload& workload) {
-    static constexpr std::array<std::string_view, 21> kKeys = {
-        "call",        "comm",   "ranks",   "stream",      "name",        "launch_us",
-        "time_us",     "for",    "count",   "dtype",       "reduce",      "root",
-        "peer",        "counts", "displs",  "send_counts", "send_displs", "recv_counts",
-        "recv_displs", "items",  "in_place"};
+    static constexpr std::array<std::string_view, 22> kKeys = {
+        "call",        "comm",   "ranks",    "stream",      "name",        "launch_us",
+        "time_us",     "for",    "count",    "dtype",       "reduce",      "root",
+        "peer",        "counts", "displs",   "send_counts", "send_displs", "recv_counts",
+        "recv_displs", "items",  "in_place", "algo"};
     const std::string call = Lowered(line["call"].Text());
     HCCLSIM_RETURN_IF_ERROR(keys_.Check(line, kKeys, KeysOfCall(call), call));
     Placement placement = {.name = line["name"].Text(), .line = number};
@@ -144,6 +144,11 @@ class WorkloadReader {
     HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["stream"], placement.stream));
     if (line["launch_us"].present()) {
       HCCLSIM_ASSIGN_OR_RETURN(placement.launch, ReadMicroseconds(line["launch_us"]));
+    }
+    if (line["algo"].present()) {
+      HCCLSIM_ASSIGN_OR_RETURN(placement.algorithm, line["algo"].String());
+      if (placement.algorithm.empty())
+        return line["algo"].Refuse("an algorithm, as --algo takes it");
     }
     HCCLSIM_ASSIGN_OR_RETURN(Workload::Action action, ReadAction(line));
     return workload.Add(std::move(action), std::move(placement));

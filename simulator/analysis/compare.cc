@@ -47,7 +47,13 @@ absl::StatusOr<Schedule> ScheduleFor(const Measurement& row, const Cluster& clus
   const Collective base = {.op = row.op, .dtype = row.dtype};
   HCCLSIM_ASSIGN_OR_RETURN(const Collective collective,
                            CompactWithDataSize(base, row.ranks, row.data_size));
-  HCCLSIM_ASSIGN_OR_RETURN(Built built, BuildCollective(collective, cluster, options));
+  BuildOptions of_row = options;
+  of_row.buffsize = row.buffsize.value_or(options.buffsize);
+  if (row.mode) {
+    of_row.mode = row.mode;
+    of_row.aiv_only = false;
+  }
+  HCCLSIM_ASSIGN_OR_RETURN(Built built, BuildCollective(collective, cluster, of_row));
   return std::move(built.schedule);
 }
 

@@ -41,6 +41,39 @@ constexpr auto kColumns =
 
 constexpr size_t kTimeColumn = 8;
 
+// kColumns, and then the optional ones that the header has.
+std::vector<std::string_view> ColumnsOf(std::string_view text) {
+  std::vector<std::string_view> columns(kColumns.begin(), kColumns.end());
+  const auto has = [](const CsvRow& row, std::string_view column) {
+    return std::ranges::any_of(row.cells, [&](std::string cell) {
+      std::erase(cell, ' ');
+      return SameName(cell, column);
+    });
+  };
+  for (const CsvRow& row : ReadCsv(text).value_or(std::vector<CsvRow>())) {
+    if (!has(row, kColumns[kTimeColumn])) continue;
+    for (const std::string_view optional : {"site", "expansion_mode", "buffsize_mb"}) {
+      if (has(row, optional)) columns.push_back(optional);
+    }
+    break;
+  }
+  return columns;
+}
+
+absl::Status ReadOptionalCell(std::string_view column, const std::string& cell, Measurement& row) {
+  constexpr uint64_t kMostMegabytes = 1 << 20;
+  if (cell.empty()) return absl::OkStatus();
+  if (column == "site") {
+    row.site = cell;
+  } else if (column == "expansion_mode") {
+    HCCLSIM_ASSIGN_OR_RETURN(row.mode, ParseEnum<ExpansionMode>(cell));
+  } else {
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t megabytes, ParseUnsigned(cell, 1, kMostMegabytes));
+    row.buffsize = megabytes << 20;
+  }
+  return absl::OkStatus();
+}
+
 // A decimal comma among the times shows that a point may stand before thousands. So do semicolons
 // between the cells, unless some time has a decimal point.
 bool PointMayGroup(std::string_view text, const std::vector<CsvRow>& rows) {
@@ -54,7 +87,8 @@ bool PointMayGroup(std::string_view text, const std::vector<CsvRow>& rows) {
   return is_decimal_mark(',') || (CsvSeparatorOf(text) == ';' && !is_decimal_mark('.'));
 }
 
-absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv, bool point_may_group) {
+absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv, std::span<const std::string_view> columns,
+                                       bool point_may_group) {
   static constexpr auto kMeanings = std::to_array<std::string_view>(
       {"per_rank_input", "per_rank_output", "total_output", "message"});
   static constexpr auto kModes =
@@ -95,6 +129,10 @@ absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv, bool point_may_group) 
   HCCLSIM_ASSIGN_OR_RETURN(const size_t mode, At("mode", ParseChoice(cells[9], kModes)));
   row.in_application = mode == 3;
   row.timing = mode < 3 ? static_cast<TimingMode>(mode) : TimingMode::kDevice;
+  for (size_t index = kColumns.size(); index < columns.size(); ++index) {
+    HCCLSIM_RETURN_IF_ERROR(
+        At(columns[index], ReadOptionalCell(columns[index], cells[index], row)));
+  }
   return row;
 }
 
@@ -104,12 +142,13 @@ absl::StatusOr<Measurements> ReadAny(std::string_view text, const std::string& n
   if (JsonLines lines(text); lines.Next() && lines.text().find_first_of("[{") == 0) {
     return ReadProfileJson(text, name, context);
   }
+  const std::vector<std::string_view> columns = ColumnsOf(text);
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<CsvRow> rows,
                            At("this is no hccl_test log or profile, and as a measurement CSV",
-                              ReadCsvColumns(text, kColumns)));
+                              ReadCsvColumns(text, columns)));
   Measurements read;
   const bool point_may_group = PointMayGroup(text, rows);
-  for (const CsvRow& row : rows) read.Add(ReadCsvRow(row, point_may_group), row.line);
+  for (const CsvRow& row : rows) read.Add(ReadCsvRow(row, columns, point_may_group), row.line);
   return read;
 }
 

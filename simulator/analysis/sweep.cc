@@ -19,6 +19,7 @@ std::string FingerprintOf(const StudyPlan& plan) {
       call.root, call.in_place, call.zero_copy, call.deterministic, plan.options.buffsize,
       plan.options.mode ? NameOf(*plan.options.mode) : "", plan.options.split_ratio,
       NameOf(plan.options.wqe_mode), NameOf(plan.timing), plan.check);
+  if (plan.options.aiv_only) text += " aiv_only";
   for (const uint64_t size : plan.sizes) text += fmt::format(" {}", size);
   for (const std::string& algorithm : plan.algorithms) text += ' ' + algorithm;
   for (const Entrant& entrant : plan.entrants) text += ' ' + entrant.name;

@@ -17,10 +17,30 @@ namespace {
 constexpr uint64_t kTaskAllowance = 4;
 constexpr uint64_t kLeastAllowance = 100'000;
 
-Topology TopologyOf(const Cluster& cluster) {
+std::vector<Rank> AllRanksOf(const Cluster& cluster) {
   std::vector<Rank> ranks(cluster.ranks());
   std::iota(ranks.begin(), ranks.end(), 0);
-  return {cluster, ranks};
+  return ranks;
+}
+
+// One call by `members`, while the cluster's other ranks do nothing.
+absl::StatusOr<Built> BuildAmong(std::span<const Rank> members, const Collective& collective,
+                                 const Cluster& cluster, const BuildOptions& options) {
+  if (members.size() == cluster.ranks() && std::ranges::is_sorted(members)) {
+    return BuildCollective(collective, cluster, options);
+  }
+  const auto size = static_cast<Rank>(members.size());
+  HCCLSIM_RETURN_IF_ERROR(Validate(collective, size));
+  ScheduleBuilder builder(cluster, options.wqe_mode);
+  Invocation call = {builder.writer().AddComm({"members", {members.begin(), members.end()}}),
+                     std::make_shared<const Collective>(collective)};
+  for (Rank position = 0; position < size; ++position) {
+    const Rank rank = members[position];
+    const UserBuffers buffers = builder.writer().AddUserBuffers(rank, collective, size, position);
+    call.members.push_back({rank, builder.UserThread(rank), buffers.input, buffers.output});
+  }
+  HCCLSIM_ASSIGN_OR_RETURN(Choice choice, AppendCollective(builder, call, options));
+  return Built{std::move(builder).Finish(), std::move(choice)};
 }
 
 // No run of `schedule` is shorter than its busiest link needs, or its longest stream's overheads.
@@ -77,11 +97,12 @@ class Search {
   };
 
   // The meter of `options` advances by one for each algorithm that Best or Default tries.
-  Search(const Collective& collective, const Cluster& cluster, BuildOptions options,
-         TimingMode timing)
-      : collective_(collective),
+  Search(std::vector<Rank> members, const Collective& collective, const Cluster& cluster,
+         BuildOptions options, TimingMode timing)
+      : members_(std::move(members)),
+        collective_(collective),
         cluster_(cluster),
-        topology_(TopologyOf(cluster)),
+        topology_(cluster, members_),
         options_(std::move(options)),
         timing_(timing),
         progress_(options_.progress),
@@ -91,7 +112,8 @@ class Search {
 
   absl::StatusOr<Candidate> Default() {
     options_.algorithm = "auto";
-    HCCLSIM_ASSIGN_OR_RETURN(const Built built, BuildCollective(collective_, cluster_, options_));
+    HCCLSIM_ASSIGN_OR_RETURN(const Built built,
+                             BuildAmong(members_, collective_, cluster_, options_));
     default_tasks_ = CountTasks(built.schedule).tasks;
     return Best({"auto"}, false);
   }
@@ -116,6 +138,7 @@ class Search {
       if (!selection.choice.uses_split_ratio || !NamesAlgorithms(algorithm)) continue;
       for (const double ratio : {0.2, 0.3, 0.4, 0.6, 0.7, 0.8}) {
         options.split_ratio = ratio;
+        options.fixed_split_ratio = true;
         HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
       }
     }
@@ -157,7 +180,8 @@ class Search {
   }
 
   absl::StatusOr<Point> Time(const BuildOptions& options, bool check) const {
-    HCCLSIM_ASSIGN_OR_RETURN(const Built built, BuildCollective(collective_, cluster_, options));
+    HCCLSIM_ASSIGN_OR_RETURN(const Built built,
+                             BuildAmong(members_, collective_, cluster_, options));
     if (!check && cutoff_us_ && LeastMicroseconds(built.schedule, cluster_) > *cutoff_us_) {
       return absl::ResourceExhaustedError("it cannot win");
     }
@@ -177,6 +201,7 @@ class Search {
     return point;
   }
 
+  std::vector<Rank> members_;
   const Collective& collective_;
   const Cluster& cluster_;
   Topology topology_;
@@ -189,16 +214,13 @@ class Search {
   std::map<std::tuple<std::string, ExpansionMode, uint64_t, double>, absl::StatusOr<Point>> tried_;
 };
 
-}  // namespace
-
-std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
-                                          const AlgorithmRegistry& registry) {
+std::vector<std::string> AlgorithmsOn(const Topology& topology, OpType op, const Cluster& cluster,
+                                      const AlgorithmRegistry& registry) {
   std::vector<std::string> names = {"auto"};
   for (const Algorithm& algorithm : registry.all()) {
     const bool fits_chip = !algorithm.whole_call || algorithm.whole_call_chip == cluster.chip();
     if (fits_chip && algorithm.Supports(op)) names.push_back(algorithm.name);
   }
-  const Topology topology = TopologyOf(cluster);
   if (op == OpType::kAllToAll || HasMatrix(op) || topology.servers() == 1) return names;
   std::vector<std::string> middles = {""};
   if (topology.extent(1) > 1 && topology.extent(2) > 1) {
@@ -219,18 +241,38 @@ std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
   return names;
 }
 
-absl::StatusOr<BuildOptions> BestOptions(const Collective& collective, const Cluster& cluster,
-                                         const BuildOptions& options, TimingMode timing) {
-  const std::vector<std::string> all = AllAlgorithmsFor(collective.op, cluster, *options.registry);
-  if (options.progress != nullptr) options.progress->StartPhase("searching", 1 + all.size());
-  Search search(collective, cluster, options, timing);
+absl::StatusOr<BuildOptions> BestOf(const std::vector<std::string>& all, Search search,
+                                    const BuildOptions& options) {
   // Another algorithm may be valid where the default is not.
   if (const auto by_default = search.Default(); by_default.ok()) {
     search.MustBeat(by_default->point.time_us);
   }
   HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate best, search.Best(all, false));
   best.options.progress = options.progress;
+  best.options.max_tasks = options.max_tasks;
   return best.options;
+}
+
+}  // namespace
+
+std::vector<std::string> AllAlgorithmsFor(OpType op, const Cluster& cluster,
+                                          const AlgorithmRegistry& registry) {
+  return AlgorithmsOn(Topology(cluster, AllRanksOf(cluster)), op, cluster, registry);
+}
+
+absl::StatusOr<BuildOptions> BestOptions(const Collective& collective, const Cluster& cluster,
+                                         const BuildOptions& options, TimingMode timing) {
+  const std::vector<std::string> all = AllAlgorithmsFor(collective.op, cluster, *options.registry);
+  if (options.progress != nullptr) options.progress->StartPhase("searching", 1 + all.size());
+  return BestOf(all, Search(AllRanksOf(cluster), collective, cluster, options, timing), options);
+}
+
+absl::StatusOr<BuildOptions> BestOptionsAmong(std::span<const Rank> members,
+                                              const Collective& collective, const Cluster& cluster,
+                                              const BuildOptions& options, TimingMode timing) {
+  return BestOf(AlgorithmsOn(Topology(cluster, members), collective.op, cluster, *options.registry),
+                Search({members.begin(), members.end()}, collective, cluster, options, timing),
+                options);
 }
 
 absl::StatusOr<Study> Tune(const StudyPlan& plan) {
@@ -243,7 +285,7 @@ absl::StatusOr<Study> Tune(const StudyPlan& plan) {
   }
   const auto points_at = [&](const Collective& call, uint64_t bytes,
                              size_t) -> absl::StatusOr<std::vector<Point>> {
-    Search search(call, plan.cluster, plan.options, plan.timing);
+    Search search(AllRanksOf(plan.cluster), call, plan.cluster, plan.options, plan.timing);
     HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate by_default, search.Default());
     if (plan.algorithms.empty()) search.MustBeat(by_default.point.time_us);
     HCCLSIM_ASSIGN_OR_RETURN(Search::Candidate by_setting, search.Best(settable, true));

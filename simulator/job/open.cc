@@ -55,11 +55,13 @@ absl::StatusOr<Job> OpenOperator(const JobRequest& request, const Context& conte
               built.status());
   }
   HCCLSIM_RETURN_IF_ERROR(built.status());
+  if (!built->choice.refusal.empty()) Warn(context, built->choice.refusal);
   Job job{.cluster = cluster,
           .algorithm = built->choice.name,
           .reason = ReasonText(built->choice, searches, options, cluster.chip()),
           .collective = std::make_shared<Collective>(std::move(collective)),
-          .repeat = request.repeat};
+          .repeat = request.repeat,
+          .hccl_algorithm = built->choice.hccl_name};
   HCCLSIM_ASSIGN_OR_RETURN(job.schedule,
                            Repeated(std::move(built->schedule), request.repeat, context));
   return job;

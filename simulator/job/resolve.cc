@@ -105,7 +105,7 @@ Fields FieldsOf(const SizeRequest& request) {
 Fields FieldsOf(const BuildRequest& request) {
   return ThoseSet({{"algo", request.algo.has_value()},
                    {"buffsize", request.buffsize.has_value()},
-                   {"expansion_mode", request.expansion_mode.has_value()},
+                   {"expansion_mode", request.expansion_mode || request.aiv_only},
                    {"split_ratio", request.split_ratio.has_value()},
                    {"wqe_mode", request.wqe_mode.has_value()}});
 }
@@ -181,11 +181,13 @@ BuildOptions OptionsOf(const BuildRequest& request, const Context& context) {
   const BuildOptions defaults;
   return {.algorithm = request.algo.value_or(defaults.algorithm),
           .buffsize = request.buffsize.value_or(defaults.buffsize),
-          .mode = request.expansion_mode,
+          .mode = request.aiv_only ? ExpansionMode::kAiv : request.expansion_mode,
           .split_ratio = request.split_ratio.value_or(defaults.split_ratio),
           .wqe_mode = request.wqe_mode.value_or(defaults.wqe_mode),
           .registry = context.registry,
-          .progress = context.progress};
+          .progress = context.progress,
+          .aiv_only = request.aiv_only,
+          .fixed_split_ratio = request.split_ratio.has_value()};
 }
 
 }  // namespace internal

@@ -1,7 +1,9 @@
 #include "simulator/job/sweep.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "hccl/collectives/refusals.h"
 #include "hccl/formats/schedule_file.h"
 #include "simulator/job/resolve.h"
 #include "simulator/job/study_plan.h"
@@ -11,12 +13,35 @@ namespace {
 
 using namespace internal;
 
+// A comma between braces is part of an HCCL_ALGO string.
+std::vector<std::string_view> SplitOutsideBraces(std::string_view list) {
+  std::vector<std::string_view> parts;
+  bool in_braces = false;
+  size_t start = 0;
+  for (size_t at = 0; at < list.size(); ++at) {
+    if (list[at] == '{' || list[at] == '}') in_braces = list[at] == '{';
+    if (list[at] != ',' || in_braces) continue;
+    parts.push_back(Trimmed(list.substr(start, at - start)));
+    start = at + 1;
+  }
+  parts.push_back(Trimmed(list.substr(start)));
+  return parts;
+}
+
+void WarnOfRefusal(const StudyPlan& plan, const Context& context) {
+  std::vector<Rank> ranks(plan.cluster.ranks());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  const std::string refusal =
+      HcclRefusal(plan.collective, plan.cluster.chip(), Topology(plan.cluster, ranks));
+  if (!refusal.empty()) Warn(context, refusal);
+}
+
 std::vector<std::string> AlgorithmsOf(std::string_view list, const StudyPlan& plan) {
   if (SameName(list, "all")) {
     return AllAlgorithmsFor(plan.collective.op, plan.cluster, *plan.options.registry);
   }
   std::vector<std::string> algorithms;
-  for (const std::string_view name : Split(list, ",")) {
+  for (const std::string_view name : SplitOutsideBraces(list)) {
     if (std::ranges::find(algorithms, name) == algorithms.end()) algorithms.emplace_back(name);
   }
   return algorithms;
@@ -72,6 +97,7 @@ absl::StatusOr<StudyPlan> internal::PlanOf(const SweepRequest& request, const Co
                  .shard = shard};
   HCCLSIM_ASSIGN_OR_RETURN(plan.collective, UnsizedCollectiveOf(request.collective, context));
   HCCLSIM_ASSIGN_OR_RETURN(plan.sizes, At(FieldName(context, "sizes"), SizesOf(request.sizes)));
+  WarnOfRefusal(plan, context);
   if (request.build.algo) plan.algorithms = AlgorithmsOf(*request.build.algo, plan);
   for (const File& file : request.schedules) {
     HCCLSIM_ASSIGN_OR_RETURN(Entrant entrant, EntrantOf(file, plan, context));

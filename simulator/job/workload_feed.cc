@@ -1,5 +1,6 @@
 #include "simulator/job/workload_feed.h"
 
+#include "simulator/analysis/study.h"
 #include "simulator/job/resolve.h"
 
 namespace hcclsim::job {
@@ -30,6 +31,14 @@ absl::StatusOr<std::unique_ptr<WorkloadFeed>> WorkloadFeed::Create(Job& job,
   std::unique_ptr<WorkloadFeed> feed(new WorkloadFeed(job.file, context));
   WorkloadOptions options = job.options;
   options.build.progress = feed->part();
+  options.find_best = [cluster = job.cluster, timing = job.timing](std::span<const Rank> members,
+                                                                   const Collective& collective,
+                                                                   const BuildOptions& build) {
+    return BestOptionsAmong(members, collective, cluster, build, timing);
+  };
+  options.warn = [context, file = job.file](std::string_view warning) {
+    Warn(context, file.empty() ? std::string(warning) : fmt::format("{}: {}", file, warning));
+  };
   HCCLSIM_ASSIGN_OR_RETURN(
       feed->build_, At(job.file.empty() ? "the workload" : job.file,
                        WorkloadBuild::Create(*std::move(job.workload), job.cluster, options)));

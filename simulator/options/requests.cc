@@ -44,6 +44,17 @@ absl::StatusOr<uint64_t> ParseBuffsize(std::string_view text) {
   return megabytes << 20;
 }
 
+absl::Status ReadExpansionMode(std::string_view text, job::BuildRequest& request) {
+  static constexpr auto kModes =
+      std::to_array<std::string_view>({"host", "aicpu", "aiv", "aiv_only"});
+  if (SameName(text, "auto")) return absl::OkStatus();
+  HCCLSIM_ASSIGN_OR_RETURN(const size_t index, ParseChoice(text, kModes));
+  request.aiv_only = kModes[index] == "aiv_only";
+  HCCLSIM_ASSIGN_OR_RETURN(request.expansion_mode,
+                           ParseEnum<ExpansionMode>(request.aiv_only ? "aiv" : text));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<Flag> ClusterFlags() {
@@ -123,7 +134,8 @@ std::vector<Flag> BuildFlags() {
            "auto (default), best, a name from `hcclsim algorithms`, one for each level as in "
            "mesh+nhr, or an HCCL_ALGO string"},
           {"--buffsize", "MB", "HCCL_BUFFSIZE; default 200"},
-          {"--expansion-mode", "MODE", "host, aicpu or aiv; by default, as HCCL picks"},
+          {"--expansion-mode", "MODE",
+           "host, aicpu, aiv (up to its size limits) or aiv_only; by default, as HCCL picks"},
           {"--split-ratio", "SHARE", "The mesh-first share of the parallel algorithm; default 0.5"},
           {"--wqe-mode", "MODE", "How a UB queue is rung: db_send (default), dwqe or write_value"}};
 }
@@ -132,9 +144,9 @@ absl::StatusOr<job::BuildRequest> ReadBuildRequest(const Arguments& arguments) {
   job::BuildRequest request;
   arguments.Copy("--algo", request.algo);
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--buffsize", request.buffsize, ParseBuffsize));
-  if (!SameName(arguments.Text("--expansion-mode"), "auto")) {
+  if (arguments.Has("--expansion-mode")) {
     HCCLSIM_RETURN_IF_ERROR(
-        arguments.Read("--expansion-mode", request.expansion_mode, ParseEnum<ExpansionMode>));
+        At("--expansion-mode", ReadExpansionMode(arguments.Text("--expansion-mode"), request)));
   }
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--split-ratio", request.split_ratio, ParseReal));
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--wqe-mode", request.wqe_mode, ParseEnum<WqeMode>));

@@ -70,6 +70,7 @@ void PrintRun(const job::RunResult& result, Output& out) {
   const job::Job& job = result.job;
   line("job", JobText(job, result.ranks));
   if (!job.reason.empty()) line("algorithm", fmt::format("{} ({})", job.algorithm, job.reason));
+  if (!job.hccl_algorithm.empty()) line("in HCCL", job.hccl_algorithm);
   const Timing& timing = result.timing;
   line("time", timing.finished() ? fmt::format("{:.3f} us", ToMicroseconds(timing.time))
                                  : "never finishes");
@@ -103,6 +104,8 @@ void PrintRunJson(const job::RunResult& result, Output& out) {
       result.ranks, JsonString(job.algorithm), result.counts.tasks, result.counts.transfers,
       result.counts.transferred_bytes, result.needs.streams, result.needs.notifies);
   if (!job.reason.empty()) out.Print(R"(,"reason":{})", JsonString(job.reason));
+  if (!job.hccl_algorithm.empty())
+    out.Print(R"(,"hccl_algorithm":{})", JsonString(job.hccl_algorithm));
   const Timing& timing = result.timing;
   if (timing.finished()) out.Print(R"(,"time_us":{})", ToMicroseconds(timing.time));
   if (const auto& bandwidth = result.bandwidth) {

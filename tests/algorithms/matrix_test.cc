@@ -190,6 +190,27 @@ TEST(Matrix, TheMainAlgorithmsAreRightOnEveryRankCount) {
   }
 }
 
+// A rule may name an algorithm that cannot serve, or leave a call without any.
+TEST(Matrix, EverySettingOfHcclIsRight) {
+  Draw draw(7);
+  for (int round = 0; round < 600; ++round) {
+    const std::string spec =
+        draw.ClusterOf(draw.OneOf<std::string>({"910a", "a2", "a2", "a3", "a3"}));
+    const auto level = [&] {
+      return draw.OneOf<std::string>({"NA", "NA", "ring", "H-D_R", "NHR", "NHR_V1", "NB", "AHC",
+                                      "pipeline", "pairwise", "fullmesh"});
+    };
+    BuildOptions options = {.buffsize = draw.OneOf<uint64_t>({64 << 10, kDefaultBuffsize}),
+                            .mode = static_cast<ExpansionMode>(draw.Below(3))};
+    options.algorithm = draw.Below(5) == 0 ? "level0:null" : "level0:NA";
+    for (const char* key : {";level1:", ";level2:"}) options.algorithm += key + level();
+    const OpType op = AllOperators()[draw.Below(AllOperators().size())];
+    ExpectRight(draw.CollectiveOf(op, Must(Cluster::FromPreset(spec)).ranks()), spec, options,
+                false);
+    if (HasFailure()) return;
+  }
+}
+
 TEST(Matrix, OutputsAboveFourGibibytesAreSplitAndStayRight) {
   for (const char* spec : {"a2:2x2", "a3:1x2", "950:2x2", "910a:1x2"}) {
     for (const OpType op : {OpType::kAllReduce, OpType::kAllGather, OpType::kAllToAll}) {

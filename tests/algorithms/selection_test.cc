@@ -26,25 +26,32 @@ std::string Picked(const std::string& spec, OpType op, uint64_t bytes,
 TEST(Selection, FollowsHcclsDefaults) {
   EXPECT_EQ(Picked("ideal:4", kAllReduce, kMiB), "ring");
   EXPECT_EQ(Picked("ideal:4", kAllToAll, kMiB), "pairwise");
-  EXPECT_EQ(Picked("a2:1x8", kAllReduce, 256 * kKiB), "mesh_oneshot");
+  EXPECT_EQ(Picked("a2:1x8", kAllReduce, 256 * kKiB), "star");
   EXPECT_EQ(Picked("a2:1x8", kAllReduce, 257 * kKiB), "mesh");
   EXPECT_EQ(Picked("a2:3x8", kAllReduce, kMiB), "mesh+ring");
   EXPECT_EQ(Picked("a2:4x8", kAllReduce, 31 * kMiB), "mesh+nhr");
   EXPECT_EQ(Picked("a2:4x8", kAllReduce, 32 * kMiB), "pipeline");
-  EXPECT_EQ(Picked("a2:7+8", kAllReduce, kMiB), "nhr");
+  EXPECT_EQ(Picked("a2:7+8", kAllReduce, kMiB), "ring");
   EXPECT_EQ(Picked("910a:1x4", kAllGather, kMiB), "mesh");
   EXPECT_EQ(Picked("910a:3x8", kAllReduce, kMiB), "multi_ring+ring");
   EXPECT_EQ(Picked("910a:4x8", kAllReduce, kMiB), "multi_ring+rhd");
   EXPECT_EQ(Picked("a3:1x3", kAllReduce, 64 * kMiB), "ring");
   EXPECT_EQ(Picked("a3:2x4x4", kAllReduce, 64 * kMiB), "double_ring+nhr+nhr");
-  EXPECT_EQ(Picked("950:1x8", kAllReduce, 8 * kMiB), "mesh_oneshot");
-  EXPECT_EQ(Picked("950:2x8", kAllReduce, 32 * kMiB), "nhr");
-  EXPECT_EQ(Picked("950:2x8", kAllReduce, 33 * kMiB), "parallel");
+  EXPECT_EQ(Picked("950:1x8", kAllReduce, 8 * kMiB), "ub_oneshot");
+  EXPECT_EQ(Picked("950:2x8", kAllReduce, 32 * kMiB), "ub_nhr");
+  EXPECT_EQ(Picked("950:2x8", kAllReduce, 33 * kMiB), "ub_parallel");
 }
 
-TEST(Selection, LeavesTheVectorCoresAtHcclsSizes) {
-  EXPECT_EQ(Must(Build("a3:1x4", kAllGather, 2 * kMiB)).choice.mode, ExpansionMode::kAiv);
-  EXPECT_EQ(Must(Build("a3:1x4", kAllGather, 2 * kMiB + 16)).choice.mode, ExpansionMode::kAiCpu);
+TEST(Selection, ANamedAlgorithmGetsTheVectorCoresWhereHcclWould) {
+  const auto mode = [](const std::string& algorithm, uint64_t bytes, bool only = false) {
+    return Must(Build("a3:1x4", kAllGather, bytes,
+                      {.algorithm = algorithm, .mode = ExpansionMode::kAiv, .aiv_only = only}))
+        .choice.mode;
+  };
+  EXPECT_EQ(mode("mesh", 2 * kMiB), ExpansionMode::kAiv);
+  EXPECT_EQ(mode("mesh", 2 * kMiB + 16), ExpansionMode::kAiCpu);
+  EXPECT_EQ(mode("ring", kKiB), ExpansionMode::kAiCpu);
+  EXPECT_EQ(mode("ring", 64 * kMiB, /*only=*/true), ExpansionMode::kAiv);
   EXPECT_EQ(Must(Build("a3:1x4", kAllGather, kKiB, {.mode = ExpansionMode::kHost})).choice.mode,
             ExpansionMode::kHost);
 }
@@ -70,7 +77,7 @@ TEST(Selection, ARefusalNamesWhatFits) {
   EXPECT_THAT(refusal(kAllReduce, "rign"), HasSubstr("\"rign\" is not an algorithm"));
   EXPECT_THAT(refusal(kAllReduce, "mesh+ring+rign"), HasSubstr("\"rign\" is not an algorithm"));
   EXPECT_THAT(refusal(kAllReduce, "rd+ring"), HasSubstr("rd cannot be a lower level"));
-  EXPECT_THAT(refusal(kAllReduce, "level0:ring"), HasSubstr("level0: \"ring\" is not one of na"));
+  EXPECT_THAT(refusal(kAllReduce, "level0:rign"), HasSubstr("level0: \"rign\" is not one of na"));
   EXPECT_THAT(test::ErrorOf(Build("ideal:100000", kAllReduce, 64 * kMiB, {.algorithm = "ring"})),
               testing::AllOf(HasSubstr("over the limit"), HasSubstr("rhd")));
 }

@@ -76,7 +76,7 @@ TEST(Calibrate, RecoversKnownFiguresAndNamesTheRest) {
                "a2:1x8,hccs.rate=25,host.launch_us=45,transfer.reduce_efficiency=0.7,roce.rate=11"))
           .description();
   std::vector<Measurement> rows;
-  for (const OpType op : {OpType::kAllReduce, OpType::kAllGather}) {
+  for (const OpType op : {OpType::kAllReduce, OpType::kAllGather, OpType::kAllToAll}) {
     for (uint64_t bytes = 8 << 10; bytes <= 128 << 20; bytes *= 4) {
       rows.push_back({.series = LowerNameOf(op),
                       .ranks = 8,

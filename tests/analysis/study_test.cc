@@ -38,7 +38,7 @@ TEST(Tune, NoAlgorithmOfASweepBeatsItsWinner) {
 }
 
 TEST(Tune, ItsSettingsGiveTheTimeThatItPromises) {
-  StudyPlan plan = PlanOn("a2:8x1");
+  StudyPlan plan = PlanOn("a2:4x4");
   const Study search = Must(Tune(plan));
   int named = 0;
   for (const Point& point : search.points) {
@@ -60,7 +60,7 @@ TEST(Tune, WritesTunerRulesThatCoverTheSizes) {
                                            .Items());
   ASSERT_GE(rules.size(), 2);
   EXPECT_EQ(rules.front()["template"].Text(), "meshoneshot");
-  EXPECT_EQ(rules.back()["template"].Text(), "meshtwoshot");
+  EXPECT_EQ(rules.back()["template"].Text(), "meshchunktwoshot");
   EXPECT_EQ(Must(rules[0]["match"]["max_bytes"].Unsigned()) + 1,
             Must(rules[1]["match"]["min_bytes"].Unsigned()));
 }

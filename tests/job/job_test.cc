@@ -41,6 +41,57 @@ TEST(Job, AnOperatorItsFileAndItsWorkloadTakeTheSameTime) {
   }
 }
 
+job::JobRequest WorkloadOf(const std::string& lines, const std::string& algo = "auto") {
+  const std::string header =
+      R"({"format":"hccl-workload","version":1,"ranks":8,"comms":{"upper":[4,5,6,7]}})";
+  return {.file = job::File{"calls", header + "\n" + lines},
+          .build = {.algo = algo},
+          .cluster = {.spec = "a2:2x4"}};
+}
+
+TEST(Job, AWorkloadLineNamesItsOwnAlgorithm) {
+  const auto run = [](const std::string& lines) {
+    return job::Run(Must(job::Open(WorkloadOf(lines, "ring"))));
+  };
+  EXPECT_EQ(Must(run(R"({"call":"allreduce","count":4096,"algo":"rhd"}
+{"call":"allreduce","count":4096})"))
+                .job.algorithm,
+            "rhd, ring");
+  EXPECT_THAT(ErrorOf(run(R"({"call":"alltoall","count":1,"algo":"rhd"})")),
+              HasSubstr("line 2: rhd has no alltoall"));
+  EXPECT_THAT(ErrorOf(run(R"({"call":"allgather","count":1,"comm":"upper","ranks":[4],"algo":"nb"}
+{"call":"allgather","count":1,"comm":"upper","ranks":[5,6,7],"algo":"nhr"})")),
+              HasSubstr("algo is \"nhr\" for rank 5, and \"nb\""));
+}
+
+TEST(Job, BestOnAWorkloadIsTheBestOfEachCommunicator) {
+  const auto time_of = [](job::JobRequest request) {
+    return Must(job::Run(Must(job::Open(std::move(request))))).time_us().value();
+  };
+  const std::string line = R"({"call":"allgather","count":64,"comm":"upper"})";
+  const double alone = time_of({.collective = {.op = OpType::kAllGather},
+                                .size = {.count = 64},
+                                .build = {.algo = "best"},
+                                .cluster = {.spec = "a2:1x4"}});
+  EXPECT_EQ(time_of(WorkloadOf(line, "best")), alone);
+  EXPECT_LT(alone, time_of(WorkloadOf(line, "ring")));
+}
+
+TEST(Job, WarnsOnceOfACallThatHcclWouldRefuse) {
+  std::vector<std::string> warnings;
+  const job::Context context = {
+      .warn = [&](std::string_view text) { warnings.emplace_back(text); }};
+  job::JobRequest request = WorkloadOf(R"({"call":"allreduce","count":8,"dtype":"uint8"})");
+  request.repeat = 3;
+  EXPECT_TRUE(Must(job::Run(Must(job::Open(request, context)), {}, context)).valid());
+  const job::Job opened = Must(job::Open(
+      {.collective = {.op = OpType::kAllReduce, .dtype = DataType::kFp64}, .size = {.count = 8}},
+      context));
+  EXPECT_EQ(opened.hccl_algorithm, "AllReduceMeshExecutor");
+  EXPECT_THAT(warnings, testing::ElementsAre(HasSubstr("calls: line 2: HCCL would refuse"),
+                                             HasSubstr("on a2 it has no allreduce of fp64")));
+}
+
 TEST(Job, MessagesNameFieldsInTheCallersWords) {
   job::JobRequest request = Gather();
   request.size.bytes = 4;

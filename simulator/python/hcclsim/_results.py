@@ -169,6 +169,7 @@ class RunResult(_Reported):
 
     ranks: int
     algorithm: str | None
+    hccl_algorithm: str | None  # HCCL's own name for it, where HCCL's rules picked it
     reason: str | None
     tasks: int
     transfers: int
