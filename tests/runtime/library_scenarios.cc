@@ -1,18 +1,15 @@
-// Scenarios for what HCCL's open-source library relies on. Like it, they include some headers
-// without their folder.
-#include <acl_base.h>
+// Scenarios for what HCCL's open-source library relies on.
 #include <base/dlog_pub.h>
 #include <base/err_mgr.h>
 #include <dlfcn.h>
-#include <error_codes/rt_error_codes.h>
-#include <hccl_diag.h>
-#include <hccl_inner.h>
-#include <hccl_rank_graph.h>
-#include <hccl_res_expt.h>
-#include <hccl_sym_win.h>
-#include <hcom.h>
+#include <hccl/hccl_diag.h>
+#include <hccl/hccl_inner.h>
+#include <hccl/hccl_rank_graph.h>
+#include <hccl/hccl_res_expt.h>
+#include <hccl/hccl_sym_win.h>
+#include <hccl/hcom.h>
+#include <hccl/hcomm_diag.h>
 #include <hcomm/hcomm_primitives_expt.h>
-#include <hcomm_diag.h>
 #include <rt_external.h>
 #include <version/cann_version.h>
 

@@ -118,6 +118,19 @@ TEST(Primitives, DifferBetweenChipsAsInHcomm) {
               Ends(0, HasSubstr("int64 0, prod 0, join 5")));
 }
 
+TEST(Toolkit, HeadersMayBeNamedWithoutTheirFolderAndComeAfterTheProgramsOwn) {
+  test::TempFile("hccl.h", "enum { kOwn };");
+  test::TempFile("bare.c", R"(#include <acl_base.h>
+#include <error_codes/rt_error_codes.h>
+#include <hccl.h>
+#include <hccl_inner.h>
+#include <hccl_rank_graph.h>
+#include <hcomm_diag.h>
+int main(void) { return kOwn; })");
+  EXPECT_THAT(Shell("gcc -Wall -Werror -fsyntax-only bare.c $(hcclsim flags --cflags) -I."),
+              Ends(0, ""));
+}
+
 TEST(Toolkit, GivesItsSettingsAndKeepsALog) {
   EXPECT_THAT(Scenario("--cluster 950:1x2", "settings 1"),
               Ends(0, AllOf(HasSubstr("mode 0, algorithm ''"), HasSubstr("[ERROR] level 3"),

@@ -82,6 +82,7 @@ typedef enum {
   ACL_RT_BINARY_LOAD_OPT_LAZY_LOAD = 1,
   ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE = 3
 } aclrtBinaryLoadOptionType;
+/* NOLINTNEXTLINE(bugprone-tagged-union-member-count): `rsv` only gives CANN's size. */
 typedef struct {
   aclrtBinaryLoadOptionType type;
   union {
@@ -105,6 +106,7 @@ typedef struct {
   uint32_t timeoutLow;
   uint32_t timeoutHigh;
 } aclrtTimeoutUs;
+/* NOLINTNEXTLINE(bugprone-tagged-union-member-count): `rsv` only gives CANN's size. */
 typedef struct {
   aclrtLaunchKernelAttrId id;
   union {
