@@ -72,10 +72,19 @@ std::vector<Figure> FiguresOf(ClusterDescription& description) {
     add(section, "copy_rate", mode.copy_rate, 0, kMostRate);
   }
   add("timing", "host_loop_us", description.host_loop_us, 0, kMostTime);
+  add("timing", "host_loop_constant_us", description.host_loop_constant_us, 0, kMostTime);
   add("timing", "single_call_us", description.single_call_us, 0, kMostTime);
+  add("timing", "single_call_floor_us", description.single_call_floor_us, 0, kMostTime);
+  add("timing", "device_constant_us", description.device_constant_us, 0, kMostTime);
+  add("timing", "device_floor_us", description.device_floor_us, 0, kMostTime);
   add("transfer", "reduce_efficiency", description.reduce_efficiency, 0.01, 1);
   add("transfer", "unaligned_efficiency", description.unaligned_efficiency, 0.01, 1);
   add("transfer", "alignment", description.alignment, 1, 1 << 30, true);
+  add("transfer", "unaligned_reduce_rate", description.unaligned_reduce_rate, 0, kMostRate);
+  add("transfer", "unaligned_reduce_stream_rate", description.unaligned_reduce_stream_rate, 0,
+      kMostRate);
+  add("transfer", "shift_modulus", description.shift_modulus, 1, 1 << 30, true);
+  add("transfer", "shifted_rate", description.shifted_rate, 0, kMostRate);
   return figures;
 }
 

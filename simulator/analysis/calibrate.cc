@@ -10,6 +10,7 @@
 #include <set>
 
 #include "simulator/analysis/parallel.h"
+#include "simulator/analysis/site.h"
 
 namespace hcclsim {
 namespace {
@@ -26,52 +27,81 @@ constexpr double kOutlier = 0.03;
 constexpr double kNoise = 0.01;
 constexpr double kLoosest = 0.25;
 // A larger schedule repeats the chunks of a smaller one, at many times the cost.
-constexpr uint64_t kMostTasks = 40'000;
+constexpr uint64_t kMostTasks = 20'000;
 constexpr uint64_t kLargeRowsKept = 3;
+constexpr size_t kMostRowsInGroup = 8;
+
+// The large rows of a series, or its other rows.
+std::pair<std::string, bool> GroupOf(const Measurement& row) {
+  return {row.series, row.listed_bytes >= kLargeBytes};
+}
+
+// An even choice from each group, in order of size.
+std::vector<const Measurement*> RowsToFit(std::span<const Measurement> rows) {
+  std::map<std::pair<std::string, bool>, std::vector<const Measurement*>> groups;
+  for (const Measurement& row : rows) groups[GroupOf(row)].push_back(&row);
+  std::vector<const Measurement*> chosen;
+  for (auto& [key, group] : groups) {
+    std::ranges::stable_sort(group, {}, &Measurement::data_size);
+    const size_t count = std::min(group.size(), kMostRowsInGroup);
+    for (size_t index = 0; index < count; ++index) {
+      chosen.push_back(group[(2 * index + 1) * group.size() / (2 * count)]);
+    }
+  }
+  std::ranges::stable_sort(chosen, {}, &Measurement::data_size);
+  return chosen;
+}
+
+double Rounded(double value) { return std::stod(fmt::format("{:.4g}", value)); }
 
 class Fit {
  public:
-  // `progress` advances by one for each iteration of Solve.
-  Fit(const ClusterDescription& start, std::vector<size_t> figures, ProgressMeter* progress)
-      : start_(start), figures_(std::move(figures)), progress_(progress) {}
+  // `progress` advances by one for each iteration of Solve. With `by_site`, each site has overheads
+  // of its own for each way of timing on the host, which are fitted between the iterations.
+  Fit(const ClusterDescription& start, std::vector<size_t> figures,
+      std::span<const FigureRange> ranges, bool by_site, ProgressMeter* progress)
+      : start_(start),
+        figures_(std::move(figures)),
+        ranges_(ranges),
+        by_site_(by_site),
+        progress_(progress) {}
 
   // Each series weighs the same, and within it the large sizes as much as the rest.
   absl::Status AddRows(std::span<const Measurement> rows, BuildOptions options) {
     ProgressMeter part(progress_);
     options.progress = &part;
-    std::vector<const Measurement*> by_size;
-    for (const Measurement& row : rows) by_size.push_back(&row);
-    std::ranges::stable_sort(by_size, {}, &Measurement::data_size);
     std::map<std::pair<std::string, bool>, double> counts;
-    const auto group = [](const Measurement& row) {
-      return std::pair(row.series, row.listed_bytes >= kLargeBytes);
-    };
     std::set<std::string> complete;
-    for (const Measurement* row : by_size) {
+    for (const Measurement* row : RowsToFit(rows)) {
       if (complete.contains(row->series)) continue;
       HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, ClusterFor(*row, &start_));
       HCCLSIM_ASSIGN_OR_RETURN(Schedule schedule, ScheduleFor(*row, cluster, options));
-      const bool enough = ++counts[group(*row)] >= kLargeRowsKept && group(*row).second;
+      const bool enough = ++counts[GroupOf(*row)] >= kLargeRowsKept && GroupOf(*row).second;
       if (enough && CountTasks(schedule).tasks > kMostTasks) complete.insert(row->series);
-      rows_.push_back({row, std::move(schedule)});
+      Overheads* overheads = nullptr;
+      if (by_site_ && row->timing != TimingMode::kDevice) {
+        overheads = &sites_.try_emplace({row->site, row->timing}, OverheadsOf(start_, row->timing))
+                         .first->second;
+      }
+      rows_.push_back({row, std::move(schedule), overheads});
     }
     weights_.resize(static_cast<Index>(rows_.size()));
     for (Index index = 0; index < weights_.size(); ++index) {
-      weights_[index] = 1 / counts[group(*RowAt(index).measured)];
+      weights_[index] = 1 / counts[GroupOf(*RowAt(index).measured)];
     }
     return absl::OkStatus();
   }
 
-  // Moves `change`, the logarithm of each figure over its start, to the best fit of the rows that
-  // are not `held_out`.
-  absl::Status Solve(VectorXd& change, const std::function<bool(const Measurement&)>& held_out) {
-    VectorXd weights = weights_;
-    for (Index index = 0; index < weights.size(); ++index) {
-      if (held_out && held_out(*RowAt(index).measured)) weights[index] = 0;
-    }
+  // Moves `change`, the logarithm of each figure over its start, to the best fit.
+  absl::Status Solve(VectorXd& change) {
+    const VectorXd& weights = weights_;
     HCCLSIM_ASSIGN_OR_RETURN(VectorXd residuals, Residuals(change, weights));
     double damping = 1e-6;
     for (int iteration = 0; iteration < kMostIterations; ++iteration) {
+      if (by_site_) {
+        HCCLSIM_RETURN_IF_ERROR(FitSites(change, weights));
+        HCCLSIM_ASSIGN_OR_RETURN(residuals, Residuals(change, weights));
+      }
       HCCLSIM_RETURN_IF_ERROR(Differentiate(change, residuals, weights));
       // The pull back to the start fades as the fit gets exact.
       const double pull =
@@ -82,7 +112,7 @@ class Fit {
       const double before = objective(residuals, change);
       double after = before;
       for (int attempt = 0; attempt < 8 && after >= before; ++attempt) {
-        const VectorXd trial = Bounded(change + Step(residuals, weights, change, pull, damping));
+        const VectorXd trial = BoundedStep(residuals, weights, change, pull, damping);
         HCCLSIM_ASSIGN_OR_RETURN(const VectorXd trial_residuals, Residuals(trial, weights));
         after = std::min(before, objective(trial_residuals, trial));
         damping = after < before ? damping / 4 : damping * 10 + pull;
@@ -91,14 +121,14 @@ class Fit {
         residuals = trial_residuals;
       }
       if (progress_ != nullptr) progress_->Advance(1);
-      if (after > before * 0.999) break;
+      if (after > before * 0.998) break;
     }
     return absl::OkStatus();
   }
 
   ClusterDescription DescriptionAt(const VectorXd& change) const {
     ClusterDescription description = start_;
-    const std::vector<Figure> all = FiguresOf(description);
+    const std::vector<Figure> all = FiguresWithRanges(description);
     for (size_t index = 0; index < figures_.size(); ++index) {
       const Figure& figure = all[figures_[index]];
       *figure.value = std::clamp(*figure.value * std::exp(change[static_cast<Index>(index)]),
@@ -124,7 +154,35 @@ class Fit {
   struct Row {
     const Measurement* measured;
     Schedule schedule;
+    Overheads* overheads;  // null if they are those of the description
   };
+
+  std::vector<Figure> FiguresWithRanges(ClusterDescription& description) const {
+    std::vector<Figure> all = FiguresOf(description);
+    for (Figure& figure : all) {
+      const auto range = std::ranges::find(ranges_, figure.name, &FigureRange::name);
+      if (range == ranges_.end()) continue;
+      figure.least = range->least;
+      figure.most = range->most;
+    }
+    return all;
+  }
+
+  absl::Status FitSites(const VectorXd& change, VectorXd weights) {
+    for (Index index = 0; index < weights.size(); ++index) {
+      if (RowAt(index).overheads == nullptr) weights[index] = 0;
+    }
+    HCCLSIM_ASSIGN_OR_RETURN(const VectorXd device_us, Times(change, weights));
+    for (auto& [site, overheads] : sites_) {
+      std::vector<SiteSample> samples;
+      for (Index index = 0; index < weights.size(); ++index) {
+        if (RowAt(index).overheads != &overheads) continue;
+        samples.push_back({device_us[index], RowAt(index).measured->time_us, weights[index]});
+      }
+      overheads = FitOverheads(samples, overheads);
+    }
+    return absl::OkStatus();
+  }
 
   const Row& RowAt(Index index) const { return rows_[static_cast<size_t>(index)]; }
 
@@ -148,9 +206,31 @@ class Fit {
     return change;
   }
 
+  // A figure that would leave its range stays at its end, and the others are solved without it.
+  VectorXd BoundedStep(const VectorXd& residuals, const VectorXd& weights, const VectorXd& change,
+                       double pull, double damping) const {
+    constexpr double kUnmoved = 1e-9;
+    constexpr double kHeld = 1e9;
+    VectorXd dampings = VectorXd::Constant(change.size(), damping);
+    for (;;) {
+      const VectorXd step = Step(residuals, weights, change, pull, dampings);
+      VectorXd trial = Bounded(change + step);
+      bool holds_more = false;
+      for (Index index = 0; index < step.size(); ++index) {
+        if (dampings[index] == kHeld || std::abs(step[index]) < kUnmoved ||
+            std::abs(trial[index] - change[index]) >= kUnmoved) {
+          continue;
+        }
+        dampings[index] = kHeld;
+        holds_more = true;
+      }
+      if (!holds_more) return trial;
+    }
+  }
+
   // The minimum of the linearised loss, by reweighted least squares.
   VectorXd Step(const VectorXd& residuals, const VectorXd& weights, const VectorXd& change,
-                double pull, double damping) const {
+                double pull, const VectorXd& dampings) const {
     VectorXd step = VectorXd::Zero(change.size());
     for (int round = 0; round < 20; ++round) {
       const VectorXd left = residuals + slopes_.lazyProduct(step);
@@ -158,34 +238,48 @@ class Fit {
           weights.array() * kOutlier / (left.array().square() + kOutlier * kOutlier).sqrt();
       const MatrixXd weighted = robust.asDiagonal() * slopes_;
       MatrixXd normal = weighted.transpose().lazyProduct(slopes_);
-      normal.diagonal().array() += pull + damping;
+      normal.diagonal().array() += pull + dampings.array();
       step = Eigen::LDLT<MatrixXd>(normal).solve(
           VectorXd(-weighted.transpose().lazyProduct(residuals) - pull * change));
     }
     return step / std::max(1.0, step.cwiseAbs().maxCoeff());
   }
 
-  // log(predicted / measured) of the rows with a weight.
-  absl::StatusOr<VectorXd> Residuals(const VectorXd& change, const VectorXd& weights) const {
+  // Of the rows with a weight. One that has overheads of its own is timed without any.
+  absl::StatusOr<VectorXd> Times(const VectorXd& change, const VectorXd& weights) const {
     const ClusterDescription description = DescriptionAt(change);
-    VectorXd residuals = VectorXd::Zero(weights.size());
-
+    ClusterDescription bare = description;
+    for (const TimingMode timing : kTimingModes) SetOverheads(bare, timing, {});
+    VectorXd times = VectorXd::Zero(weights.size());
     const auto evaluate = [&](Index index) -> absl::Status {
-      const Measurement& measured = *RowAt(index).measured;
+      const Row& row = RowAt(index);
       if (weights[index] == 0) return absl::OkStatus();
       ProgressMeter part(progress_);
       part.Advance(0);
-      HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, ClusterFor(measured, &description));
       HCCLSIM_ASSIGN_OR_RETURN(
-          const double time_us,
-          PredictedMicroseconds(measured, RowAt(index).schedule, cluster, &part));
-      residuals[index] = std::log(std::max(time_us, 1e-6) / measured.time_us);
+          const Cluster cluster,
+          ClusterFor(*row.measured, row.overheads != nullptr ? &bare : &description));
+      HCCLSIM_ASSIGN_OR_RETURN(times[index],
+                               PredictedMicroseconds(*row.measured, row.schedule, cluster, &part));
       return absl::OkStatus();
     };
     HCCLSIM_RETURN_IF_ERROR(ParallelFor(rows_.size(), [&](size_t turn) {
       return evaluate(static_cast<Index>(rows_.size() - 1 - turn));
     }));
-    return residuals;
+    return times;
+  }
+
+  // log(predicted / measured) of the rows with a weight.
+  absl::StatusOr<VectorXd> Residuals(const VectorXd& change, const VectorXd& weights) const {
+    HCCLSIM_ASSIGN_OR_RETURN(VectorXd values, Times(change, weights));
+    for (Index index = 0; index < values.size(); ++index) {
+      const Row& row = RowAt(index);
+      if (weights[index] == 0) continue;
+      const double time_us =
+          row.overheads != nullptr ? row.overheads->TimeOf(values[index]) : values[index];
+      values[index] = std::log(std::max(time_us, 1e-6) / row.measured->time_us);
+    }
+    return values;
   }
 
   // Whether a row's schedule can depend on a figure at all: those of another mode cannot.
@@ -199,7 +293,7 @@ class Fit {
                              const VectorXd& weights) {
     slopes_.resize(weights.size(), change.size());
     ClusterDescription here = DescriptionAt(change);
-    const std::vector<Figure> all = FiguresOf(here);
+    const std::vector<Figure> all = FiguresWithRanges(here);
     for (Index column = 0; column < change.size(); ++column) {
       const Figure& figure = all[figures_[static_cast<size_t>(column)]];
       const double probe = *figure.value * std::exp(kProbe) > figure.most ? -kProbe : kProbe;
@@ -217,11 +311,16 @@ class Fit {
 
   const ClusterDescription& start_;
   std::vector<size_t> figures_;  // indices into FiguresOf
+  std::span<const FigureRange> ranges_;
+  bool by_site_;
   ProgressMeter* progress_;
+  std::map<std::pair<std::string, TimingMode>, Overheads> sites_;
   std::vector<Row> rows_;
   VectorXd weights_;
   MatrixXd slopes_;  // row x figure
 };
+
+bool IsSite(std::string_view name) { return SameName(name, "site"); }
 
 absl::StatusOr<std::vector<size_t>> FiguresToFit(ClusterDescription start,
                                                  const std::vector<std::string>& names) {
@@ -233,28 +332,76 @@ absl::StatusOr<std::vector<size_t>> FiguresToFit(ClusterDescription start,
     free.push_back(index);
     free_names.push_back(all[index].name);
   }
-  if (free.empty()) return Invalid("the cluster has no figure above 0 to fit");
+  if (free.empty() && names.empty()) return Invalid("the cluster has no figure above 0 to fit");
+  free_names.emplace_back("site");
   std::set<size_t> chosen;
   for (const std::string& name : names) {
     HCCLSIM_ASSIGN_OR_RETURN(const size_t index,
                              At("the figure to fit", ParseChoice(name, free_names)));
-    chosen.insert(free[index]);
+    if (index < free.size()) chosen.insert(free[index]);
   }
   return names.empty() ? free : std::vector(chosen.begin(), chosen.end());
 }
 
-}  // namespace
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
 
-absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
-                                      const ClusterDescription& start,
-                                      const std::vector<std::string>& names,
-                                      const BuildOptions& options, std::span<const FigureRange>) {
-  HCCLSIM_ASSIGN_OR_RETURN(const std::vector<size_t> figures, FiguresToFit(start, names));
+void Record(FittedFigure figure, Calibration& calibration) {
+  if (figure.after != figure.before) {
+    calibration.description.basis[figure.name] =
+        figure.determined ? "fitted" : "fitted, but not determined by the data";
+  }
+  calibration.figures.push_back(std::move(figure));
+}
+
+// Sets the overheads of one way of timing to the median of the sites' own.
+void FitSiteOverheads(std::span<const Measurement> rows, std::span<const double> device_us,
+                      TimingMode timing, Calibration& calibration) {
+  std::map<std::string, std::pair<std::vector<Measurement>, std::vector<double>>> sites;
+  for (size_t index = 0; index < rows.size(); ++index) {
+    if (rows[index].timing != timing) continue;
+    sites[rows[index].site].first.push_back(rows[index]);
+    sites[rows[index].site].second.push_back(device_us[index]);
+  }
+  const Overheads before = OverheadsOf(calibration.description, timing);
+  std::vector<double> constants;
+  std::vector<double> floors;
+  for (const auto& [name, site] : sites) {
+    const std::vector<SiteSample> samples = SamplesOf(site.first, site.second, timing);
+    const Overheads own = FitOverheads(samples, before);
+    const auto at_floor = [&](const SiteSample& sample) {
+      return sample.device_us + own.constant_us < own.floor_us;
+    };
+    if (!std::ranges::all_of(samples, at_floor) || own.constant_us != before.constant_us) {
+      constants.push_back(own.constant_us);
+    }
+    if (std::ranges::any_of(samples, at_floor) || own.floor_us != before.floor_us) {
+      floors.push_back(own.floor_us);
+    }
+  }
+  if (sites.empty()) return;
+  const Overheads after = {constants.empty() ? before.constant_us : Rounded(Median(constants)),
+                           floors.empty() ? before.floor_us : Rounded(Median(floors))};
+  SetOverheads(calibration.description, timing, after);
+  const auto [constant, floor] = OverheadNames(timing);
+  Record({std::string(constant), before.constant_us, after.constant_us, !constants.empty()},
+         calibration);
+  Record({std::string(floor), before.floor_us, after.floor_us, !floors.empty()}, calibration);
+}
+
+absl::StatusOr<Calibration> FitFigures(std::span<const Measurement> rows,
+                                       const ClusterDescription& start,
+                                       const std::vector<size_t>& figures, bool by_site,
+                                       const BuildOptions& options,
+                                       std::span<const FigureRange> ranges) {
+  if (figures.empty()) return Calibration{start, {}};
   if (options.progress != nullptr) options.progress->StartPhase("fitting", kMostIterations);
-  Fit fit(start, figures, options.progress);
+  Fit fit(start, figures, ranges, by_site, options.progress);
   HCCLSIM_RETURN_IF_ERROR(fit.AddRows(rows, options));
   VectorXd change = VectorXd::Zero(static_cast<Index>(figures.size()));
-  HCCLSIM_RETURN_IF_ERROR(fit.Solve(change, nullptr));
+  HCCLSIM_RETURN_IF_ERROR(fit.Solve(change));
   const VectorXd uncertainty = fit.Uncertainty();
 
   Calibration calibration{fit.DescriptionAt(change), {}};
@@ -263,14 +410,35 @@ absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
   const std::vector<Figure> after = FiguresOf(calibration.description);
   for (size_t index = 0; index < figures.size(); ++index) {
     const Figure& figure = after[figures[index]];
-    *figure.value = std::stod(fmt::format("{:.4g}", *figure.value));
-    const FittedFigure& fitted = calibration.figures.emplace_back(
-        FittedFigure{figure.name, *before[figures[index]].value, *figure.value,
-                     uncertainty[static_cast<Index>(index)] < kLoosest});
-    if (fitted.after != fitted.before) {
-      calibration.description.basis[figure.name] =
-          fitted.determined ? "fitted" : "fitted, but not determined by the data";
-    }
+    *figure.value = Rounded(*figure.value);
+    Record({figure.name, *before[figures[index]].value, *figure.value,
+            uncertainty[static_cast<Index>(index)] < kLoosest},
+           calibration);
+  }
+  return calibration;
+}
+
+}  // namespace
+
+absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
+                                      const ClusterDescription& start,
+                                      const std::vector<std::string>& names,
+                                      const BuildOptions& options,
+                                      std::span<const FigureRange> ranges) {
+  HCCLSIM_ASSIGN_OR_RETURN(const std::vector<size_t> figures, FiguresToFit(start, names));
+  const bool by_site = std::ranges::any_of(names, IsSite);
+  HCCLSIM_ASSIGN_OR_RETURN(Calibration calibration,
+                           FitFigures(rows, start, figures, by_site, options, ranges));
+  if (!by_site) return calibration;
+  // Beside other figures, an overhead on device times could not be told from the chip's own.
+  std::vector<Measurement> with_overheads(rows.begin(), rows.end());
+  std::erase_if(with_overheads, [&](const Measurement& row) {
+    return !figures.empty() && row.timing == TimingMode::kDevice;
+  });
+  HCCLSIM_ASSIGN_OR_RETURN(const std::vector<double> device_us,
+                           PredictOnDevice(with_overheads, calibration.description, options));
+  for (const TimingMode timing : kTimingModes) {
+    FitSiteOverheads(with_overheads, device_us, timing, calibration);
   }
   return calibration;
 }
@@ -279,12 +447,9 @@ absl::StatusOr<std::vector<double>> PredictHeldOut(std::span<const Measurement> 
                                                    const ClusterDescription& start,
                                                    const std::vector<std::string>& names,
                                                    const BuildOptions& options) {
-  HCCLSIM_ASSIGN_OR_RETURN(const std::vector<size_t> figures, FiguresToFit(start, names));
   ProgressMeter part(options.progress);
   BuildOptions of_group = options;
   of_group.progress = &part;
-  Fit fit(start, figures, &part);
-  HCCLSIM_RETURN_IF_ERROR(fit.AddRows(rows, options));
   std::map<std::pair<OpType, Rank>, std::vector<size_t>> groups;
   for (size_t index = 0; index < rows.size(); ++index) {
     groups[{rows[index].op, rows[index].ranks}].push_back(index);
@@ -292,16 +457,19 @@ absl::StatusOr<std::vector<double>> PredictHeldOut(std::span<const Measurement> 
   std::vector<double> predicted(rows.size());
   if (options.progress != nullptr) options.progress->StartPhase("leaving one out", groups.size());
   for (const auto& group : groups) {
-    VectorXd change = VectorXd::Zero(static_cast<Index>(figures.size()));
-    HCCLSIM_RETURN_IF_ERROR(fit.Solve(change, [&](const Measurement& row) {
+    std::vector<Measurement> others(rows.begin(), rows.end());
+    std::erase_if(others, [&](const Measurement& row) {
       return std::pair(row.op, row.ranks) == group.first;
-    }));
-    const ClusterDescription description = fit.DescriptionAt(change);
+    });
+    Calibration fit = {start, {}};
+    if (!others.empty()) {
+      HCCLSIM_ASSIGN_OR_RETURN(fit, Calibrate(others, start, names, of_group));
+    }
     std::vector<Measurement> held_out;
     held_out.reserve(group.second.size());
     for (const size_t index : group.second) held_out.push_back(rows[index]);
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<double> times,
-                             Predict(held_out, &description, of_group));
+                             Predict(held_out, &fit.description, of_group));
     for (size_t index = 0; index < times.size(); ++index) {
       predicted[group.second[index]] = times[index];
     }

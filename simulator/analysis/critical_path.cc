@@ -52,11 +52,11 @@ const CriticalPathFinder::Chain* CriticalPathFinder::ChainEndingIn(uint64_t span
 void CriticalPathFinder::OnSpan(const TaskSpan& span) {
   const Stream& stream = resources_.streams[span.stream];
   const Picoseconds contention =
-      IsMove(span.task->kind) ? span.end - span.first_byte - span.alone : 0;
+      IsMove(span.task->kind) ? span.end - span.first_byte - span.alone - span.misalignment : 0;
   // Only where signals are lost can a wait take a record that is not its notify's latest.
   const bool dropped = span.cause < first_recent_ && ChainEndingIn(span.cause) == nullptr;
   recent_.push_back({span.end, contention, dropped ? RowOf(streams_, span.stream) : span.cause,
-                     stream.rank, ExpenseOf(span, stream)});
+                     stream.rank, ExpenseOf(span, stream), span.misalignment});
   // The engine's time is that of the last caller's stream, which always ends on a step.
   if (span.task->kind >= Kind::kCallBegin && span.end >= last_end_) {
     last_ = span.id;
@@ -145,7 +145,8 @@ CriticalPathFinder::Chain CriticalPathFinder::Pack(uint64_t last,
     const Node& node = recent_[chain.cause - first_recent_];
     PutNumber(node.end - end, chain.packed);
     end = node.end;
-    PutNumber(node.contention, chain.packed);
+    PutNumber(2 * node.contention + (node.misalignment > 0 ? 1 : 0), chain.packed);
+    if (node.misalignment > 0) PutNumber(node.misalignment, chain.packed);
     PutNumber(static_cast<int64_t>(chain.cause - node.cause), chain.packed);
     PutNumber(node.rank * kExpenses + static_cast<int64_t>(node.expense), chain.packed);
     chain.cause = node.cause;
@@ -164,7 +165,9 @@ void CriticalPathFinder::WalkBack(Visit visit) const {
     Node node = {};
     for (std::string_view packed = chain->packed; !packed.empty(); span = node.cause) {
       node.end += TakeNumber(packed);
-      node.contention = TakeNumber(packed);
+      const int64_t contention = TakeNumber(packed);  // odd if a misalignment follows
+      node.contention = contention / 2;
+      node.misalignment = contention % 2 != 0 ? TakeNumber(packed) : 0;
       node.cause = span - static_cast<uint64_t>(TakeNumber(packed));
       const int64_t place = TakeNumber(packed);
       node.rank = static_cast<Rank>(place / kExpenses);
@@ -183,7 +186,9 @@ CriticalPath CriticalPathFinder::Find() const {
     const Picoseconds time = until - std::min(from, until);
     const Picoseconds contention = std::min(effect.contention, time);
     path.expenses[static_cast<size_t>(Expense::kContention)] += contention;
-    path.expenses[static_cast<size_t>(effect.expense)] += time - contention;
+    const Picoseconds misalignment = std::min(effect.misalignment, time - contention);
+    path.expenses[static_cast<size_t>(Expense::kAlignment)] += misalignment;
+    path.expenses[static_cast<size_t>(effect.expense)] += time - contention - misalignment;
     until -= time;
   };
   std::vector<Rank> ranks_backwards;

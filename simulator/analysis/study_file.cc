@@ -28,7 +28,7 @@ constexpr auto kTextFields = std::to_array<Field<std::string>>({{"series", &Poin
 
 absl::StatusOr<Point> ReadPoint(const Json& json, std::vector<std::string>& ignored) {
   Point point;
-  std::vector<std::string_view> keys = {"bus_bandwidth", "uses_split_ratio"};
+  std::vector<std::string_view> keys = {"bus_bandwidth", "uses_split_ratio", "within_error"};
   for (const auto& [key, field] : kWholeFields) {
     const Json value = json[keys.emplace_back(key)];
     HCCLSIM_ASSIGN_OR_RETURN(point.*field,
@@ -43,6 +43,9 @@ absl::StatusOr<Point> ReadPoint(const Json& json, std::vector<std::string>& igno
     HCCLSIM_ASSIGN_OR_RETURN(point.uses_split_ratio, uses.Bool());
   } else if (const Algorithm* known = AlgorithmRegistry::BuiltIn().Find(point.algorithm)) {
     point.uses_split_ratio = known->uses_split_ratio;
+  }
+  if (json["within_error"].present()) {
+    HCCLSIM_ASSIGN_OR_RETURN(point.within_error, json["within_error"].Bool());
   }
   if (point.series.empty()) return json["series"].Refuse("the name of an algorithm");
   if (!point.verdict.empty()) {
@@ -78,6 +81,7 @@ std::string StudyJson(const Study& study) {
       }
     }
     if (point.uses_split_ratio) json += R"("uses_split_ratio":true,)";
+    if (point.within_error) json += R"("within_error":true,)";
     for (const auto& [key, field] : kRealFields) {
       json += fmt::format(R"("{}":{},)", key, point.*field);
     }

@@ -6,6 +6,7 @@
 
 #include "hccl/cluster/fabric.h"
 #include "hccl/collectives/selection.h"
+#include "simulator/analysis/error_ranges.h"
 #include "simulator/analysis/settings.h"
 #include "simulator/analysis/trial.h"
 
@@ -311,6 +312,11 @@ absl::StatusOr<Study> Tune(const StudyPlan& plan) {
       points.push_back(std::move(point));
     }
     points[0].series = "best";
+    const double clear = 1 + LeastClearGain(plan.cluster.chip(), plan.timing, bytes);
+    for (Point& winner : std::span(points).first(2)) {
+      const double default_us = by_default.point.time_us;
+      winner.within_error = winner.time_us < default_us && default_us < winner.time_us * clear;
+    }
     return points;
   };
   StartStudyPhase(plan, "tuning", 1 + settable.size() + all.size());

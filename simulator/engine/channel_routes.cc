@@ -1,5 +1,6 @@
 #include "simulator/engine/channel_routes.h"
 
+#include <bit>
 #include <limits>
 
 namespace hcclsim::internal {
@@ -21,6 +22,11 @@ ChannelRoutes::ChannelRoutes(const Resources& resources, const Fabric& fabric, N
   const ClusterDescription& description = fabric.description();
   for (size_t kind = 0; kind < kLinkKinds; ++kind) {
     const LinkFigures& link = description.links[kind];
+    const bool realigns = description.shifted_rate > 0 || description.unaligned_reduce_rate > 0;
+    if (realigns && static_cast<LinkKind>(kind) != LinkKind::kMemory &&
+        TransportOf(static_cast<LinkKind>(kind)) == Transport::kSdma) {
+      realigned_kinds_ |= 1U << kind;
+    }
     latencies_[kind] = After(0, link.latency_us * kMicrosecond);
     for (size_t mode = 0; mode < caps_.size(); ++mode) {
       const ModeFigures& figures = description.modes[mode];
@@ -81,6 +87,36 @@ void ChannelRoutes::AddOtherRoutes(std::span<const Route> routes) {
   std::ranges::for_each(std::span(other_routes_).subspan(others), set_share);
 }
 
+void ChannelRoutes::AddRealignmentLink(Rank rank) {
+  realignments_.resize(fabric_.ranks());
+  if (realignments_[rank].links > 0) return;
+  network_.ExtendRoute(realignments_[rank], network_.AddLink(1));
+  hops_.push_back({});
+}
+
+Realignment ChannelRoutes::RealignmentOf(const ChannelRoute& route, const Task& task,
+                                         const Move& move, ExpansionMode mode) const {
+  constexpr uint64_t kLeastPiece = 16;
+  constexpr double kLead = 1 + 1e-6;  // where nothing holds it back, it ends before the move
+  if (!MayRealign(route) || route.routes == UINT8_MAX) return {};
+  const ClusterDescription& description = fabric_.description();
+  const uint64_t src = OffsetOf(move.src);
+  const uint64_t dst = OffsetOf(move.dst);
+  const auto modulus = static_cast<uint64_t>(description.shift_modulus);
+  double shared = BytesPerPicosecond(src % modulus != dst % modulus ? description.shifted_rate : 0);
+  double own = kInfinity;
+  if (IsReduce(task.kind) && !IsAligned(move)) {
+    const uint64_t piece = std::max(kLeastPiece, uint64_t{1} << std::countr_zero(src | dst));
+    const double scale = static_cast<double>(piece) / kLeastPiece;
+    shared = std::min(shared, BytesPerPicosecond(scale * description.unaligned_reduce_rate));
+    own = BytesPerPicosecond(scale * description.unaligned_reduce_stream_rate);
+  }
+  if (shared == kInfinity) return {};
+  own = std::min(own, kLead * PeakOf(route, task, move, mode) / route.share);
+  return {realignments_[resources_.channels[move.channel].to],
+          static_cast<double>(move.bytes) / shared, std::min(1.0, own / shared)};
+}
+
 void ChannelRoutes::AddNewChannels() {
   first_routes_.reserve(resources_.channels.size());
   for (const Channel& channel : std::span(resources_.channels).subspan(first_routes_.size())) {
@@ -91,6 +127,7 @@ void ChannelRoutes::AddNewChannels() {
     first_routes_.emplace_back() =
         routes.empty() ? ChannelRoute() : AddRoute(routes[0], path.kind, routes.size());
     if (routes.size() > 1) AddOtherRoutes(routes);
+    if (MayRealign(first_routes_.back())) AddRealignmentLink(channel.to);
   }
 }
 

@@ -27,6 +27,14 @@ struct ChannelRoute {
   }
 };
 
+// What a device must do for a move whose addresses do not suit it. That is one more flow, beside
+// those on the move's routes, on a link of capacity 1 that all such moves into the device share.
+struct Realignment {
+  RouteRef link;
+  double work = 0;  // picoseconds, with all of that link; 0 if there is nothing to do
+  double peak = 1;
+};
+
 class ChannelRoutes {
  public:
   // Adds the links and routes to `network` as they are needed.
@@ -40,16 +48,24 @@ class ChannelRoutes {
   Picoseconds LatencyOf(const ChannelRoute& route) const {
     return latencies_[static_cast<size_t>(route.kind)];
   }
+  double AlignedPeakOf(const ChannelRoute& route, const Task& task, ExpansionMode mode) const {
+    const double cap = caps_[static_cast<size_t>(mode)][static_cast<size_t>(route.kind)];
+    const double peak = std::min(route.rate, route.share * cap);
+    return IsReduce(task.kind) ? peak * reduce_efficiency_ : peak;
+  }
   double PeakOf(const ChannelRoute& route, const Task& task, const Move& move,
                 ExpansionMode mode) const {
-    const double cap = caps_[static_cast<size_t>(mode)][static_cast<size_t>(route.kind)];
-    double peak = std::min(route.rate, route.share * cap);
-    if (IsReduce(task.kind)) peak *= reduce_efficiency_;
-    if (unaligned_efficiency_ < 1 && route.kind != LinkKind::kMemory && !IsAligned(move)) {
-      peak *= unaligned_efficiency_;
-    }
-    return peak;
+    const double peak = AlignedPeakOf(route, task, mode);
+    const bool slower =
+        unaligned_efficiency_ < 1 && route.kind != LinkKind::kMemory && !IsAligned(move);
+    return slower ? peak * unaligned_efficiency_ : peak;
   }
+  // False if no move on `route` has a Realignment.
+  bool MayRealign(const ChannelRoute& route) const {
+    return (realigned_kinds_ >> static_cast<unsigned>(route.kind) & 1) != 0;
+  }
+  Realignment RealignmentOf(const ChannelRoute& route, const Task& task, const Move& move,
+                            ExpansionMode mode) const;
   // The time of a move's bytes with nothing else on its links.
   Picoseconds TimeAlone(const ChannelRoute& route, const Task& task, const Move& move,
                         ExpansionMode mode) const {
@@ -71,6 +87,7 @@ class ChannelRoutes {
   LinkId FindOrAddLink(const Hop& hop);
   ChannelRoute AddRoute(const Route& route, LinkKind kind, size_t routes);
   void AddOtherRoutes(std::span<const Route> routes);
+  void AddRealignmentLink(Rank rank);
   std::vector<double> BytesByLink() const;
 
   const Resources& resources_;
@@ -81,6 +98,8 @@ class ChannelRoutes {
   double reduce_efficiency_;
   double unaligned_efficiency_;
   uint64_t alignment_;
+  uint32_t realigned_kinds_ = 0;        // a bit for each LinkKind
+  std::vector<RouteRef> realignments_;  // the link of each rank that has one
 
   Arena<ChannelRoute> first_routes_;  // by channel
   Arena<ChannelRoute> other_routes_;

@@ -14,12 +14,16 @@ Engine::Core::Core(const Resources& resources, Cluster cluster, EngineOptions op
       routes_(resources, cluster_.fabric(), network_) {
   const ClusterDescription& description = cluster_.description();
   const auto time = [](double microseconds) { return After(0, microseconds * kMicrosecond); };
-  const double extra = options_.timing == TimingMode::kSingleCall ? description.single_call_us : 0;
-  const double pace = options_.timing == TimingMode::kHostLoop ? description.host_loop_us : 0;
+  const std::array<std::pair<double, double>, 3> constants_and_floors = {
+      // by TimingMode
+      {{description.device_constant_us, description.device_floor_us},
+       {description.host_loop_constant_us, description.host_loop_us},
+       {description.single_call_us, description.single_call_floor_us}}};
+  const auto [constant, floor] = constants_and_floors[static_cast<size_t>(options_.timing)];
   for (size_t mode = 0; mode < costs_.size(); ++mode) {
     const ModeFigures& figures = description.modes[mode];
-    costs_[mode] = {time(figures.launch_us + extra),
-                    time(std::max(figures.floor_us + extra, pace))};
+    costs_[mode] = {time(figures.launch_us + constant),
+                    time(std::max(figures.floor_us + constant, floor))};
     task_costs_[0][mode] = time(figures.task_us);
   }
   for (size_t kind = 0; kind < kLinkKinds; ++kind) {

@@ -41,11 +41,17 @@ uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool 
                 .signal = IsDoorbell(lane.next->kind) ? kNoSpan : signal};
   if (IsMove(lane.next->kind)) {
     const Move& move = lane.segment->moves[lane.next->operand];
-    span.link = routes_.FirstRouteOf(move.channel).kind;
+    const internal::ChannelRoute& route = routes_.FirstRouteOf(move.channel);
+    const Task& task = *lane.next;
+    const Picoseconds took = end - trace.first_byte;
+    const double aligned = route.BytesOf(move) / routes_.AlignedPeakOf(route, task, lane.mode);
+    const bool realigned = routes_.RealignmentOf(route, task, move, lane.mode).work > 0;
+    span.link = route.kind;
     span.first_byte = trace.first_byte;
-    span.alone =
-        std::min(routes_.TimeAlone(routes_.FirstRouteOf(move.channel), *lane.next, move, lane.mode),
-                 end - span.first_byte);
+    span.alone = std::min(internal::After(0, aligned), took);
+    span.misalignment =
+        (realigned ? took : std::min(routes_.TimeAlone(route, task, move, lane.mode), took)) -
+        span.alone;
   }
   for (Observer* observer : options_.observers) observer->OnSpan(span);
   return trace.last_span = span.id;

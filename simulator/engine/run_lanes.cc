@@ -111,6 +111,13 @@ bool Engine::Core::BeginMove(LaneId id) {
                   routes_.PeakOf(one, *lane.next, move, lane.mode), id);
   };
   book(route);
+  if (routes_.MayRealign(route)) {
+    const internal::Realignment extra = routes_.RealignmentOf(route, *lane.next, move, lane.mode);
+    if (extra.work > 0) {
+      ++lane.flows;
+      network_.Book(first_byte, extra.link, extra.work, extra.peak, id);
+    }
+  }
   if (route.routes > 1) {
     for (const internal::ChannelRoute& other : routes_.OtherRoutesOf(move.channel)) book(other);
   }

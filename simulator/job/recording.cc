@@ -23,6 +23,35 @@ std::optional<Bound> BoundOf(const Job& job, Rank ranks) {
   return bound;
 }
 
+bool SuffersFromAlignment(const CriticalPath& path, Picoseconds time) {
+  return 100 * path.expenses[static_cast<size_t>(Expense::kAlignment)] > time;
+}
+
+// Rounds an operator's count to ever coarser units, until a run of it no longer suffers.
+std::optional<uint64_t> AlignedSizeOf(const Job& job, Rank ranks) {
+  if (job.reason.empty() || job.collective->count == 0) return std::nullopt;
+  const ClusterDescription& description = job.cluster.description();
+  BuildOptions options = job.options.build;
+  if (SameName(options.algorithm, "best")) options.algorithm = job.algorithm;
+  const double coarse = std::max(description.alignment, description.shift_modulus);
+  for (const double bytes : {description.alignment, coarse, coarse * ranks}) {
+    Collective rounded = *job.collective;
+    const uint64_t unit =
+        std::max<uint64_t>(1, static_cast<uint64_t>(bytes) / SizeOf(rounded.dtype));
+    rounded.count = std::max<uint64_t>(1, (rounded.count + unit / 2) / unit) * unit;
+    if (rounded.count == job.collective->count) continue;
+    const absl::StatusOr<Built> built = BuildCollective(rounded, job.cluster, options);
+    if (!built.ok()) continue;
+    CriticalPathFinder finder(built->schedule.resources);
+    const absl::StatusOr<Timing> timing =
+        Simulate(built->schedule, job.cluster, {job.timing, {&finder}});
+    if (timing.ok() && timing->finished() && !SuffersFromAlignment(finder.Find(), timing->time)) {
+      return DataSizeOf(rounded, ranks);
+    }
+  }
+  return std::nullopt;
+}
+
 bool IsFileWithContent(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
@@ -123,6 +152,9 @@ std::vector<Observer*> Recording::Observers() {
 absl::Status Recording::Finish(RunResult& result) {
   if (finder_ && result.timing.finished()) {
     result.explanation = {finder_->Find(), BoundOf(result.job, result.ranks)};
+    if (SuffersFromAlignment(result.explanation->critical_path, result.timing.time)) {
+      result.explanation->aligned_size = AlignedSizeOf(result.job, result.ranks);
+    }
   }
   if (lists_ != nullptr) lists_->MoveTo(result);
   return profile_ ? WriteProfile(result) : absl::OkStatus();

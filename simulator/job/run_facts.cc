@@ -1,5 +1,7 @@
 #include "simulator/job/run_facts.h"
 
+#include "simulator/analysis/error_ranges.h"
+
 namespace hcclsim::job::internal {
 namespace {
 
@@ -27,24 +29,19 @@ std::optional<Bandwidth> BandwidthOf(const Job& job, Rank ranks, Picoseconds tim
   return Bandwidth{rate, rate * BusFactor(job.collective->op, ranks)};
 }
 
-// What the prediction rests on, when that is not a measurement; docs/accuracy.md has the rest.
-std::string NoteOf(const Cluster& cluster, Rank ranks) {
-  constexpr Rank kMostMeasuredRanks = 32;
-  const Chip chip = cluster.chip();
-  if (chip == Chip::kIdeal || ranks == 0) return "";
-  if (chip == Chip::k950 || chip == Chip::k300I) {
-    return fmt::format("no measurement of the {} stands behind this time", NameOf(chip));
+// A range for the time, or a note that says why there is none.
+void AddTimeRange(RunResult& result) {
+  const Job& job = result.job;
+  if (job.cluster.chip() == Chip::kIdeal || result.ranks == 0) return;
+  std::string why = WhyUnmeasured(job.cluster, result.ranks);
+  if (why.empty() && job.collective == nullptr) why = "only single collectives were measured";
+  if (!why.empty()) {
+    result.note = why + ", so the time has no range";
+  } else if (const std::optional<double> time_us = result.time_us()) {
+    const ErrorRange& range =
+        *ErrorRangeOf(job.cluster.chip(), job.timing, DataSizeOf(*job.collective, result.ranks));
+    result.time_range = {*time_us * range.low, *time_us * range.high};
   }
-  if (ranks > kMostMeasuredRanks) {
-    return fmt::format("no measurement of more than {} ranks stands behind this time",
-                       kMostMeasuredRanks);
-  }
-  if (chip == Chip::k910A) {
-    return "only single tasks were measured on the 910a, no whole collective";
-  }
-  const Rank last = ranks - 1;
-  const bool over_roce = (chip == Chip::kA2 ? cluster.ServerOf(last) : cluster.PodOf(last)) > 0;
-  return over_roce ? "only single transfers were measured over RoCE, no whole collective" : "";
 }
 
 }  // namespace
@@ -52,7 +49,7 @@ std::string NoteOf(const Cluster& cluster, Rank ranks) {
 void AddFacts(const Resources& resources, RunResult& result) {
   result.needs = NeedsOf(resources);
   result.bandwidth = BandwidthOf(result.job, result.ranks, result.timing.time);
-  result.note = NoteOf(result.job.cluster, result.ranks);
+  AddTimeRange(result);
 }
 
 }  // namespace hcclsim::job::internal

@@ -107,7 +107,9 @@ absl::StatusOr<job::CompareRequest> ReadCompareRequest(const Arguments& argument
 
 std::vector<Flag> FitFlags() {
   return {
-      {"--fit", "A,B", "The figures to fit, such as hccs.rate; by default all"},
+      {"--fit", "A,B",
+       "The figures to fit, such as hccs.rate, or site for the host's two overheads; by default "
+       "all"},
       {"--leave-one-out", "", "Also predict each operator and rank count from a fit without it"}};
 }
 

@@ -19,6 +19,13 @@ void PrintExplanation(const job::Explanation& explanation, const Timing& timing,
               percent(time_us));
   }
   out.Print("  {:<12}{:>14.3f} us\n", "total", total_us);
+  if (explanation.aligned_size) {
+    out.Print(
+        "\nUnaligned addresses take {:.0f}% of the time. The nearest size that avoids them is "
+        "--size {}\n",
+        percent(ToMicroseconds(path.expenses[static_cast<size_t>(Expense::kAlignment)])),
+        *explanation.aligned_size);
+  }
   if (!timing.loads.empty()) {
     out.Print("\nLinks\n  {:<12}{:>11}{:>8}{:>7}  {}\n", "class", "bytes", "links", "load",
               "busiest, whose load that is");
@@ -57,6 +64,7 @@ void PrintExplanationMember(const job::Explanation& explanation, const Timing& t
   if (bound) {
     out.Print(R"(,"bound_us":{})", bound->total_us());
   }
+  if (explanation.aligned_size) out.Print(R"(,"aligned_size":{})", *explanation.aligned_size);
   out.Write("}");
 }
 

@@ -74,6 +74,10 @@ void PrintRun(const job::RunResult& result, Output& out) {
   const Timing& timing = result.timing;
   line("time", timing.finished() ? fmt::format("{:.3f} us", ToMicroseconds(timing.time))
                                  : "never finishes");
+  if (const auto& range = result.time_range) {
+    line("range", fmt::format("{:.1f} to {:.1f} us for four of five measurements", range->low_us,
+                              range->high_us));
+  }
   if (const auto& bandwidth = result.bandwidth) {
     line("bandwidth", fmt::format("{:.2f} GB/s algorithm, {:.2f} GB/s bus", bandwidth->algorithm,
                                   bandwidth->bus));
@@ -108,6 +112,9 @@ void PrintRunJson(const job::RunResult& result, Output& out) {
     out.Print(R"(,"hccl_algorithm":{})", JsonString(job.hccl_algorithm));
   const Timing& timing = result.timing;
   if (timing.finished()) out.Print(R"(,"time_us":{})", ToMicroseconds(timing.time));
+  if (const auto& range = result.time_range) {
+    out.Print(R"(,"time_low_us":{},"time_high_us":{})", range->low_us, range->high_us);
+  }
   if (const auto& bandwidth = result.bandwidth) {
     out.Print(R"(,"algorithm_bandwidth":{},"bus_bandwidth":{})", bandwidth->algorithm,
               bandwidth->bus);

@@ -74,19 +74,24 @@ void PrintSearch(const Study& study, Output& out) {
     const Point& by_default = *Beside(study, best, "default");
     const bool unsettable = best.time_us < Beside(study, best, "settable")->time_us;
     has_unsettable = has_unsettable || unsettable;
-    out.Print("{:>9}  {:<36}{:>12.2f}  {:<22}{:>12.2f}{:>7.2f}x\n", BytesText(best.bytes),
+    out.Print("{:>9}  {:<36}{:>12.2f}  {:<22}{:>12.2f}{:>7.2f}x{}\n", BytesText(best.bytes),
               WinnerText(best) + (unsettable ? " *" : ""), best.time_us, by_default.algorithm,
-              by_default.time_us, best.time_us > 0 ? by_default.time_us / best.time_us : 1);
+              by_default.time_us, best.time_us > 0 ? by_default.time_us / best.time_us : 1,
+              best.within_error ? " ~" : "");
   }
   if (has_unsettable) out.Write("\n* HCCL cannot be told to run this winner.\n");
+  if (std::ranges::any_of(study.points, &Point::within_error)) {
+    out.Write("\n~ The gain is smaller than the model's usual error, so it may not be real.\n");
+  }
   out.Write("\nWinners, from one crossover to the next:\n");
   for (const Stretch& stretch : StretchesOf(study, "best")) {
     out.Print("  {:<22}{}\n", SizesText(stretch), WinnerText(*stretch.first));
   }
   out.Write("\nThe best that HCCL can be told:\n");
   for (const Stretch& stretch : StretchesOf(study, "settable")) {
-    out.Print("  {:<22}{}  # {}\n", SizesText(stretch), EnvironmentOf(study, *stretch.first),
-              stretch.first->algorithm);
+    out.Print("  {:<22}{}  # {}{}\n", SizesText(stretch), EnvironmentOf(study, *stretch.first),
+              stretch.first->algorithm,
+              stretch.first->within_error && stretch.last->within_error ? " ~" : "");
   }
 }
 

@@ -1,4 +1,5 @@
 // Reading measurements, the accuracy of the presets, and calibration.
+#include "hccl/text/csv.h"
 #include "simulator/analysis/calibrate.h"
 #include "tests/support/support.h"
 
@@ -19,6 +20,59 @@ TEST(Accuracy, ThePresetsMeetTheirTargets) {
       AccuracyOf(measured.rows, Must(Predict(measured.rows, nullptr, {}))).benchmarks;
   EXPECT_LE(*errors.large, 0.10);
   EXPECT_LE(*errors.all, 0.20);
+}
+
+TEST(Accuracy, EveryFittedFigureIsWithinItsPhysicalRange) {
+  const auto columns = std::to_array<std::string_view>({"chip", "figure", "least", "most"});
+  const std::vector<CsvRow> ranges =
+      Must(ReadCsvColumns(test::FileText("bench/accuracy/figures.csv"), columns));
+  size_t fitted = 0;
+  for (const Chip chip : {Chip::k910A, Chip::kA2, Chip::kA3, Chip::k950, Chip::k300I}) {
+    ClusterDescription preset = ChipDefaults(chip);
+    for (const Figure& figure : FiguresOf(preset)) {
+      if (preset.basis[figure.name] != "fitted" || figure.name.starts_with("timing.")) continue;
+      const auto range = std::ranges::find_if(ranges, [&](const CsvRow& row) {
+        return row.cells[0] == NameOf(chip) && row.cells[1] == figure.name;
+      });
+      ASSERT_NE(range, ranges.end()) << figure.name;
+      EXPECT_GE(*figure.value, std::stod(range->cells[2])) << figure.name;
+      EXPECT_LE(*figure.value, std::stod(range->cells[3])) << figure.name;
+      ++fitted;
+    }
+  }
+  EXPECT_EQ(fitted, ranges.size());
+}
+
+TEST(Csv, GivesTheSiteModeAndBufferSize) {
+  const Measurements read = Must(ReadMeasurements(
+      "series,chip,servers,ranks,op,dtype,bytes,bytes_meaning,time_us,mode,buffsize_mb,site,"
+      "expansion_mode\n"
+      "s,a3,1,2,allreduce,fp32,8,message,5,device,256,lab,aiv\n"
+      "s,a3,1,2,allreduce,fp32,8,message,5,device,,,\n"
+      "s,a3,1,2,allreduce,fp32,8,message,5,device,,,gpu\n",
+      "csv", {}));
+  ASSERT_EQ(read.rows.size(), 2);
+  EXPECT_EQ(read.rows[0].site, "lab");
+  EXPECT_EQ(read.rows[0].buffsize, uint64_t{256} << 20);
+  EXPECT_THAT(read.skipped, testing::ElementsAre(HasSubstr("line 4: expansion_mode: \"gpu\"")));
+  const std::vector<double> times = Must(Predict(read.rows, nullptr, {}));
+  EXPECT_LT(5 * times[0], times[1]);
+}
+
+TEST(Calibrate, SiteFitsOnlyTheConstantAndTheFloor) {
+  const ClusterDescription truth =
+      Must(Cluster::FromPreset("a2:1x8,timing.host_loop_us=333,timing.host_loop_constant_us=77"))
+          .description();
+  std::vector<Measurement> rows;
+  for (uint64_t bytes = 8 << 10; bytes <= 128 << 20; bytes *= 8) {
+    rows.push_back({.ranks = 8, .data_size = bytes, .timing = TimingMode::kHostLoop});
+  }
+  const std::vector<double> times = Must(Predict(rows, &truth, {}));
+  for (size_t index = 0; index < rows.size(); ++index) rows[index].time_us = times[index];
+  const Calibration fit = Must(Calibrate(rows, ChipDefaults(Chip::kA2), {"site"}, {}));
+  EXPECT_EQ(fit.figures.size(), 2);
+  EXPECT_EQ(fit.description.host_loop_us, 333);
+  EXPECT_EQ(fit.description.host_loop_constant_us, 77);
 }
 
 TEST(Accuracy, IsTheMeanOverSeriesOfTheMedianError) {

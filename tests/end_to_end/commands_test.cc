@@ -76,9 +76,45 @@ TEST(Run, AHangHasAFindingAndNoTime) {
 TEST(Run, SaysWhenNoMeasurementStandsBehindIt) {
   EXPECT_THAT(Value("run --op allreduce --size 1M --cluster 950:1x8", "note"),
               HasSubstr("no measurement of the 950"));
-  EXPECT_THAT(Value("run --op allreduce --size 1M --cluster a3:4x16", "note"),
-              HasSubstr("more than 32 ranks"));
+  EXPECT_THAT(Value("run --op allreduce --size 1M --cluster a3:9x16", "note"),
+              HasSubstr("more than 128 ranks"));
   EXPECT_EQ(Value("run --op allreduce --size 1M --cluster a3:1x16", "note"), "");
+}
+
+TEST(Run, GivesARangeOnlyWhereMeasurementsSupportOne) {
+  const std::string job = "run --op allreduce --size 64M --cluster ";
+  const double time_us = std::stod(Value(job + "a2:1x8", "time_us"));
+  EXPECT_LT(std::stod(Value(job + "a2:1x8", "time_low_us")), time_us);
+  EXPECT_GT(std::stod(Value(job + "a2:1x8", "time_high_us")), time_us);
+  for (const char* cluster : {"a2:2x8", "950:1x8", "910a:1x4"}) {
+    EXPECT_EQ(Value(job + cluster, "time_low_us"), "");
+    EXPECT_THAT(Value(job + cluster, "note"), HasSubstr("has no range"));
+  }
+}
+
+// Seven reduces of 4,000,004 bytes share the rate of the device that they go to.
+TEST(Run, ExplainsAnUnalignedReduceScatter) {
+  const std::string job =
+      "run --op reducescatter --explain --cluster a2:1x8,transfer.unaligned_reduce_rate=14 --size ";
+  const std::string unaligned = job + "32000032";
+  const double others_us = std::stod(Value(job + "31981568", "time_us")) / 2;
+  EXPECT_NEAR(std::stod(Value(unaligned, "time_us")), 7 * 4000004 / 14e3 + others_us, others_us);
+  EXPECT_THAT(Hcclsim(unaligned).out, testing::AllOf(HasSubstr("  alignment "),
+                                                     HasSubstr("avoids them is --size 31981568")));
+  EXPECT_THAT(Hcclsim(job + "31981568").out, testing::Not(HasSubstr("align")));
+}
+
+// In place, an AllGather has no copy to make before its transfers.
+TEST(Tune, MarksAGainThatIsWithinTheModelsError) {
+  const auto tuned = [](const std::string& memory_rate) {
+    const std::string job =
+        "--op allgather --size 256M --cluster a2:1x2,memory.rate=" + memory_rate;
+    const std::string mine =
+        test::TempFile("mine.jsonl", Hcclsim("export --zero-copy --in-place " + job).out);
+    return Hcclsim("tune --algo mesh --with " + mine + " " + job).out;
+  };
+  EXPECT_THAT(tuned("2000"), HasSubstr("1.01x ~"));
+  EXPECT_THAT(tuned("40"), HasSubstr("1.48x\n"));
 }
 
 TEST(Run, BestIsNoSlowerThanAuto) {

@@ -111,6 +111,7 @@ class CalibrateKeywords(BuildKeywords, total=False):
 
 
 class ExecKeywords(CallKeywords, ProfileKeywords, RangeKeywords, total=False):
+    no_data: bool
     entry: str | None
     save: Path | None
     launch: str | None

@@ -174,6 +174,8 @@ class RunResult(_Reported):
     tasks: int
     transfers: int
     time_us: float | None  # None if the job never finishes
+    time_low_us: float | None  # four of five measurements fall between these two
+    time_high_us: float | None  # both are None where no measurement supports them
     algorithm_bandwidth: float | None
     bus_bandwidth: float | None
     busiest_link: str | None

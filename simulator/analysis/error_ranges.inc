@@ -1,0 +1,13 @@
+// From bench/accuracy/fit: chip, on_host, least_bytes, low, high, median.
+{Chip::kA2, false, 0, 0.32, 1.31, 0.539},  // 137 rows
+{Chip::kA2, false, 1048576, 0.47, 1.23, 0.361},  // 89 rows
+{Chip::kA2, false, 16777216, 0.76, 1.21, 0.125},  // 274 rows
+{Chip::kA2, true, 0, 0.32, 1.31, 0.551},  // 135 rows
+{Chip::kA2, true, 1048576, 0.47, 1.23, 0.361},  // 89 rows
+{Chip::kA2, true, 16777216, 0.76, 1.21, 0.125},  // 274 rows
+{Chip::kA3, false, 0, 0.54, 1.38, 0.478},  // 205 rows
+{Chip::kA3, false, 1048576, 0.50, 1.47, 0.475},  // 86 rows
+{Chip::kA3, false, 16777216, 0.82, 1.22, 0.099},  // 112 rows
+{Chip::kA3, true, 0, 0.52, 1.50, 0.455},  // 220 rows
+{Chip::kA3, true, 1048576, 0.46, 1.53, 0.476},  // 99 rows
+{Chip::kA3, true, 16777216, 0.77, 1.40, 0.197},  // 32 rows
