@@ -42,9 +42,9 @@ class Relay {
         blocks_(swap.blocks),
         plan_(group_.plan()),
         first_arrival_(overlapped ? group_.size() : 0),
-        slot_(std::min(
-            blocks_.largest(),
-            SlotBytes(plan_.setting(), static_cast<size_t>(first_arrival_ + group_.size())))) {}
+        slot_(std::min(blocks_.largest(),
+                       SlotBytes(plan_.setting(),
+                                 static_cast<size_t>(group_.size()) * (overlapped ? 2 : 1)))) {}
 
   int servers() const { return height_; }
 

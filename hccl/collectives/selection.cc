@@ -29,7 +29,7 @@ absl::StatusOr<const Algorithm*> Find(const AlgorithmRegistry& registry, std::st
 
 // One name runs flat. Several go by level, and the last serves any level above.
 absl::StatusOr<std::vector<std::string_view>> NamesIn(std::string_view text) {
-  const std::vector<std::string_view> names = Split(text, "+");
+  std::vector<std::string_view> names = Split(text, "+");
   if (names.size() > Topology::kLevels) {
     return Invalid("{} has {} levels; use at most 3", Quoted(text), names.size());
   }

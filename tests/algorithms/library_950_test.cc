@@ -21,8 +21,9 @@ TEST(LibraryOf950, AutoHasItsPicksTasksAndTimes) {
   for (const CsvRow& row : rows) {
     SCOPED_TRACE(fmt::format("{} {} {}", row.cells[0], row.cells[1], row.cells[2]));
     const Cluster cluster = Must(Cluster::FromPreset(row.cells[0]));
-    const Collective call = Must(CompactWithDataSize(
-        {.op = Must(ParseOperator(row.cells[1]))}, cluster.ranks(), Must(ParseBytes(row.cells[2]))));
+    const Collective call =
+        Must(CompactWithDataSize({.op = Must(ParseOperator(row.cells[1]))}, cluster.ranks(),
+                                 Must(ParseBytes(row.cells[2]))));
     const Built built = Must(BuildCollective(call, cluster));
     EXPECT_EQ(built.choice.hccl_name, row.cells[3]);
     EXPECT_EQ(CountTasks(built.schedule).tasks, std::stoull(row.cells[4]));
@@ -65,7 +66,7 @@ TEST(LibraryOf950, HcclAlgoAndTheVectorCoresChangeThePick) {
             "AicpuAllReduceSoleNHR");
   EXPECT_EQ(PickOf(kAllGather, 1 << 20, "950:1x8", {.algorithm = "allreduce:sole{nhr}"}),
             "AicpuAllGatherSoleMesh");
-  EXPECT_EQ(PickOf(kAllGather, 1 << 20, "950:2x4", {.algorithm = "allgather:not(sole)"}),
+  EXPECT_EQ(PickOf(kAllGather, 1 << 20, "950:2x4", {.algorithm = "allgather:not(sole{})"}),
             "AicpuAllGatherParallelMeshNHR");
   EXPECT_EQ(PickOf(kAllGather, 32 << 20, "950:1x8", {.mode = ExpansionMode::kAiv}),
             "AivAllGatherSoleMesh");
