@@ -17,6 +17,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from typing import IO, Iterator, NamedTuple
 
 CLUSTER = "a2:8x8"
 TENSOR, DATA, STAGES = 8, 2, 4
@@ -28,19 +29,26 @@ LAYER_WEIGHTS = PARAMETERS // LAYERS // TENSOR  # on one rank
 FORWARD_US = 2 * LAYER_WEIGHTS * TOKENS / FLOPS_PER_US
 SHARES = {"attention": 0.2, "mlp": 0.8}  # of a layer's work
 
-Transfer = collections.namedtuple("Transfer", "call peer")
+
+class Transfer(NamedTuple):
+    call: str
+    peer: int
 
 
-def rank_of(stage, replica, shard):
+Step = str | list[Transfer]
+Line = dict[str, object]
+
+
+def rank_of(stage: int, replica: int, shard: int) -> int:
     return (stage * DATA + replica) * TENSOR + shard
 
 
-def ranks_of(stage):
+def ranks_of(stage: int) -> list[int]:
     return [rank_of(stage, replica, shard) for replica in range(DATA) for shard in range(TENSOR)]
 
 
-def communicators():
-    comms = {}
+def communicators() -> dict[str, list[int]]:
+    comms: dict[str, list[int]] = {}
     for stage in range(STAGES):
         for replica in range(DATA):
             for shard in range(TENSOR):
@@ -49,7 +57,7 @@ def communicators():
     return comms
 
 
-def passes_of(stage, micro_batches):
+def passes_of(stage: int, micro_batches: int) -> collections.deque[Step]:
     """The stage's work in order: "forward", "backward", "last backward" or a list of transfers."""
     before = [stage - 1] if stage > 0 else []
     after = [stage + 1] if stage + 1 < STAGES else []
@@ -57,7 +65,8 @@ def passes_of(stage, micro_batches):
     passes = ["forward"] * warm_up + ["forward", "backward"] * (micro_batches - warm_up)
     passes += ["backward"] * warm_up
     passes[-1] = "last backward"
-    work, sends = [], []
+    work: list[Step] = []
+    sends: list[Transfer] = []
     for name in passes:
         sources, targets = (before, after) if name == "forward" else (after, before)
         receives = [Transfer("recv", peer) for peer in sources]
@@ -66,10 +75,10 @@ def passes_of(stage, micro_batches):
         work += [sends + receives] if batched else [sends, receives]
         work.append(name)
         sends = [Transfer("send", peer) for peer in targets]
-    return collections.deque(step for step in work + [sends] if step)
+    return collections.deque(step for step in [*work, sends] if step)
 
 
-def pass_lines(stage, name):
+def pass_lines(stage: int, name: str) -> Iterator[Line]:
     ranks = ranks_of(stage)
     for _ in range(LAYERS // STAGES):
         for block, share in SHARES.items():
@@ -85,24 +94,25 @@ def pass_lines(stage, name):
                        "count": LAYER_WEIGHTS, "dtype": "bf16"}
 
 
-def transfer_lines(stage, transfers):
+def transfer_lines(stage: int, transfers: list[Transfer]) -> Iterator[Line]:
     items = [{**transfer._asdict(), "count": ACTIVATIONS // TENSOR, "dtype": "bf16"}
              for transfer in transfers]
-    call = items[0] if len(items) == 1 else {"call": "batchsendrecv", "items": items}
+    call: Line = items[0] if len(items) == 1 else {"call": "batchsendrecv", "items": items}
     for replica in range(DATA):
         for shard in range(TENSOR):
-            yield {**call, "comm": f"pp{replica}.{shard}", "ranks": [rank_of(stage, replica, shard)]}
+            rank = rank_of(stage, replica, shard)
+            yield {**call, "comm": f"pp{replica}.{shard}", "ranks": [rank]}
 
 
-def lines(micro_batches):
+def lines(micro_batches: int) -> Iterator[Line]:
     """The stages take turns, and each sits out while a peer has yet to meet its transfers."""
     yield {"format": "hccl-workload", "version": 1, "name": "70b", "ranks": TENSOR * DATA * STAGES,
            "comms": communicators()}
     work = [passes_of(stage, micro_batches) for stage in range(STAGES)]
-    posted = collections.Counter()
+    posted: collections.Counter[tuple[int, str, int]] = collections.Counter()
     opposite = {"send": "recv", "recv": "send"}
 
-    def waits(stage):
+    def waits(stage: int) -> bool:
         return any(count > posted[peer, opposite[call], stage]
                    for (poster, call, peer), count in posted.items() if poster == stage)
 
@@ -114,21 +124,22 @@ def lines(micro_batches):
             if isinstance(step, str):
                 yield from pass_lines(stage, step)
             else:
-                posted.update((stage, *transfer) for transfer in step)
+                posted.update((stage, call, peer) for call, peer in step)
                 yield from transfer_lines(stage, step)
     yield {"call": "wait", "for": 1}
     yield {"call": "compute", "name": "optimizer", "time_us": 50_000}
     yield {"call": "step"}
 
 
-def write(micro_batches, file):
+def write(micro_batches: int, file: IO[str]) -> None:
     for line in lines(micro_batches):
         print(json.dumps(line, separators=(",", ":")), file=file)
 
 
-def cost_of(command):
+def cost_of(command: list[str]) -> tuple[int, float, float]:
     """Its tasks, its CPU time in seconds and its peak memory in MB."""
     process = subprocess.Popen(command, stdout=subprocess.PIPE)
+    assert process.stdout is not None
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
@@ -136,9 +147,10 @@ def cost_of(command):
     return json.loads(output)["tasks"], usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def measure(program, micro_batches):
-    print(f"{'command':<14} {'micro-batches':>13} {'tasks':>11} {'CPU s':>7} {'ratio':>6} {'MB':>6}")
-    first_seconds = {}
+def measure(program: str, micro_batches: int) -> None:
+    print(f"{'command':<14} {'micro-batches':>13} {'tasks':>11} "
+          f"{'CPU s':>7} {'ratio':>6} {'MB':>6}")
+    first_seconds: dict[str, float] = {}
     for count in (micro_batches, 10 * micro_batches):
         with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
             write(count, file)
@@ -151,7 +163,7 @@ def measure(program, micro_batches):
                       f"{megabytes:>6.0f}", flush=True)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--micro-batches", type=int, default=64)

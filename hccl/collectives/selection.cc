@@ -54,7 +54,9 @@ absl::Status AddStages(std::string_view text, bool from_user, const rules::Call&
     selection.choice.name += (level > 0 ? "+" : "") + algorithm->name;
     if (top == 0 || call.topology.extent(level) > 1) {
       selection.stages.push_back({top == 0 ? Stage::kFlat : level, algorithm});
-      selection.choice.uses_split_ratio |= algorithm->uses_split_ratio;
+      // An algorithm with a whole call works out its own ratio, unless one was asked for.
+      selection.choice.uses_split_ratio |=
+          algorithm->uses_split_ratio && (call.options.fixed_split_ratio || !algorithm->whole_call);
     }
   }
   return absl::OkStatus();

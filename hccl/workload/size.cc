@@ -40,7 +40,8 @@ class SizeCheck {
     if (tasks_ <= static_cast<double>(max_tasks)) return absl::OkStatus();
     const uint64_t repeat = workload_.settings().repeat;
     std::string text = fmt::format(
-        "the calls up to here{} are {}, over the limit of {} in memory (a plain `run` has none)",
+        "the calls up to here{} are {}, over the limit of {} in memory (a plain `run` or `check` "
+        "has none)",
         repeat > 1 ? fmt::format(", made {} times,", repeat) : "", TasksText(tasks_), max_tasks);
     if (largest_) {
       text += fmt::format("; for the largest, {}{}, use {}", largest_->Name(),
@@ -119,9 +120,10 @@ absl::Status CheckSize(const Workload& workload, const ScheduleBuilder& builder,
 
 absl::Status CheckTasksMade(uint64_t tasks, uint64_t max_tasks) {
   if (tasks <= max_tasks) return absl::OkStatus();
-  return absl::ResourceExhaustedError(fmt::format(
-      "the calls so far are {} tasks, over the limit of {} in memory; a plain `run` has no limit",
-      tasks, max_tasks));
+  return absl::ResourceExhaustedError(
+      fmt::format("the calls so far are {} tasks, over the limit of {} in memory; a plain `run` or "
+                  "`check` has no limit",
+                  tasks, max_tasks));
 }
 
 }  // namespace hcclsim::internal

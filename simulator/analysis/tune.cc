@@ -133,13 +133,13 @@ class Search {
       options.algorithm = algorithm;
       HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
       if (progress_ != nullptr) progress_->Advance(1);
+      options.fixed_split_ratio = true;
       HCCLSIM_ASSIGN_OR_RETURN(const Selection selection,
                                Select(collective_, cluster_, topology_, options));
       // HCCL's own choice is compared as HCCL would run it.
       if (!selection.choice.uses_split_ratio || !NamesAlgorithms(algorithm)) continue;
       for (const double ratio : {0.2, 0.3, 0.4, 0.6, 0.7, 0.8}) {
         options.split_ratio = ratio;
-        options.fixed_split_ratio = true;
         HCCLSIM_RETURN_IF_ERROR(Enter(options, field));
       }
     }
