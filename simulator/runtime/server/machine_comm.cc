@@ -47,6 +47,7 @@ absl::StatusOr<CommSettings> ReadSettings(const RunOptions& options, Message& re
                                                                             kAiCpu, kAiv, kAiv};
   if (!settings.build.mode && mode < kConfiguredModes.size()) {
     settings.build.mode = kConfiguredModes[mode];
+    settings.build.aiv_only = mode + 1 == kConfiguredModes.size();
   }
   if (const absl::StatusOr<ExpansionMode> named = ParseEnum<ExpansionMode>(mode_variable);
       !settings.build.mode && named.ok()) {
