@@ -165,14 +165,13 @@ void Engine::Core::RecordEvent(LaneId id) {
 Picoseconds Engine::Core::EndOfCallStep(const Lane& lane, OpenCall& call) const {
   if (resources_.streams[lane.source].role == StreamRole::kForked) return lane.clock;
   const ModeCosts& costs = costs_[static_cast<size_t>(lane.mode)];
-  if (lane.next->kind == Kind::kCallBegin && call.depth++ == 0) {
+  if (lane.next->kind == Kind::kCallBegin) {
+    if (++call.depth > 1) return lane.clock;
     call.begin = lane.clock;
     return lane.clock + costs.launch;
   }
-  if (lane.next->kind == Kind::kCallEnd && call.depth > 0 && --call.depth == 0) {
-    return std::max(lane.clock, call.begin + costs.floor);
-  }
-  return lane.clock;
+  if (lane.next->kind != Kind::kCallEnd || call.depth == 0) return lane.clock;
+  return --call.depth > 0 ? lane.clock : std::max(lane.clock, call.begin + costs.floor);
 }
 
 bool Engine::Core::Step(LaneId id) {

@@ -36,7 +36,7 @@ std::vector<uint64_t> Contents(const Schedule& schedule) {
   return numbers;
 }
 
-void ExpectSameCall(const Collective& call, const Cluster& cluster, BuildOptions original) {
+void ExpectSameCall(const Collective& call, const Cluster& cluster, const BuildOptions& original) {
   BuildOptions copy = original;
   copy.algorithm = kCopy;
   EXPECT_TRUE(Contents(Must(BuildCollective(call, cluster, original)).schedule) ==

@@ -58,7 +58,7 @@ TEST(Limits, AFlatRingOnAHundredThousandRanksIsRefusedWithItsSizeAndAnAlternativ
 TEST(Limits, CallsThatFitOnlyOneByOneAreRefusedWhereAllAreKept) {
   const auto advice = AllOf(HasSubstr("line 2"), HasSubstr("made 1000 times"), HasSubstr("rhd"));
   const std::string repeated = WorkloadFile(R"("ranks":512,"repeat":1000)", kAllReduce);
-  ExpectRefused("check --algo ring " + repeated, advice);
+  ExpectRefused("check --data --algo ring " + repeated, advice);
   ExpectRefused("run --algo ring --report $TEST_TMPDIR/page.html " + repeated, advice);
 }
 
@@ -89,7 +89,7 @@ TEST(Limits, AMatrixIsRefusedBeforeItIsMade) {
                 size);
   const std::string ones = "[" + Repeated("1,", 8191) + "1]";
   ExpectRefused(
-      "check " +
+      "check --data " +
           WorkloadFile(
               R"("ranks":8192,"repeat":2)",
               fmt::format(R"({{"call":"alltoallv","send_counts":{0},"recv_counts":{0}}})", ones)),
