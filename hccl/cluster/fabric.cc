@@ -53,6 +53,12 @@ Transport TransportOf(LinkKind kind) {
   return kind == LinkKind::kUbMesh || kind == LinkKind::kUbClos ? Transport::kUb : Transport::kSdma;
 }
 
+uint64_t ClosPorts(const ClusterDescription& description) {
+  const double mesh = description.link(LinkKind::kUbMesh).rate;
+  const double clos = description.link(LinkKind::kUbClos).rate * description.planes;
+  return mesh > 0 ? static_cast<uint64_t>(std::max(std::round(clos / mesh), 1.0)) : 1;
+}
+
 Fabric::Fabric(ClusterDescription description) : description_(std::move(description)) {}
 Fabric::~Fabric() = default;
 

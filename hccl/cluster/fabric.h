@@ -41,6 +41,9 @@ struct Path {
 
 Transport TransportOf(LinkKind kind);
 
+// The rate of a device's Clos endpoint in whole mesh links, which HCCL takes as its ports.
+uint64_t ClosPorts(const ClusterDescription& description);
+
 class Graph;
 
 class Fabric {

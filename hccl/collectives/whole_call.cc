@@ -1,8 +1,6 @@
 #include "hccl/collectives/whole_call.h"
 
-#include <cmath>
-
-#include "hccl/cluster/description.h"
+#include "hccl/cluster/fabric.h"
 #include "hccl/text/numbers.h"
 
 namespace hcclsim {
@@ -13,12 +11,6 @@ using enum ThreadStep::Kind;
 // The last two tags that ScheduleBuilder::Connect leaves to its callers.
 constexpr uint8_t kFirstChannelTag = 250;
 constexpr uint32_t kReleaseNotify = 1;
-
-double ClosPorts(const ClusterDescription& description) {
-  const double mesh = description.link(LinkKind::kUbMesh).rate;
-  const double clos = description.link(LinkKind::kUbClos).rate * description.planes;
-  return mesh > 0 && clos > 0 ? std::max(std::round(clos / mesh), 1.0) : 1;
-}
 
 std::optional<BlockMatrix> BlocksFor(const Collective& collective, Rank ranks) {
   if (!ExchangesBlocks(collective.op)) return std::nullopt;
@@ -149,7 +141,7 @@ WholeCall::WholeCall(const Cluster& cluster, const Collective& collective, const
              .per_server = topology.extent(0),
              .several_servers = topology.servers() > 1,
              .ccl_bytes = 2 * options.buffsize,
-             .clos_ports = ClosPorts(cluster.description()),
+             .clos_ports = static_cast<double>(ClosPorts(cluster.description())),
              .split_ratio =
                  options.fixed_split_ratio ? std::optional(options.split_ratio) : std::nullopt,
              .blocks = blocks_ ? &*blocks_ : nullptr}) {}

@@ -62,21 +62,17 @@ absl::Status WriteFile(const std::string& path, const std::function<absl::Status
   struct stat earlier{};
   const bool replaces = !direct && stat(target.c_str(), &earlier) == 0;
   if (replaces && access(target.c_str(), W_OK) != 0) return failure();
-  std::FILE* file = std::fopen(draft.c_str(), "wb");
+  std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(draft.c_str(), "wb"), std::fclose);
   if (file == nullptr) return failure();
-  if (replaces) fchmod(fileno(file), earlier.st_mode & ACCESSPERMS);
-  Output output(file, Quoted(path));
-  absl::Cleanup on_exception = [&] {
-    std::fclose(file);
+  const absl::Cleanup remove_unless_renamed = [&] {
     if (!direct) std::remove(draft.c_str());
   };
+  if (replaces) fchmod(fileno(file.get()), earlier.st_mode & ACCESSPERMS);
+  Output output(file.get(), Quoted(path));
   absl::Status status = write(output);
-  std::move(on_exception).Cancel();
   status.Update(output.Flush());
-  if (std::fclose(file) != 0) status.Update(failure());
-  if (direct) return status;
-  if (status.ok() && std::rename(draft.c_str(), target.c_str()) != 0) status = failure();
-  if (!status.ok()) std::remove(draft.c_str());
+  if (std::fclose(file.release()) != 0) status.Update(failure());
+  if (status.ok() && !direct && std::rename(draft.c_str(), target.c_str()) != 0) return failure();
   return status;
 }
 

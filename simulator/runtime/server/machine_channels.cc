@@ -1,6 +1,4 @@
 // The links that a rank graph reports, and the channels that operators open on them.
-#include <cmath>
-
 #include "hccl/cluster/fabric.h"
 #include "simulator/runtime/server/machine.h"
 
@@ -19,12 +17,6 @@ Protocol ProtocolOf(LinkKind kind) {
   if (kind == LinkKind::kPcie) return kPcie;
   const Transport transport = TransportOf(kind);
   return transport == Transport::kSdma ? kHccs : transport == Transport::kRdma ? kRoce : kUbCtp;
-}
-
-uint64_t ClosPorts(const ClusterDescription& description) {
-  const double mesh = description.link(LinkKind::kUbMesh).rate;
-  const double clos = description.link(LinkKind::kUbClos).rate * description.planes;
-  return mesh > 0 ? static_cast<uint64_t>(std::max(std::round(clos / mesh), 1.0)) : 1;
 }
 
 }  // namespace
