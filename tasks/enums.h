@@ -88,8 +88,12 @@ enum class WqeMode : uint8_t { kDbSend, kDwqe, kWriteValue, kInvalid = 4 };
 // kIdeal is the textbook machine: every task is allowed and nothing is limited.
 enum class Chip : uint8_t { kIdeal, k910A, kA2, kA3, k950, k300I };
 
-// Who turns a call into tasks: the host, the device's AI CPU, or its vector cores.
-enum class ExpansionMode : uint8_t { kHost, kAiCpu, kAiv };
+// Who turns a call into tasks: the host, the device's AI CPU, its vector cores, or the 950's CCU,
+// which moves data from memory to memory (kCcuSched) or through its own buffers (kCcuMs).
+enum class ExpansionMode : uint8_t { kHost, kAiCpu, kAiv, kCcuSched, kCcuMs };
+inline constexpr size_t kExpansionModes = 5;
+
+constexpr bool IsCcu(ExpansionMode mode) { return mode >= ExpansionMode::kCcuSched; }
 
 // The engine that carries data between two ranks.
 enum class Transport : uint8_t { kSdma, kRdma, kUb };
@@ -147,7 +151,8 @@ struct EnumNames<Chip> {
 template <>
 struct EnumNames<ExpansionMode> {
   static constexpr std::string_view kEnum = "ExpansionMode";
-  static constexpr std::array<std::string_view, 3> kMembers = {"host", "aicpu", "aiv"};
+  static constexpr std::array<std::string_view, kExpansionModes> kMembers = {"host", "aicpu", "aiv",
+                                                                             "ccu_sched", "ccu_ms"};
 };
 template <>
 struct EnumNames<Transport> {

@@ -38,6 +38,13 @@ struct EnumNames<FindingKind> {
 
 enum class Severity : uint8_t { kError, kWarning };
 
+// A line of a program, and the function that holds it.
+struct SourceFrame {
+  std::string file;
+  uint32_t line = 0;
+  std::string function;
+};
+
 // A task as users see it. A request goes by its doorbell.
 struct TaskPlace {
   Rank rank = 0;
@@ -48,6 +55,8 @@ struct TaskPlace {
   std::string file;     // empty when it is not known
   // Of the call that issued the task, in a program; else 0.
   uint64_t return_address = 0;
+  std::string function;              // that holds `line`, in a program built with -g
+  std::vector<SourceFrame> callers;  // of that function, the nearest first
 };
 
 struct Finding {
@@ -56,6 +65,8 @@ struct Finding {
   std::string message;
   std::vector<TaskPlace> tasks;
   uint64_t count = 1;  // of places with this same fault
+  // Of a mismatch: the world ranks outside the largest group that agrees.
+  std::vector<Rank> ranks;
 };
 
 inline bool HasError(std::span<const Finding> findings) {

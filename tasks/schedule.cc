@@ -36,6 +36,13 @@ void Resources::Locate(TaskOrigin origin, TaskPlace& place) const {
   if (sources.empty() || (origin.line == 0 && origin.source == 0)) return;
   place.file = sources[origin.source].file;
   place.return_address = sources[origin.source].return_address;
+  place.function = sources[origin.source].function;
+  place.callers = sources[origin.source].callers;
+}
+
+std::string_view Resources::LabelOf(Labelled table, uint32_t id) const {
+  const auto found = labels.find({table, id});
+  return found == labels.end() ? std::string_view() : found->second;
 }
 
 void TaskCounts::Add(const Resources& resources, const Segment& segment) {

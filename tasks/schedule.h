@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -145,6 +146,8 @@ struct Run {
 struct TaskSource {
   std::string file;
   uint64_t return_address = 0;  // in the program; 0 for a file
+  std::string function;         // these two as in TaskPlace
+  std::vector<SourceFrame> callers;
 };
 
 // Where a task came from. The default says that this is not known.
@@ -228,6 +231,9 @@ struct Communicator {
   std::vector<Rank> members;
 };
 
+// The tables of Resources whose rows can have a label.
+enum class Labelled : uint8_t { kBuffer, kStream, kQueue, kNotify };
+
 struct Resources {
   Rank ranks = 0;
   std::vector<Buffer> buffers;
@@ -242,15 +248,18 @@ struct Resources {
   std::vector<uint64_t> wide_notify_numbers;
   // The first is the file that the whole schedule was read from. Empty when nothing names one.
   std::vector<TaskSource> sources;
+  // What a program's author calls a resource, by its table and its id there.
+  std::map<std::pair<Labelled, uint32_t>, std::string> labels;
 
   const Buffer& BufferAt(Address address) const { return buffers[BufferOf(address)]; }
   // The same byte with aliasing undone: equal results are the same memory.
   Address StorageOf(Address address) const { return BufferAt(address).storage + OffsetOf(address); }
   uint64_t NumberOf(NotifyId notify) const;
 
-  std::string AddressText(Address address) const;  // "1:ccl+8"
-  std::string NotifyText(NotifyId notify) const;   // "1:0"
-  // Sets the file, the line and the return address of `place`.
+  std::string AddressText(Address address) const;               // "1:ccl+8"
+  std::string NotifyText(NotifyId notify) const;                // "1:0"
+  std::string_view LabelOf(Labelled table, uint32_t id) const;  // empty if it has none
+  // Sets the fields of `place` that say where its task came from.
   void Locate(TaskOrigin origin, TaskPlace& place) const;
 };
 

@@ -43,6 +43,9 @@ class ScheduleWriter {
   EventId AddEvent() { return schedule_.resources.events++; }
   // Never gives 0, which is kept for the file of the whole schedule.
   SourceId AddSource(TaskSource source);
+  void Label(Labelled table, uint32_t id, std::string label) {
+    schedule_.resources.labels[{table, id}] = std::move(label);
+  }
   // The channel from the rank of `src` to the rank of `dst`, added on first use.
   ChannelId ChannelBetween(Address src, Address dst, Transport transport, bool over_switch = false);
 

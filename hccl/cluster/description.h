@@ -79,15 +79,15 @@ struct ClusterDescription {
   Limits limits;
 
   std::array<LinkFigures, kLinkKinds> links;
-  std::array<ModeFigures, 3> modes;  // by ExpansionMode
-  double host_loop_us = 0;           // between the calls of a host that issues them in a loop
-  double single_call_us = 0;         // what launch and skew add to a call timed by itself
-  double reduce_efficiency = 1;      // of an inline reduce, against a copy
-  double unaligned_efficiency = 1;   // of a transfer whose addresses miss `alignment`
-  double alignment = 1;              // bytes
-  double planes = 1;                 // of the UB Clos
-  double servers_per_leaf = 0;       // 0: RoCE is one non-blocking switch
-  double oversubscription = 1;       // of a leaf's uplinks
+  std::array<ModeFigures, kExpansionModes> modes;  // by ExpansionMode
+  double host_loop_us = 0;          // between the calls of a host that issues them in a loop
+  double single_call_us = 0;        // what launch and skew add to a call timed by itself
+  double reduce_efficiency = 1;     // of an inline reduce, against a copy
+  double unaligned_efficiency = 1;  // of a transfer whose addresses miss `alignment`
+  double alignment = 1;             // bytes
+  double planes = 1;                // of the UB Clos
+  double servers_per_leaf = 0;      // 0: RoCE is one non-blocking switch
+  double oversubscription = 1;      // of a leaf's uplinks
 
   // With `host_loop_us` and `single_call_us`, a site's constant and floor for each way of timing.
   double host_loop_constant_us = 0;

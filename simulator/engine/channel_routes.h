@@ -94,7 +94,8 @@ class ChannelRoutes {
   const Fabric& fabric_;
   Network& network_;
   std::array<Picoseconds, kLinkKinds> latencies_ = {};
-  std::array<std::array<double, kLinkKinds>, 3> caps_ = {};  // on one move, by mode and kind
+  std::array<std::array<double, kLinkKinds>, kExpansionModes> caps_ =
+      {};  // on one move, by mode and kind
   double reduce_efficiency_;
   double unaligned_efficiency_;
   uint64_t alignment_;

@@ -195,8 +195,8 @@ class Engine::Core {
   Cluster cluster_;
   EngineOptions options_;
   bool observed_;
-  std::array<ModeCosts, 3> costs_;
-  std::array<std::array<Picoseconds, 4>, 2> task_costs_ =
+  std::array<ModeCosts, kExpansionModes> costs_;
+  std::array<std::array<Picoseconds, kExpansionModes>, 2> task_costs_ =
       {};  // on a stream and on a queue, by mode
   std::array<Picoseconds, kLinkKinds> signal_latencies_ = {};
   internal::Network network_;
