@@ -24,6 +24,7 @@ struct CallNote {
   uint64_t output_bytes = 0;
   uint64_t staging_bytes = 0;
   std::vector<std::string> fused;  // the calls that it stands for, if several
+  std::string name;                // the caller's own; may be empty
 };
 
 // By stream, and by how many calls began on that stream before. Few calls have one.

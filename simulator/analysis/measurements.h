@@ -23,6 +23,8 @@ struct Measurement {
   std::string site;                   // one group's machines and software; may be empty
   std::optional<ExpansionMode> mode;  // these two, where the source states them
   std::optional<uint64_t> buffsize;
+  // Of a call in a profile: the time from its first transfer with a peer to its end.
+  std::optional<double> transfer_us;
 };
 
 // What a log or profile does not say. The CSV says it all.
@@ -40,11 +42,11 @@ struct Measurements {
   void Add(absl::StatusOr<Measurement> row, uint32_t line);
 };
 
-// Reads a measurement CSV, an hccl_test log, a trace JSON, a communication.json or a profiler's
-// SQLite export, told apart by content. A file with no sound row is an error.
+// Reads a measurement CSV, an hccl_test log, a trace JSON, a communication.json, a profiler's
+// SQLite export or a profile folder, told apart by content. A file with no sound row is an error.
 absl::StatusOr<Measurements> LoadMeasurements(const std::string& path,
                                               const MeasurementContext& context);
-// The same for all but SQLite. `name` names the series where the text does not.
+// The same for a text. `name` names the series where the text does not.
 absl::StatusOr<Measurements> ReadMeasurements(std::string_view text, const std::string& name,
                                               const MeasurementContext& context);
 
@@ -61,6 +63,7 @@ absl::StatusOr<Measurements> ReadLog(std::string_view text, const std::string& n
 absl::StatusOr<Measurement> RowOf(const MeasurementContext& context, const std::string& series);
 absl::StatusOr<Measurements> ReadProfileJson(std::string_view text, const std::string& name,
                                              const MeasurementContext& context);
+// A SQLite export, or a folder.
 absl::StatusOr<Measurements> ReadProfileDatabase(const std::string& path,
                                                  const MeasurementContext& context);
 

@@ -19,7 +19,8 @@ inline constexpr uint64_t kMostRepeats = 1'000'000;
 
 struct JobRequest {
   // A schedule, a workload, MSCCL XML or a log with checker dumps, told apart by content; or the
-  // folder of an ns-3-UB case. Without it, the job is the operator of `collective` and `size`.
+  // folder of an ns-3-UB case, or of a real job's logs or profile. Without it, the job is the
+  // operator of `collective` and `size`.
   std::optional<File> file;
   OperatorRequest collective;
   SizeRequest size;
@@ -43,6 +44,8 @@ struct Job {
   std::shared_ptr<const Collective> collective;  // null unless the job is one claimed collective
   uint64_t repeat = 1;
   std::string hccl_algorithm;  // HCCL's own name for `algorithm`, where HCCL's rules picked it
+  // Of a workload that was imported from logs or a profile: what these did not say.
+  std::vector<std::string> assumptions;
 
   Rank ranks() const { return workload ? workload->ranks() : schedule->resources.ranks; }
 };

@@ -14,6 +14,10 @@
 #include "simulator/data/data_check.h"
 #include "simulator/job/job.h"
 
+namespace hcclsim::profile {
+struct Exposure;  // simulator/profile/exposure.h
+}
+
 namespace hcclsim::job {
 
 struct CheckRequest {
@@ -56,6 +60,7 @@ struct RunRequest {
   bool keep_schedule = false;
   bool list_calls = false;
   bool list_tasks = false;
+  bool exposure = false;  // also of a workload that is too long to get one by default
 };
 
 // The most that any one rank needs.
@@ -128,6 +133,8 @@ struct RunResult {
   std::vector<TimedTask> tasks;            // with `list_tasks`, by rank and start
   std::string failure;  // if a program made the tasks: its crash, or its status other than 0
   std::optional<TimeRange> time_range;  // empty where no measurement supports one; `note` says why
+  // Of a workload that finishes: each call's time, and the part of it that compute does not hide.
+  std::shared_ptr<const profile::Exposure> exposure;
 
   bool valid() const { return !HasError(findings); }
   // Empty if the job never finishes.
