@@ -12,6 +12,7 @@ import dataclasses
 import itertools
 import json
 import os
+import resource
 import subprocess
 import sys
 
@@ -19,6 +20,7 @@ OPERATORS = ("allreduce,reducescatter,reducescatterv,allgather,allgatherv,alltoa
              "broadcast,reduce,scatter,send")
 SERVER_SIZES = {"910a": 8, "a2": 8, "a3": 16, "950": 8}
 LEAST_SECONDS = 0.05  # A shorter run says little about the cost of a task.
+MOST_SECONDS = 60  # A longer run is stopped, and named on standard error.
 
 
 @dataclasses.dataclass
@@ -39,8 +41,9 @@ class Case:
 
 
 def cost_of(program: str, flags: str) -> tuple[int, float, float]:
-    """The tasks, CPU seconds and peak MB of one run. A refused job has no tasks."""
+    """The tasks, CPU seconds and peak MB of one run. A refused or stopped job has no tasks."""
     process = subprocess.Popen([program, "run", "--json", *flags.split()], stdout=subprocess.PIPE)
+    resource.prlimit(process.pid, resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
     assert process.stdout is not None
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)

@@ -173,7 +173,10 @@ bool ScheduleBuilder::ReceiverPulls(Transport transport, ExpansionMode mode) con
 inline ScheduleBuilder::Protocol ScheduleBuilder::ProtocolOf(const Message& message) const {
   const Transport transport = ends_[message.channel.end].transport;
   if (ReceiverPulls(transport, mode_)) {
-    return mode_ == ExpansionMode::kAiv ? Protocol::kVectorPull : Protocol::kPull;
+    // A3's rings and meshes signal twice, as the vector cores do: aligned_all_gather_double_ring.cc
+    // and alltoallv_direct_fullmesh.cc in HCOMM.
+    const bool signals_twice = mode_ == ExpansionMode::kAiv || chip_ == Chip::kA3;
+    return signals_twice ? Protocol::kVectorPull : Protocol::kPull;
   }
   return transport == Transport::kRdma ? Protocol::kRdma : Protocol::kWrite;
 }

@@ -27,10 +27,12 @@ ChannelRoutes::ChannelRoutes(const Resources& resources, const Fabric& fabric, N
         TransportOf(static_cast<LinkKind>(kind)) == Transport::kSdma) {
       realigned_kinds_ |= 1U << kind;
     }
-    latencies_[kind] = After(0, link.latency_us * kMicrosecond);
     for (size_t mode = 0; mode < caps_.size(); ++mode) {
       const ModeFigures& figures = description.modes[mode];
       const bool local = static_cast<LinkKind>(kind) == LinkKind::kMemory;
+      // The memory's latency is that of starting the SDMA engine, which a vector core does not use.
+      const bool by_core = local && static_cast<ExpansionMode>(mode) == ExpansionMode::kAiv;
+      latencies_[mode][kind] = by_core ? 0 : After(0, link.latency_us * kMicrosecond);
       caps_[mode][kind] =
           std::min(BytesPerPicosecond(link.stream_rate),
                    BytesPerPicosecond(local ? figures.copy_rate : figures.stream_rate));

@@ -45,8 +45,8 @@ class ChannelRoutes {
   ChannelRoute& FirstRouteOf(ChannelId channel) { return first_routes_[channel]; }
   std::span<const ChannelRoute> OtherRoutesOf(ChannelId channel) const;
 
-  Picoseconds LatencyOf(const ChannelRoute& route) const {
-    return latencies_[static_cast<size_t>(route.kind)];
+  Picoseconds LatencyOf(const ChannelRoute& route, ExpansionMode mode) const {
+    return latencies_[static_cast<size_t>(mode)][static_cast<size_t>(route.kind)];
   }
   double AlignedPeakOf(const ChannelRoute& route, const Task& task, ExpansionMode mode) const {
     const double cap = caps_[static_cast<size_t>(mode)][static_cast<size_t>(route.kind)];
@@ -93,9 +93,9 @@ class ChannelRoutes {
   const Resources& resources_;
   const Fabric& fabric_;
   Network& network_;
-  std::array<Picoseconds, kLinkKinds> latencies_ = {};
-  std::array<std::array<double, kLinkKinds>, kExpansionModes> caps_ =
-      {};  // on one move, by mode and kind
+  // Of one move, by mode and kind.
+  std::array<std::array<Picoseconds, kLinkKinds>, kExpansionModes> latencies_ = {};
+  std::array<std::array<double, kLinkKinds>, kExpansionModes> caps_ = {};
   double reduce_efficiency_;
   double unaligned_efficiency_;
   uint64_t alignment_;

@@ -98,7 +98,7 @@ bool Engine::Core::BeginMove(LaneId id) {
   route.bytes += move.bytes;
   ++moves_begun_;
   const Picoseconds first_byte =
-      std::clamp(lane.clock + CostOf(lane) + routes_.LatencyOf(route), now_, kEndOfTime);
+      std::clamp(lane.clock + CostOf(lane) + routes_.LatencyOf(route, lane.mode), now_, kEndOfTime);
   if (observed_) traces_[id].first_byte = first_byte;
   if (route.links == 0 || move.bytes == 0) {
     Complete(id, std::min(first_byte + routes_.TimeAlone(route, *lane.next, move, lane.mode),
