@@ -24,4 +24,12 @@ void WriteScheduleFile(const Schedule& schedule, Output& out, ProgressMeter* pro
 absl::Status SaveScheduleFile(const Schedule& schedule, const std::string& path,
                               ProgressMeter* progress = nullptr);
 
+// The same two for a file that remembers its cluster: a preset, or the text of a cluster file.
+void WriteScheduleFile(const Schedule& schedule, std::string_view cluster, Output& out,
+                       ProgressMeter* progress = nullptr);
+absl::Status SaveScheduleFile(const Schedule& schedule, std::string_view cluster,
+                              const std::string& path, ProgressMeter* progress = nullptr);
+// That cluster, from the text of a schedule file. Empty if it remembers none.
+absl::StatusOr<std::string> ClusterOfScheduleFile(std::string_view text);
+
 }  // namespace hcclsim

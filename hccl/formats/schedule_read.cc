@@ -11,7 +11,7 @@ constexpr auto kHeaderKeys = std::to_array<std::string_view>(
     {"format",    "version",     "ranks",     "op",          "count",         "dtype",
      "reduce",    "root",        "in_place",  "zero_copy",   "deterministic", "counts",
      "displs",    "recv_displs", "ccl_bytes", "input_bytes", "output_bytes",  "tasks",
-     "algorithm", "mode",        "explicit",  "pair_counts"});
+     "algorithm", "mode",        "explicit",  "pair_counts", "cluster"});
 constexpr auto kDefinitionKeys = std::to_array<std::string_view>(
     {"define", "rank",        "name",       "bytes",     "user",          "alias",
      "stream", "id",          "ranks",      "op",        "count",         "dtype",
@@ -27,7 +27,7 @@ Keys WithClaimKeys(Keys keys) {
 }
 
 absl::Status CheckHeaderKeys(const Json& header, KeyChecker& checker) {
-  Keys keys = {"format", "version", "ranks", "tasks", "mode", "explicit"};
+  Keys keys = {"format", "version", "ranks", "tasks", "mode", "explicit", "cluster"};
   if (header["explicit"].Bool().value_or(false)) {
     keys.insert(keys.end(), {"dtype", "reduce"});
     return checker.Check(header, kHeaderKeys, keys, "the first line of an explicit file");
@@ -251,6 +251,15 @@ absl::StatusOr<Schedule> ReadScheduleFile(std::string_view text, std::vector<std
                        : "correct or remove \"tasks\"");
   }
   return std::move(*reader).Finish();
+}
+
+absl::StatusOr<std::string> ClusterOfScheduleFile(std::string_view text) {
+  JsonLines lines(text);
+  if (!lines.Next()) return "";
+  HCCLSIM_ASSIGN_OR_RETURN(const Json header, lines.Parse());
+  if (!header["cluster"].present()) return "";
+  HCCLSIM_ASSIGN_OR_RETURN(const std::string_view cluster, header["cluster"].String());
+  return std::string(cluster);
 }
 
 absl::StatusOr<Schedule> LoadScheduleFile(const std::string& path,

@@ -118,14 +118,14 @@ class FileWriter {
     }
   }
 
-  void Write(ProgressMeter* progress) {
+  void Write(std::string_view cluster, ProgressMeter* progress) {
     const std::vector<std::string> definitions = Definitions();
     uint64_t lines = definitions.size();
     for (const SegmentPtr& segment : schedule_.segments) {
       for (const Task& task : segment->tasks) lines += IsImplied(task) ? 0 : 1;
     }
     if (progress != nullptr) progress->StartPhase("writing", lines);
-    WriteHeader(lines);
+    WriteHeader(cluster, lines);
     for (const std::string& definition : definitions) out_.Print("{{\"define\":{}}}\n", definition);
     for (const SegmentPtr& segment : schedule_.segments) {
       for (const Run& run : segment->runs) {
@@ -141,7 +141,7 @@ class FileWriter {
  private:
   bool IsImplied(const Task& task) const { return only_call_ != nullptr && IsCallStep(task.kind); }
 
-  void WriteHeader(uint64_t lines) {
+  void WriteHeader(std::string_view cluster, uint64_t lines) {
     out_.Print(R"({{"format":"hccl-schedule","version":1,"ranks":{},)", resources_.ranks);
     if (only_call_ == nullptr) {
       out_.Write(R"("explicit":true)");
@@ -156,6 +156,7 @@ class FileWriter {
       }
     }
     if (mode_ != ExpansionMode::kHost) out_.Print(R"(,"mode":"{}")", NameOf(mode_));
+    if (!cluster.empty()) out_.Print(R"(,"cluster":{})", JsonString(cluster));
     out_.Print(",\"tasks\":{}}}\n", lines);
   }
 
@@ -315,16 +316,26 @@ class FileWriter {
 
 }  // namespace
 
+void WriteScheduleFile(const Schedule& schedule, std::string_view cluster, Output& out,
+                       ProgressMeter* progress) {
+  FileWriter(schedule, out).Write(cluster, progress);
+}
+
 void WriteScheduleFile(const Schedule& schedule, Output& out, ProgressMeter* progress) {
-  FileWriter(schedule, out).Write(progress);
+  WriteScheduleFile(schedule, "", out, progress);
+}
+
+absl::Status SaveScheduleFile(const Schedule& schedule, std::string_view cluster,
+                              const std::string& path, ProgressMeter* progress) {
+  return WriteFile(path, [&](Output& file) {
+    WriteScheduleFile(schedule, cluster, file, progress);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status SaveScheduleFile(const Schedule& schedule, const std::string& path,
                               ProgressMeter* progress) {
-  return WriteFile(path, [&](Output& file) {
-    WriteScheduleFile(schedule, file, progress);
-    return absl::OkStatus();
-  });
+  return SaveScheduleFile(schedule, "", path, progress);
 }
 
 }  // namespace hcclsim

@@ -150,12 +150,15 @@ Fault DescribeSilence(const FedTask& wait, const SignalKey& key, size_t blocked,
                       const History& history) {
   const auto [is_event, id, bit] = key;
   const Mention mention{wait.number, kNoId, "waits for ever"};
-  const std::string awaited =
-      is_event
-          ? fmt::format("event {}", id)
-          : fmt::format("{}notify {}",
-                        IsCountTask(wait.task.kind) ? fmt::format("bit {} of count ", bit) : "",
-                        history.resources().NotifyText(id));
+  const bool counts = IsCountTask(wait.task.kind);
+  std::string awaited = fmt::format("event {}", id);
+  if (!is_event) {
+    const std::string_view label = history.resources().LabelOf(Labelled::kNotify, id);
+    awaited = label.empty() ? fmt::format("{}notify {}", counts ? "count " : "",
+                                          history.resources().NotifyText(id))
+                            : std::string(label);
+    if (counts) awaited = fmt::format("bit {} of {}", bit, awaited);
+  }
   Fault fault{
       fmt::format("{} waits on {}, and no record of it is left", history.WhereIs(mention), awaited),
       {mention}};

@@ -6,6 +6,26 @@ namespace hcclsim::check {
 
 using enum FindingKind;
 
+namespace {
+
+// A line for each label, after a line break.
+std::string Notes(const History& history, std::span<const Mention> mentions) {
+  std::string lines;
+  absl::flat_hash_set<std::string> said;
+  for (const Mention& mention : mentions) {
+    for (const Mention& part : {Mention{mention.task}, mention}) {
+      const FedTask fed = history.Find(part);
+      for (const std::string& note :
+           LabelNotes(history.resources(), fed.stream, *fed.segment, fed.task)) {
+        if (said.insert(note).second) lines += "\n" + note;
+      }
+    }
+  }
+  return lines;
+}
+
+}  // namespace
+
 void FindingLog::Add(FindingKind kind, std::string likeness, Rank rank,
                      absl::FunctionRef<Fault()> describe) {
   ++counts_[static_cast<size_t>(kind)];
@@ -44,10 +64,12 @@ std::vector<Finding> FindingLog::Finish() {
     for (const Mention& mention : entry.fault.tasks) {
       finding.tasks.push_back(history_.PlaceOf(mention));
     }
-    if (entry.count == 1) continue;
-    std::vector<Rank> ranks(entry.ranks.begin(), entry.ranks.end());
-    std::ranges::sort(ranks);
-    finding.message += fmt::format(" ({} like this, on {})", entry.count, RanksText(ranks));
+    if (entry.count > 1) {
+      std::vector<Rank> ranks(entry.ranks.begin(), entry.ranks.end());
+      std::ranges::sort(ranks);
+      finding.message += fmt::format(" ({} like this, on {})", entry.count, RanksText(ranks));
+    }
+    if (!history_.resources().labels.empty()) finding.message += Notes(history_, entry.fault.tasks);
   }
   return findings;
 }

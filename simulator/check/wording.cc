@@ -41,7 +41,58 @@ std::string OperandText(const Resources& resources, const Segment& segment, cons
   return fmt::format("{}", task.operand);
 }
 
+using Names = std::vector<std::pair<Labelled, uint32_t>>;
+
+void ListOperands(const Segment& segment, const Task& task, Names& names) {
+  const Kind kind = task.kind;
+  if (IsMove(kind)) {
+    const Move& move = segment.moves[task.operand];
+    names.emplace_back(Labelled::kBuffer, BufferOf(move.src));
+    names.emplace_back(Labelled::kBuffer, BufferOf(move.dst));
+  } else if (IsDoorbell(kind)) {
+    const Doorbell& doorbell = segment.doorbells[task.operand];
+    names.emplace_back(Labelled::kQueue, doorbell.queue);
+    if (doorbell.requests == 1) ListOperands(segment, segment.RequestsOf(doorbell)[0], names);
+  } else if (IsCountTask(kind)) {
+    names.emplace_back(Labelled::kNotify, segment.counts[task.operand].notify);
+  } else if (IsDescriptor(kind) || kind == Kind::kNotify) {
+    names.emplace_back(Labelled::kNotify, task.operand);
+  } else if (kind == Kind::kHostRead || kind == Kind::kHostWrite) {
+    names.emplace_back(Labelled::kBuffer, BufferOf(segment.accesses[task.operand].address));
+  }
+}
+
+std::string ResourceText(const Resources& resources, Labelled table, uint32_t id) {
+  switch (table) {
+    case Labelled::kBuffer:
+      return fmt::format("{}:{}", resources.buffers[id].rank, resources.buffers[id].name);
+    case Labelled::kStream:
+      return fmt::format("rank {} stream {}", resources.streams[id].rank,
+                         resources.streams[id].number);
+    case Labelled::kQueue:
+      return fmt::format("rank {} queue {}", resources.queues[id].rank,
+                         resources.queues[id].number);
+    case Labelled::kNotify:
+      break;
+  }
+  return resources.NotifyText(id);
+}
+
 }  // namespace
+
+std::vector<std::string> LabelNotes(const Resources& resources, StreamId stream,
+                                    const Segment& segment, const Task& task) {
+  Names names = {{Labelled::kStream, stream}};
+  ListOperands(segment, task, names);
+  std::vector<std::string> notes;
+  for (const auto& [table, id] : names) {
+    if (const std::string_view label = resources.LabelOf(table, id); !label.empty()) {
+      notes.push_back(
+          Printable(fmt::format("{} is {}", ResourceText(resources, table, id), label)));
+    }
+  }
+  return notes;
+}
 
 std::string Printable(std::string_view text) {
   std::string printable;

@@ -21,6 +21,11 @@ std::string RangeText(const Resources& resources, Range range);  // "1:ccl[8, 16
 // "p2p_memcpy 0:ccl+0 -> 1:ccl+8, 8 bytes"
 std::string TaskText(const Resources& resources, const Segment& segment, const Task& task);
 
+// What a program's author calls the stream of a task and all that it names, a sentence for each:
+// "rank 0 stream 1 is thread 0, acquired at op.cc:41".
+std::vector<std::string> LabelNotes(const Resources& resources, StreamId stream,
+                                    const Segment& segment, const Task& task);
+
 std::string ClaimText(const Collective* claim);  // "allreduce of 6 fp32 by sum"
 
 // A buffer's name without its digits, which is the same for the buffers of different calls.

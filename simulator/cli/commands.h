@@ -16,6 +16,7 @@ Command RunCommand();
 Command CheckCommand();
 Command ExecCommand();
 Command FlagsCommand();
+Command PrefixCommand();
 Command SweepCommand();
 Command TuneCommand();
 Command CompareCommand();

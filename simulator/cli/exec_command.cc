@@ -5,10 +5,11 @@
 #include "simulator/check/finding_text.h"
 #include "simulator/cli/commands.h"
 #include "simulator/cli/console.h"
+#include "simulator/cli/exec_output.h"
 #include "simulator/cli/toolkit.h"
-#include "simulator/job/exec.h"
+#include "simulator/job/thorough.h"
 #include "simulator/options/requests.h"
-#include "simulator/output/run_output.h"
+#include "simulator/output/pages.h"
 #include "simulator/output/study_output.h"
 
 namespace hcclsim::cli {
@@ -30,20 +31,22 @@ void PassOnSignal(int signal) {
   std::raise(signal);
 }
 
-absl::StatusOr<Cluster> OpenCluster(const Arguments& arguments, const Console& console) {
+absl::StatusOr<job::ClusterRequest> ReadCluster(const Arguments& arguments) {
   HCCLSIM_ASSIGN_OR_RETURN(job::ClusterRequest request, options::ReadClusterRequest(arguments));
   const char* named = std::getenv("HCCLSIM_CLUSTER");
   if (!request.spec && !request.topology && named != nullptr && *named != 0) request.spec = named;
-  return job::OpenCluster(request, console.context());
+  return request;
 }
 
 absl::StatusOr<job::ExecRequest> ReadExecRequest(const Arguments& arguments,
                                                  const Console& console) {
-  HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, OpenCluster(arguments, console));
+  HCCLSIM_ASSIGN_OR_RETURN(const job::ClusterRequest named, ReadCluster(arguments));
+  HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, job::OpenCluster(named, console.context()));
   job::ExecRequest request{.cluster = {.loaded = cluster},
                            .deterministic = arguments.Has("--deterministic"),
                            .no_data = arguments.Has("--no-data"),
                            .output_to_error = arguments.Has("--json"),
+                           .draw = arguments.Has("--dot"),
                            .on_signal = PassOnSignal};
   arguments.Copy("--save", request.save);
   HCCLSIM_ASSIGN_OR_RETURN(request.toolkit, ToolkitFolder());
@@ -56,30 +59,65 @@ absl::StatusOr<job::ExecRequest> ReadExecRequest(const Arguments& arguments,
   return request;
 }
 
-Exit ExitOf(const job::RunResult& result) {
-  return result.valid() && result.failure.empty() ? Exit::kDone : Exit::kWrong;
+Exit ExitOf(const job::ExecResult& result) { return result.right() ? Exit::kDone : Exit::kWrong; }
+
+// The flags that look into one run.
+std::vector<Flag> InsightFlags() {
+  return {{"--explain", "", "Say where the time goes"},
+          ReportFlag(),
+          {"--dot", "FILE", "Draw the tasks around the first finding, for Graphviz"}};
 }
 
-Exit PrintOperatorRun(const Arguments& arguments, const job::RunResult& result, Output& out) {
+absl::Status WriteFiles(const Arguments& arguments, const job::ExecResult& result,
+                        Console& console) {
+  HCCLSIM_RETURN_IF_ERROR(WriteIfAsked(arguments, "--dot", result.drawing));
+  if (!arguments.Has("--report")) return absl::OkStatus();
+  if (result.ranks == 0)
+    return Invalid("--report: the program queued nothing, so there is nothing to draw");
+  HCCLSIM_ASSIGN_OR_RETURN(const report::Page page,
+                           output::PageOf(result, console.context().progress));
+  return WritePage(page, arguments.Text("--report"));
+}
+
+Exit PrintOperatorRun(const Arguments& arguments, const job::ExecResult& result, Output& out) {
   out.Write(result.summary);
   if (arguments.Has("--json")) {
-    output::PrintExecJson(result, out);
+    PrintExecJson(result, out);
   } else {
-    output::PrintExec(result, /*shown=*/0, out);
+    PrintExec(result, /*shown=*/0, out);
   }
   return ExitOf(result);
 }
 
-absl::StatusOr<Exit> SweepOperator(const Arguments& arguments, const job::CustomOperator& custom,
-                                   const job::ExecRequest& request, Console& console) {
+absl::StatusOr<Exit> TestOperator(const Arguments& arguments, const job::CustomOperator& custom,
+                                  job::ExecRequest request, Console& console) {
   HCCLSIM_RETURN_IF_ERROR(RefuseFlags(
       arguments,
-      Joined({options::SizeFlags(), options::ProfileFlags(), {{"--save"}, {"--repeat"}}}),
-      "a sweep makes one run for each size"));
+      Joined({options::SizeFlags(),
+              RangeFlags(),
+              options::ProfileFlags(),
+              InsightFlags(),
+              {{"--save"}}}),
+      "--thorough makes many runs, of sizes of its own; add it to the command of a failing case"));
+  HCCLSIM_ASSIGN_OR_RETURN(request.cluster, ReadCluster(arguments));
+  HCCLSIM_ASSIGN_OR_RETURN(const job::ThoroughResult result,
+                           job::TestThoroughly(custom, request, console.context()));
+  (arguments.Has("--json") ? PrintThoroughJson : PrintThorough)(result, arguments, console.out());
+  return result.failure ? Exit::kWrong : Exit::kDone;
+}
+
+absl::StatusOr<Exit> SweepOperator(const Arguments& arguments, const job::CustomOperator& custom,
+                                   const job::ExecRequest& request, Console& console) {
+  HCCLSIM_RETURN_IF_ERROR(RefuseFlags(arguments,
+                                      Joined({options::SizeFlags(),
+                                              options::ProfileFlags(),
+                                              InsightFlags(),
+                                              {{"--save"}, {"--repeat"}}}),
+                                      "a sweep makes one run for each size"));
   HCCLSIM_ASSIGN_OR_RETURN(const SizeRange sizes, options::ReadSizeRange(arguments));
   HCCLSIM_ASSIGN_OR_RETURN(const auto outcome,
                            job::SweepOperator(custom, sizes, request, console.context()));
-  if (const auto* wrong = std::get_if<job::RunResult>(&outcome)) {
+  if (const auto* wrong = std::get_if<job::ExecResult>(&outcome)) {
     return PrintOperatorRun(arguments, *wrong, console.out());
   }
   if (arguments.Has("--json")) {
@@ -100,20 +138,24 @@ absl::StatusOr<Exit> ExecOperator(const Arguments& arguments, const job::ExecReq
     return ParseUnsigned(text, 1, 10'000);
   }));
   HCCLSIM_ASSIGN_OR_RETURN(custom.collective, options::ReadOperatorRequest(arguments));
+  if (arguments.Has("--thorough")) return TestOperator(arguments, custom, request, console);
   if (arguments.Has("--minbytes") || arguments.Has("--maxbytes")) {
     return SweepOperator(arguments, custom, request, console);
   }
   HCCLSIM_ASSIGN_OR_RETURN(const job::SizeRequest size, options::ReadSizeRequest(arguments));
-  HCCLSIM_ASSIGN_OR_RETURN(const job::RunResult result,
+  HCCLSIM_ASSIGN_OR_RETURN(const job::ExecResult result,
                            job::ExecOperator(custom, size, request, console.context()));
+  HCCLSIM_RETURN_IF_ERROR(WriteFiles(arguments, result, console));
   return PrintOperatorRun(arguments, result, console.out());
 }
 
 // The text for people stays out of the program's standard output.
 absl::StatusOr<Exit> ExecProgram(const Arguments& arguments, job::ExecRequest request,
                                  Console& console) {
-  std::vector<Flag> of_driver =
-      Joined({options::OperatorFlags(), options::SizeFlags(), RangeFlags(), {{"--repeat"}}});
+  std::vector<Flag> of_driver = Joined({options::OperatorFlags(),
+                                        options::SizeFlags(),
+                                        RangeFlags(),
+                                        {{"--repeat"}, {"--thorough"}}});
   std::erase_if(of_driver, [](const Flag& flag) { return flag.name == "--deterministic"; });
   HCCLSIM_RETURN_IF_ERROR(RefuseFlags(
       arguments, of_driver, "it goes with --entry; a program's own flags stand after --"));
@@ -128,15 +170,16 @@ absl::StatusOr<Exit> ExecProgram(const Arguments& arguments, job::ExecRequest re
     console.WriteError(FindingsText(findings));
   };
   HCCLSIM_ASSIGN_OR_RETURN(
-      const job::RunResult result,
+      const job::ExecResult result,
       lifeline >= 0 ? job::ServeProgram(lifeline, request, console.context())
                     : job::ExecProgram(arguments.All("command"), request, console.context()));
+  HCCLSIM_RETURN_IF_ERROR(WriteFiles(arguments, result, console));
   console.out().Write(result.summary);
   if (arguments.Has("--json")) {
-    output::PrintExecJson(result, console.out());
+    PrintExecJson(result, console.out());
   } else {
     Output text;
-    output::PrintExec(result, shown, text);
+    PrintExec(result, shown, text);
     console.WriteError(text.text());
   }
   return ExitOf(result);
@@ -166,7 +209,11 @@ Command ExecCommand() {
                     "A rank that waits while none makes a call for this long hangs; default 60"},
                    {"--entry", "SYMBOL",
                     "Call this function of a library on every rank as --op, and prove its result"},
-                   {"--repeat", "N", "With --entry: calls back to back"}},
+                   {"--repeat", "N", "With --entry: calls back to back"},
+                   {"--thorough", "",
+                    "With --entry: try many sizes, types, roots and clusters, and give the "
+                    "smallest case that fails"}},
+                  InsightFlags(),
                   options::OperatorFlags(),
                   options::SizeFlags(),
                   RangeFlags(),

@@ -11,6 +11,7 @@
 #include "simulator/job/recording.h"
 #include "simulator/job/resolve.h"
 #include "simulator/job/run_facts.h"
+#include "simulator/job/saved_cluster.h"
 #include "simulator/job/study_plan.h"
 #include "simulator/runtime/run.h"
 
@@ -41,6 +42,8 @@ absl::StatusOr<RunOptions> Prepare(const ExecRequest& request, const Context& co
       .launch = std::llround(launch_us * kMicrosecond),
       .hang_seconds = request.hang_seconds,
       .output_to_error = request.output_to_error,
+      .quiet = request.quiet,
+      .draw = request.draw,
       .on_failure = request.on_failure};
 }
 
@@ -55,18 +58,26 @@ bool StopsTheProgram(const Finding& finding) {
   return finding.kind == FindingKind::kDeadlock || finding.kind == FindingKind::kMismatch;
 }
 
-absl::StatusOr<RunResult> ResultOf(ProgramRun run, const Cluster& cluster,
-                                   const ExecRequest& request, const Context& context) {
+// `job` has the cluster, and the collective of a custom operator.
+absl::StatusOr<ExecResult> ResultOf(ProgramRun run, const Job& job, const ExecRequest& request,
+                                    const Context& context) {
+  const Cluster& cluster = job.cluster;
   const auto schedule = std::make_shared<const Schedule>(std::move(run.schedule));
   if (request.save) {
-    HCCLSIM_RETURN_IF_ERROR(SaveScheduleFile(*schedule, *request.save, context.progress));
+    HCCLSIM_RETURN_IF_ERROR(
+        SaveScheduleFile(*schedule, SavedClusterText(cluster), *request.save, context.progress));
   }
-  RunResult result{.job = {cluster, request.run.keep_schedule ? schedule : nullptr},
-                   .ranks = run.ranks,
-                   .counts = CountTasks(*schedule),
-                   .checked = true,
-                   .findings = std::move(run.findings),
-                   .failure = std::move(run.failure)};
+  ExecResult result{{.job = job,
+                     .ranks = run.ranks,
+                     .counts = CountTasks(*schedule),
+                     .checked = true,
+                     .findings = std::move(run.findings),
+                     .failure = std::move(run.failure)},
+                    std::move(run.drawing),
+                    std::nullopt,
+                    run.declined};
+  if (request.run.keep_schedule) result.job.schedule = schedule;
+  if (result.ranks != cluster.ranks()) result.job.collective = nullptr;
   Recording recording(request.run, schedule->resources, cluster, {.notes = &run.notes}, context);
   HCCLSIM_ASSIGN_OR_RETURN(
       result.timing, Simulate(*schedule, cluster,
@@ -82,13 +93,29 @@ absl::StatusOr<RunResult> ResultOf(ProgramRun run, const Cluster& cluster,
   return result;
 }
 
-absl::StatusOr<RunResult> Exec(
+absl::StatusOr<ExecResult> Exec(
     const ExecRequest& request, const Context& context,
     const std::function<absl::StatusOr<ProgramRun>(const RunOptions&)>& start) {
   HCCLSIM_ASSIGN_OR_RETURN(const RunOptions options, Prepare(request, context));
   StartPhase(context, "running the program");
   HCCLSIM_ASSIGN_OR_RETURN(ProgramRun run, UnlessSignalled(start(options), request));
-  return ResultOf(std::move(run), options.cluster, request, context);
+  return ResultOf(std::move(run), {.cluster = options.cluster, .algorithm = "program"}, request,
+                  context);
+}
+
+Baseline BaselineOf(const Job& job, BuildOptions options) {
+  const Bound bound = LowerBound(*job.collective, job.cluster, job.cluster.ranks());
+  Baseline baseline{.bound_us =
+                        bound.bandwidth_us * static_cast<double>(job.repeat) + bound.latency_us};
+  options.algorithm = "auto";
+  absl::StatusOr<Built> built = BuildCollective(*job.collective, job.cluster, options);
+  if (!built.ok() || !Repeat(built->schedule, job.repeat).ok()) return baseline;
+  if (const auto timing = Simulate(built->schedule, job.cluster);
+      timing.ok() && timing->finished()) {
+    baseline.auto_us = ToMicroseconds(timing->time);
+    baseline.auto_algorithm = built->choice.name;
+  }
+  return baseline;
 }
 
 absl::Status CheckDriverRequest(const CustomOperator& custom, const ExecRequest& request,
@@ -101,34 +128,44 @@ absl::Status CheckDriverRequest(const CustomOperator& custom, const ExecRequest&
 
 }  // namespace
 
-absl::StatusOr<RunResult> ExecProgram(const std::vector<std::string>& command,
-                                      const ExecRequest& request, const Context& context) {
+absl::StatusOr<ExecResult> ExecProgram(const std::vector<std::string>& command,
+                                       const ExecRequest& request, const Context& context) {
   if (command.empty()) return Invalid("give a command, as in hcclsim exec -- ./my_program");
   return Exec(request, context,
               [&](const RunOptions& options) { return runtime::RunProgram(command, options); });
 }
 
-absl::StatusOr<RunResult> ServeProgram(int socket, const ExecRequest& request,
-                                       const Context& context) {
+absl::StatusOr<ExecResult> ServeProgram(int socket, const ExecRequest& request,
+                                        const Context& context) {
   return Exec(request, context,
               [&](const RunOptions& options) { return runtime::ServeProgram(socket, options); });
 }
 
-absl::StatusOr<RunResult> ExecOperator(const CustomOperator& custom, const SizeRequest& size,
-                                       const ExecRequest& request, const Context& context) {
+absl::StatusOr<ExecResult> ExecOperator(const CustomOperator& custom, const SizeRequest& size,
+                                        const ExecRequest& request, const Context& context) {
   HCCLSIM_RETURN_IF_ERROR(CheckDriverRequest(custom, request, context));
-  return Exec(request, context, [&](const RunOptions& options) -> absl::StatusOr<ProgramRun> {
-    HCCLSIM_ASSIGN_OR_RETURN(
-        const Collective collective,
-        CollectiveOf(custom.collective, size, options.cluster.ranks(), context));
-    return runtime::RunOperator({custom.library, custom.entry, custom.repeat}, collective, options);
-  });
+  HCCLSIM_ASSIGN_OR_RETURN(const RunOptions options, Prepare(request, context));
+  HCCLSIM_ASSIGN_OR_RETURN(Collective collective,
+                           CollectiveOf(custom.collective, size, options.cluster.ranks(), context));
+  const Job job{.cluster = options.cluster,
+                .algorithm = custom.entry,
+                .collective = std::make_shared<const Collective>(std::move(collective)),
+                .repeat = custom.repeat};
+  StartPhase(context, "running the program");
+  HCCLSIM_ASSIGN_OR_RETURN(
+      ProgramRun run,
+      UnlessSignalled(runtime::RunOperator({custom.library, custom.entry, custom.repeat},
+                                           *job.collective, options),
+                      request));
+  HCCLSIM_ASSIGN_OR_RETURN(ExecResult result, ResultOf(std::move(run), job, request, context));
+  if (custom.with_baseline && result.right()) result.baseline = BaselineOf(job, options.build);
+  return result;
 }
 
-absl::StatusOr<std::variant<Study, RunResult>> SweepOperator(const CustomOperator& custom,
-                                                             const SizeRange& sizes,
-                                                             const ExecRequest& request,
-                                                             const Context& context) {
+absl::StatusOr<std::variant<Study, ExecResult>> SweepOperator(const CustomOperator& custom,
+                                                              const SizeRange& sizes,
+                                                              const ExecRequest& request,
+                                                              const Context& context) {
   HCCLSIM_RETURN_IF_ERROR(CheckDriverRequest(custom, request, context));
   HCCLSIM_ASSIGN_OR_RETURN(RunOptions options, Prepare(request, context));
   HCCLSIM_ASSIGN_OR_RETURN(
@@ -147,7 +184,7 @@ absl::StatusOr<std::variant<Study, RunResult>> SweepOperator(const CustomOperato
     if (HasError(run.findings) || !run.failure.empty()) {
       Warn(context,
            fmt::format("the sweep stops at {}, where the operator goes wrong", BytesText(bytes)));
-      return ResultOf(std::move(run), plan.cluster, request, context);
+      return ResultOf(std::move(run), {.cluster = plan.cluster}, request, context);
     }
     plan.entrants.push_back(
         {custom.entry, std::make_shared<Schedule>(std::move(run.schedule)), bytes});

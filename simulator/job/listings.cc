@@ -3,6 +3,7 @@
 #include "hccl/formats/schedule_file.h"
 #include "hccl/vectors/listing.h"
 #include "simulator/job/resolve.h"
+#include "simulator/job/saved_cluster.h"
 
 namespace hcclsim::job {
 namespace {
@@ -27,7 +28,7 @@ absl::Status ListEncodings(const Schedule& schedule, const Cluster& cluster, Out
 absl::Status List(const BuiltJob& built, Listing listing, Output& out, const Context& context) {
   switch (listing) {
     case Listing::kScheduleFile:
-      WriteScheduleFile(*built.schedule, out, context.progress);
+      WriteScheduleFile(*built.schedule, SavedClusterText(built.cluster), out, context.progress);
       break;
     case Listing::kDescriptors:
       vectors::DescribeSchedule(*built.schedule, built.cluster.chip(), out, context.progress);

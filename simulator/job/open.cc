@@ -7,6 +7,7 @@
 #include "simulator/job/imports.h"
 #include "simulator/job/job.h"
 #include "simulator/job/resolve.h"
+#include "simulator/job/saved_cluster.h"
 
 namespace hcclsim::job {
 namespace {
@@ -116,8 +117,10 @@ absl::StatusOr<Imported> ImportSchedule(const JobRequest& request, std::string_v
   HCCLSIM_ASSIGN_OR_RETURN(Schedule schedule,
                            At(name, ReadScheduleFile(text, warnings, context.progress)));
   WarnOfFile(context, name, warnings);
+  HCCLSIM_ASSIGN_OR_RETURN(const ClusterRequest wanted,
+                           At(name, OrSavedCluster(request.cluster, text)));
   HCCLSIM_ASSIGN_OR_RETURN(Cluster cluster,
-                           ClusterForFile(request.cluster, schedule.resources.ranks, context));
+                           ClusterForFile(wanted, schedule.resources.ranks, context));
   return Imported{std::move(cluster), std::move(schedule)};
 }
 

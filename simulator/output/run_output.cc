@@ -130,25 +130,6 @@ void PrintRunJson(const job::RunResult& result, Output& out) {
   out.Write("}\n");
 }
 
-void PrintExec(const job::RunResult& result, size_t shown, Output& out) {
-  out.Write(FindingsText(std::span(result.findings).first(result.findings.size() - shown)));
-  if (!result.failure.empty()) out.Print("error: {}\n", result.failure);
-  const std::optional<double> time_us = result.time_us();
-  out.Print("hcclsim: {} ranks queued {} tasks{}: {}\n", result.ranks, result.counts.tasks,
-            time_us ? fmt::format(", which take {:.3f} us", *time_us) : "",
-            result.failure.empty() || !result.valid() ? VerdictText(result.findings)
-                                                      : "the program failed");
-}
-
-void PrintExecJson(const job::RunResult& result, Output& out) {
-  out.Print(R"({{"ranks":{},"tasks":{},"transfers":{},{})", result.ranks, result.counts.tasks,
-            result.counts.transfers, FindingsJsonMembers(result.findings));
-  if (const std::optional<double> time_us = result.time_us())
-    out.Print(R"(,"time_us":{:.4f})", *time_us);
-  if (!result.failure.empty()) out.Print(R"(,"failure":{})", JsonString(result.failure));
-  out.Write("}\n");
-}
-
 void PrintCallsJson(const job::RunResult& result, Output& out) {
   out.Write(report::JsonList(result.calls, [](const job::TimedCall& call) {
     return fmt::format(

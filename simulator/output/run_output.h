@@ -1,4 +1,4 @@
-// The answers of `check`, `run` and `exec`.
+// The answers of `check` and `run`.
 #pragma once
 
 #include "hccl/text/file.h"
@@ -12,10 +12,6 @@ void PrintCheckJson(const job::CheckResult& result, Output& out);
 // Both include the explanation, if the result has one.
 void PrintRun(const job::RunResult& result, Output& out);
 void PrintRunJson(const job::RunResult& result, Output& out);
-
-// The last `shown` findings are left out, since the user has seen them.
-void PrintExec(const job::RunResult& result, size_t shown, Output& out);
-void PrintExecJson(const job::RunResult& result, Output& out);
 
 // Lists with an object for each of the result's calls or tasks.
 void PrintCallsJson(const job::RunResult& result, Output& out);

@@ -10,10 +10,14 @@
 
 #include <iostream>
 #include <numeric>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace {
+
+// The exit status, of a rank and of the whole.
+enum Status : uint8_t { kDone, kFailed, kBadInput, kDeclined };
 
 struct Seat {
   int device = 0;
@@ -160,7 +164,7 @@ char* Allocate(uint64_t bytes) {
              : nullptr;
 }
 
-bool RunRank(const Plan& plan, const Entries& entries, const HcclRootInfo& info, uint32_t rank) {
+Status RunRank(const Plan& plan, const Entries& entries, const HcclRootInfo& info, uint32_t rank) {
   const Seat& seat = plan.seats[rank];
   setenv("HCCLSIM_RANK", std::to_string(rank).c_str(), 1);
   HcclComm comm = nullptr;
@@ -169,12 +173,12 @@ bool RunRank(const Plan& plan, const Entries& entries, const HcclRootInfo& info,
       aclrtCreateStream(&stream) != ACL_SUCCESS ||
       HcclCommInitRootInfo(static_cast<uint32_t>(plan.seats.size()), &info, rank, &comm) !=
           HCCL_SUCCESS) {
-    return false;
+    return kFailed;
   }
   char* send =
       Allocate(seat.aliased ? std::max(seat.input_bytes, seat.output_bytes) : seat.input_bytes);
   char* recv = seat.aliased ? send : Allocate(seat.output_bytes);
-  if (send == nullptr || recv == nullptr) return false;
+  if (send == nullptr || recv == nullptr) return kFailed;
   send += seat.input_offset;
   recv += seat.output_offset;
   const HcclsimCall claim{static_cast<HcclCMDType>(plan.op),
@@ -186,22 +190,23 @@ bool RunRank(const Plan& plan, const Entries& entries, const HcclRootInfo& info,
                           plan.root,
                           plan.counts.empty() ? nullptr : plan.counts.data()};
   for (uint64_t call = 0; call < plan.repeat; ++call) {
-    if (HcclsimBeginClaim(&claim, comm, stream) != HCCL_SUCCESS) return false;
+    if (HcclsimBeginClaim(&claim, comm, stream) != HCCL_SUCCESS) return kFailed;
     if (const HcclResult result = Call(plan, entries, rank, send, recv, comm, stream);
         result != HCCL_SUCCESS) {
       std::cerr << "hcclsim: the operator returned " + std::to_string(result) + " on rank " +
                        std::to_string(rank) + "\n";
-      return false;
+      return result == HCCL_E_NOT_SUPPORT || result == HCCL_E_PARA ? kDeclined : kFailed;
     }
-    if (HcclsimEndClaim(comm, stream) != HCCL_SUCCESS) return false;
+    if (HcclsimEndClaim(comm, stream) != HCCL_SUCCESS) return kFailed;
   }
-  return aclrtSynchronizeStream(stream) == ACL_SUCCESS && HcclCommDestroy(comm) == HCCL_SUCCESS;
+  return aclrtSynchronizeStream(stream) == ACL_SUCCESS && HcclCommDestroy(comm) == HCCL_SUCCESS
+             ? kDone
+             : kFailed;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  constexpr int kBadInput = 2;
   if (argc != 3) return kBadInput;
   const Plan plan = ReadPlan();
   const std::string symbols = argv[2];
@@ -219,9 +224,13 @@ int main(int argc, char** argv) {
   HcclGetRootInfo(&info);
   for (uint32_t rank = 0; rank < plan.seats.size(); ++rank) {
     const pid_t child = fork();
-    if (child <= 0) return child == 0 && RunRank(plan, entries, info, rank) ? 0 : 1;
+    if (child <= 0) return child == 0 ? RunRank(plan, entries, info, rank) : kFailed;
   }
-  bool failed = false;
-  for (int status = 0; wait(&status) > 0;) failed = failed || status != 0;
-  return failed ? 1 : 0;
+  std::set<int> statuses;
+  for (int status = 0; wait(&status) > 0;) {
+    statuses.insert(WIFEXITED(status) ? WEXITSTATUS(status) : kFailed);
+  }
+  return statuses == std::set<int>{kDone}       ? kDone
+         : statuses == std::set<int>{kDeclined} ? kDeclined
+                                                : kFailed;
 }

@@ -34,7 +34,10 @@ struct RunOptions {
   Picoseconds launch = 0;        // what a call or a kernel costs its host
   double hang_seconds = 60;      // of silence while a rank waits, after which that is a hang
   bool output_to_error = false;  // the program's standard output goes to standard error
+  bool quiet = false;            // all of the program's output is dropped
   std::string input;             // if not empty, the program's standard input
+  std::string sanitizer;         // if not empty, the library that the program must load first
+  bool draw = false;             // fills ProgramRun::drawing
   // Told of a hang or a mismatch at once, before the program's blocked calls fail.
   std::function<void(std::span<const Finding>)> on_failure;
 };
@@ -44,6 +47,9 @@ struct ProgramRun {
   CallNotes notes;
   Rank ranks = 0;  // that took part
   std::vector<Finding> findings;
+  std::string drawing;  // the tasks around the checker's first finding, for Graphviz
+  bool declined =
+      false;  // a custom operator returned "not supported" or "bad parameter" on every rank
   uint64_t unproved_calls = 0;  // whose result does not come from tasks alone
   std::string failure;  // of the program itself: a crash, an early exit, or a status other than 0
   std::optional<int> exit_status;

@@ -11,7 +11,7 @@
 
 namespace hcclsim::wire {
 
-inline constexpr uint64_t kVersion = 2;
+inline constexpr uint64_t kVersion = 3;
 // Holds the private folder with the socket in it.
 inline constexpr const char* kFolderVariable = "HCCLSIM_FOLDER";
 inline constexpr const char* kClusterVariable = "HCCLSIM_CLUSTER";
@@ -22,12 +22,15 @@ inline constexpr uint64_t kNullPointer = 0;
 inline constexpr uint64_t kHostPointer = UINT64_MAX;
 inline constexpr uint64_t kUnset = UINT64_MAX;
 
-// The first number of a request. The rest of it stands before the arrow, and the reply after it.
-// Handles count from 1. "[x]" is a length and then that many.
+// The first number of a request. The second is the site of the program's call, except in kHello.
+// The rest stands before the arrow, and the reply after it. Handles count from 1. "[x]" is a length
+// and then that many.
 enum class Verb : uint8_t {
   kHello,    // version, process id, rank under a launcher, 1 for the process's own link -> devices;
              // SoC name
   kGoodbye,  // the process exits in order
+  kDefineSite,     // the function that is called; a module and an address for each frame -> site
+  kCrash,          // signal, or 0 and a sanitizer's words; whether a kernel touched host memory
   kSetDevice,      // device
   kResetDevice,    // device
   kGetDevice,      // -> device
@@ -37,7 +40,11 @@ enum class Verb : uint8_t {
   kFree,           // pointer
   kMemoryInfo,     // -> free, total
   kHostAccess,     // pointer read, pointer written, bytes
-  kCopyOnStream,   // stream, dst, src, bytes
+  kCopyOnStream,   // stream, dst, src, bytes -> the mark of its end
+  kHasPassed,      // mark -> whether its stream has passed it
+  kMallocForHost,  // stream, bytes -> pointer that stands for host memory in a copy
+  kFreeForHost,    // pointer
+  kRefusal,        // Outcome; why a primitive was refused
   kCreateStream,   // -> stream
   kDestroyStream,  // stream
   kSyncStream,     // stream

@@ -113,9 +113,12 @@ TEST(Primitives, DifferBetweenChipsAsInHcomm) {
   EXPECT_THAT(Scenario("--cluster a2:2x1", "drain 2"), Ends(0, HasSubstr("us: valid\n")));
   EXPECT_THAT(Scenario("--cluster 950:2x1x1", "fence 2"), Ends(0, HasSubstr("us: valid\n")));
   EXPECT_THAT(Scenario("--cluster a3:1x2", "wide_reduce 1"),
-              Ends(0, HasSubstr("int64 1, prod 1, join 5")));
-  EXPECT_THAT(Scenario("--cluster 950:1x2", "wide_reduce 1"),
-              Ends(0, HasSubstr("int64 0, prod 0, join 5")));
+              Ends(1, AllOf(HasSubstr("int64 1, prod 1, join 5"),
+                            HasSubstr("error: unsupported: HcommLocalReduceOnThread"))));
+  EXPECT_THAT(
+      Scenario("--cluster 950:1x2", "wide_reduce 1"),
+      Ends(1, AllOf(HasSubstr("int64 0, prod 0, join 5"),
+                    HasSubstr("error: unsupported: HcommThreadJoin"), HasSubstr("1 error"))));
 }
 
 TEST(Toolkit, HeadersMayBeNamedWithoutTheirFolderAndComeAfterTheProgramsOwn) {

@@ -12,7 +12,7 @@ from ._encodings import decode, describe, encode, layouts
 from ._errors import InputError, InputWarning
 from ._native import version as __version__
 from ._programs import exec as exec  # noqa: F401
-from ._programs import flags
+from ._programs import flags, prefix
 from ._results import (
     Calibration,
     CheckResult,
@@ -33,5 +33,6 @@ __all__ = [
     "Calibration", "CheckResult", "Cluster", "Comparison", "Finding", "Group", "InputError",
     "InputWarning", "Record", "Result", "RunResult", "Slice", "Study", "Table", "TaskPlace",
     "Workload", "__version__", "algorithm", "algorithms", "calibrate", "check", "cluster",
-    "compare", "decode", "describe", "encode", "export", "flags", "layouts", "run", "sweep", "tune",
+    "compare", "decode", "describe", "encode", "export", "flags", "layouts", "prefix", "run",
+    "sweep", "tune",
 ]

@@ -116,6 +116,10 @@ class ExecKeywords(CallKeywords, ProfileKeywords, RangeKeywords, total=False):
     save: Path | None
     launch: str | None
     hang_timeout: int | None
+    thorough: bool
+    explain: bool
+    report: Path | None
+    dot: Path | None
 
 
 class FlagsKeywords(TypedDict, total=False):
@@ -123,6 +127,10 @@ class FlagsKeywords(TypedDict, total=False):
     libs: bool
     prefix: bool
     no_operators: bool
+
+
+class PrefixKeywords(TypedDict, total=False):
+    pass
 
 
 _RENAMED = {

@@ -1,4 +1,4 @@
-"""`exec` and `flags`, which run the hcclsim program that comes with this package.
+"""`exec`, `flags` and `prefix`, which run the hcclsim program that comes with this package.
 
 The runtime takes its process's signals and reaps its children, so it cannot share the interpreter.
 """
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from ._errors import InputError
-from ._keywords import ExecKeywords, FlagsKeywords, Path, SweepKeywords, word_of
+from ._keywords import ExecKeywords, FlagsKeywords, Path, PrefixKeywords, SweepKeywords, word_of
 from ._requests import Request, is_path
 from ._results import RunResult, Study, result_of_program
 
@@ -66,3 +66,9 @@ def exec(command: Path | Sequence[Path], **keywords: Unpack[ExecKeywords]) -> Ru
 def flags(**keywords: Unpack[FlagsKeywords]) -> str:
     """The g++ flags that build a CANN program against the simulator."""
     return _run_program(Request("flags", FlagsKeywords, keywords))[0].rstrip("\n")
+
+
+def prefix(folder: Path) -> str:
+    """Makes a folder shaped like an installed CANN, and gives its full path."""
+    request = Request("prefix", PrefixKeywords, {})
+    return _run_program(request, b"--", word_of(folder))[0].rstrip("\n")

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-#include "simulator/runtime/client/link.h"
+#include "simulator/runtime/client/host_copies.h"
 
 using namespace hcclsim::client;
 
@@ -134,7 +134,7 @@ aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode) {
                    .acl();
 }
 
-aclError aclrtSynchronizeDevice() { return Ask(__func__, Verb::kSyncDevice).acl(); }
+aclError aclrtSynchronizeDevice() { return Synchronize(__func__, Verb::kSyncDevice).acl(); }
 
 aclError aclrtMalloc(void** pointer, size_t bytes, aclrtMemMallocPolicy) {
   return Create(__func__, Verb::kMalloc, {bytes}, pointer);
@@ -168,18 +168,12 @@ aclError aclrtMemset(void* dst, size_t dst_bytes, int32_t value, size_t bytes) {
 }
 
 aclError aclrtMemcpyAsync(void* dst, size_t dst_bytes, const void* src, size_t bytes,
-                          aclrtMemcpyKind kind, aclrtStream stream) {
-  if (kind != ACL_MEMCPY_DEVICE_TO_DEVICE) {
-    return Refuse(__func__, Outcome::kNotSupported,
-                  "a queued copy to or from the host is not supported; use aclrtMemcpy")
-        .acl();
-  }
+                          aclrtMemcpyKind, aclrtStream stream) {
   if (bytes > dst_bytes) {
     return Refuse(__func__, Outcome::kBadArgument, "the count is larger than the destination")
         .acl();
   }
-  return Ask(__func__, Verb::kCopyOnStream, {NumberOf(stream), ToWire(dst), ToWire(src), bytes})
-      .acl();
+  return QueueCopy(__func__, dst, src, bytes, stream).acl();
 }
 
 aclError aclrtGetMemInfo(aclrtMemAttr, size_t* free_bytes, size_t* total_bytes) {
@@ -205,15 +199,15 @@ aclError aclrtStreamGetId(aclrtStream stream, int32_t* id) {
 }
 
 aclError aclrtDestroyStream(aclrtStream stream) {
-  return Ask(__func__, Verb::kDestroyStream, {NumberOf(stream)}).acl();
+  return Synchronize(__func__, Verb::kDestroyStream, {NumberOf(stream)}).acl();
 }
 
 aclError aclrtSynchronizeStream(aclrtStream stream) {
-  return Ask(__func__, Verb::kSyncStream, {NumberOf(stream)}).acl();
+  return Synchronize(__func__, Verb::kSyncStream, {NumberOf(stream)}).acl();
 }
 
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t) {
-  return Ask(__func__, Verb::kSyncStream, {NumberOf(stream)}).acl();
+  return Synchronize(__func__, Verb::kSyncStream, {NumberOf(stream)}).acl();
 }
 
 aclError aclmdlRICaptureGetInfo(aclrtStream, aclmdlRICaptureStatus* status, aclmdlRI* model) {
@@ -262,7 +256,7 @@ aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
 }
 
 aclError aclrtSynchronizeEvent(aclrtEvent event) {
-  return Ask(__func__, Verb::kSyncEvent, {NumberOf(event)}).acl();
+  return Synchronize(__func__, Verb::kSyncEvent, {NumberOf(event)}).acl();
 }
 
 aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end) {

@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include "simulator/runtime/client/group.h"
 #include "simulator/runtime/watch_call.h"
 
 namespace hcclsim::client {
@@ -31,6 +32,10 @@ HcclResult Join(const char* caller, const std::string& key, uint32_t ranks, uint
   HcclCommConfig config;
   HcclCommConfigInit(&config);
   if (given != nullptr) config = *given;
+  if (const std::optional<HcclResult> result = OfferJoinToGroup(
+          caller, [=] { return Join(caller, key, ranks, rank, &config, handle); })) {
+    return *result;
+  }
   Message request{ranks, rank, config.hcclBufferSize, config.hcclDeterministic,
                   config.hcclOpExpansionMode};
   request.PutText(key).PutText(
@@ -84,6 +89,9 @@ HcclResult PutCall(Verb verb, const HcclsimCall* call, HcclComm handle, aclrtStr
   const std::shared_ptr<Comm> comm = FindComm(name, handle);
   if (comm == nullptr) return HCCL_E_PTR;
   if (stream == nullptr) return NullArgument(name).hccl();
+  if (verb == Verb::kCall && !CurrentThread().describing) {
+    if (const auto result = OfferCallToGroup(name.c_str(), *call, handle, stream)) return *result;
+  }
   const uint64_t ranks = comm->ranks();
   const bool blocks = call->op == HCCL_CMD_ALLGATHER_V || call->op == HCCL_CMD_REDUCE_SCATTER_V;
   const bool matrix = call->op == HCCL_CMD_ALLTOALLVC || (verb == Verb::kBeginClaim && !blocks);
@@ -113,6 +121,18 @@ std::shared_ptr<Comm> FindComm(std::string_view caller, HcclComm handle) {
   if (found != LiveComms().comms.end()) return found->second;
   Refuse(caller, Outcome::kBadPointer, "the communicator is null, or has been destroyed");
   return nullptr;
+}
+
+bool IsDeviceContext(const void* pointer) {
+  const std::lock_guard lock(LiveComms().mutex);
+  for (const auto& [handle, comm] : LiveComms().comms) {
+    const std::lock_guard own(comm->mutex);
+    for (const auto& [key, bytes] : comm->contexts) {
+      const bool on_host = key.second == COMM_ENGINE_CPU || key.second == COMM_ENGINE_CPU_TS;
+      if (!on_host && NumberOf(pointer) - NumberOf(bytes.data()) <= bytes.size()) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace hcclsim::client

@@ -36,6 +36,9 @@ struct Comm {
 // Null, with the reason printed, for a handle that is no live communicator.
 std::shared_ptr<Comm> FindComm(std::string_view caller, HcclComm handle);
 
+// Whether `pointer` lies in a context of an engine that runs on the device.
+bool IsDeviceContext(const void* pointer);
+
 // Calls `use` with the communicator locked, unless it is null or an argument is not `given`.
 template <typename Use>
 HcclResult WithComm(const char* caller, HcclComm handle, std::initializer_list<bool> given,

@@ -6,6 +6,8 @@
 #include <map>
 #include <mutex>
 
+#include "simulator/runtime/client/call_site.h"
+#include "simulator/runtime/client/crashes.h"
 #include "simulator/runtime/client/link.h"
 
 using namespace hcclsim::client;
@@ -15,7 +17,8 @@ namespace {
 using Kernel = unsigned int (*)(void*);
 
 struct Binary {
-  std::string folder;
+  std::array<std::string, 2>
+      folders;  // of the description as it was named, and with links followed
   std::map<std::string, std::pair<std::string, std::string>>
       kernels;  // library and function, by name
 };
@@ -28,14 +31,15 @@ std::vector<char>& NewArguments() {
 }
 
 // Beside the description, where CANN installs kernels, or on the loader's own path.
-void* OpenLibrary(const std::string& folder, const std::string& name) {
+void* OpenLibrary(const std::array<std::string, 2>& folders, const std::string& name) {
   // On a device a kernel shares no symbol with the host's code, which may hold other functions of
   // the same names. The sanitizers do not allow this binding.
   const bool sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr;
   const int flags = RTLD_LAZY | (sanitized ? 0 : RTLD_DEEPBIND);
-  const std::array paths = {folder + "/" + name, folder + "/../kernel/" + name};
-  for (const std::string& path : paths) {
-    if (access(path.c_str(), F_OK) == 0) return dlopen(path.c_str(), flags);
+  for (const std::string& folder : folders) {
+    for (const std::string& path : {folder + "/" + name, folder + "/../kernel/" + name}) {
+      if (access(path.c_str(), F_OK) == 0) return dlopen(path.c_str(), flags);
+    }
   }
   return dlopen(name.c_str(), flags);
 }
@@ -55,14 +59,16 @@ aclError aclrtBinaryLoadFromFile(const char* json_path, aclrtBinaryLoadOptions*,
   }
   Reply reply = Ask(__func__, Verb::kReadKernelFile, Message().PutText(path));
   if (!reply.ok()) return ACL_ERROR_INVALID_FILE;
-  Binary described{path.substr(0, path.rfind('/'))};
+  const std::string named = json_path;
+  const std::string folder = RealPath((named.substr(0, named.rfind('/') + 1) + ".").c_str());
+  Binary described{{folder, path.substr(0, path.rfind('/'))}};
   while (reply.message.has_text()) {
     auto& [library, function] = described.kernels[reply.message.TakeText()];
     library = reply.message.TakeText();
     function = reply.message.TakeText();
   }
   const std::lock_guard lock(mutex);
-  *binary = &loaded->try_emplace(path, std::move(described)).first->second;
+  *binary = &loaded->try_emplace(folder + ":" + path, std::move(described)).first->second;
   return ACL_SUCCESS;
 }
 
@@ -75,20 +81,20 @@ aclError aclrtBinaryGetFunction(aclrtBinHandle binary, const char* name,
   if (binary == nullptr || name == nullptr || function == nullptr) {
     return NullArgument(__func__).acl();
   }
-  const auto& [folder, kernels] = *static_cast<const Binary*>(binary);
+  const auto& [folders, kernels] = *static_cast<const Binary*>(binary);
   const auto kernel = kernels.find(name);
   if (kernel == kernels.end()) {
     return Refuse(__func__, Outcome::kBadArgument,
                   std::string("the description has no kernel ") + name)
         .acl();
   }
-  void* library = OpenLibrary(folder, kernel->second.first);
+  void* library = OpenLibrary(folders, kernel->second.first);
   *function = library == nullptr ? nullptr : dlsym(library, kernel->second.second.c_str());
   if (*function != nullptr) return ACL_SUCCESS;
   const char* reason = dlerror();
   Refuse(__func__, Outcome::kBadArgument,
          std::string(reason != nullptr ? reason : name) +
-             "; build the kernel for this host, and put it in " + folder +
+             "; build the kernel for this host, and put it in " + folders[0] +
              " or on LD_LIBRARY_PATH");
   return ACL_ERROR_INVALID_FILE;
 }
@@ -126,8 +132,9 @@ aclError aclrtLaunchKernelWithConfig(aclrtFuncHandle function, uint32_t blocks, 
     return reply.acl();
   }
   std::vector<char> copy = *static_cast<std::vector<char>*>(arguments);
+  HideHostMemory(copy);
   CurrentThread().in_kernel = true;
-  const unsigned int result = reinterpret_cast<Kernel>(function)(copy.data());
+  const unsigned int result = CallKernel(reinterpret_cast<Kernel>(function), copy.data());
   CurrentThread().in_kernel = false;
   return Ask(__func__, Verb::kEndKernel, {result}).ok() ? ACL_SUCCESS
                                                         : ACL_ERROR_RT_AICPU_EXCEPTION;

@@ -16,8 +16,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <utility>
+
+#include "simulator/runtime/client/call_site.h"
+#include "simulator/runtime/client/crashes.h"
 
 namespace hcclsim::client {
 namespace {
@@ -42,6 +46,8 @@ struct ThreadLink {
   int socket = -1;
   pid_t pid = 0;
   ThreadState state;
+  std::map<std::vector<uintptr_t>, uint64_t> sites;  // by call stack
+  SignalStack signal_stack;
 };
 
 // A key's destructor runs when a thread ends but not at exit(), so the main thread keeps its link.
@@ -132,6 +138,38 @@ void Open(Process& process) {
   madvise(heap, wire::kHeapBytes, MADV_DONTDUMP);
   process.facts = {static_cast<uint32_t>(reply.message.Take()), reply.message.TakeText(),
                    static_cast<char*>(heap)};
+  WatchForCrashes();
+}
+
+// Null, with the reason printed, when there is no simulator.
+ThreadLink* ConnectedThread() {
+  ThreadLink& link = ThisThread();
+  if (link.pid == getpid()) return &link;
+  if (Connect() == nullptr) return nullptr;
+  if (link.socket >= 0) close(link.socket);
+  link.socket = wire::ConnectIn(ThisProcess().folder);
+  link.pid = getpid();
+  return Hello(link.socket, nullptr).ok() ? &link : nullptr;
+}
+
+uint64_t SiteOf(std::string_view caller, ThreadLink& link) {
+  const auto [site, added] = link.sites.try_emplace(CallStack());
+  if (added) {
+    const Message request = Message{static_cast<uint64_t>(Verb::kDefineSite), 0}.PutAll(
+        DescribeSite(caller, site->first));
+    if (request.Send(link.socket)) {
+      Message reply = Message::Receive(link.socket).value_or(Message());
+      reply.Take();
+      site->second = reply.Take();
+    }
+  }
+  return site->second;
+}
+
+// Programs often ignore what these return.
+bool IsPrimitive(std::string_view function) {
+  return function.starts_with("Hcomm") &&
+         (function.ends_with("OnThread") || function.starts_with("HcommThread"));
 }
 
 bool QueuesWork(Verb verb) {
@@ -178,9 +216,13 @@ HcclResult Reply::hccl() const {
 ThreadState& CurrentThread() { return ThisThread().state; }
 
 Reply Refuse(std::string_view caller, Outcome outcome, std::string_view reason) {
-  if (CurrentThread().describing) return {outcome};
+  if (CurrentThread().describing || reason.empty()) return {outcome};
   std::fputs(("hcclsim: " + std::string(caller) + ": " + std::string(reason) + "\n").c_str(),
              stderr);
+  if (IsPrimitive(caller) && outcome != Outcome::kFailed) {
+    Ask(caller, Verb::kRefusal,
+        Message{static_cast<uint64_t>(outcome)}.PutText(std::string(reason)));
+  }
   return {outcome};
 }
 
@@ -191,22 +233,22 @@ const Facts* Connect() {
   return process.facts.devices > 0 ? &process.facts : nullptr;
 }
 
+uint64_t CurrentSite(std::string_view caller) {
+  ThreadLink* link = ConnectedThread();
+  return link == nullptr ? 0 : SiteOf(caller, *link);
+}
+
 Reply Ask(std::string_view caller, Verb verb, const Message& arguments) {
+  if (ConnectedThread() == nullptr) return {Outcome::kFailed};
   ThreadLink& link = ThisThread();
-  if (link.pid != getpid()) {
-    if (Connect() == nullptr) return {Outcome::kFailed};
-    if (link.socket >= 0) close(link.socket);
-    link.socket = wire::ConnectIn(ThisProcess().folder);
-    link.pid = getpid();
-    if (Reply reply = Hello(link.socket, nullptr); !reply.ok()) return reply;
-  }
   if (link.state.public_call && QueuesWork(verb)) {
     const Message call = *std::exchange(link.state.public_call, std::nullopt);
     // A call that is forwarded unchanged to the built-in operator is proved as that.
     link.state.claimed = (verb != Verb::kCall || arguments != call) &&
                          Ask("proving a call", Verb::kBeginPublicCall, call).ok();
   }
-  return Exchange(caller, link.socket, Message{static_cast<uint64_t>(verb)}.PutAll(arguments));
+  return Exchange(caller, link.socket,
+                  Message{static_cast<uint64_t>(verb), SiteOf(caller, link)}.PutAll(arguments));
 }
 
 uint64_t ToWire(const void* pointer) {

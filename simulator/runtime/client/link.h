@@ -27,6 +27,8 @@ struct Reply {
 // A failure is also printed, after the name of the `caller`.
 Reply Ask(std::string_view caller, Verb verb, const Message& arguments = {});
 Reply Refuse(std::string_view caller, Outcome outcome, std::string_view reason);
+// The simulator's number for the place in the program from which `caller` is being called.
+uint64_t CurrentSite(std::string_view caller);
 inline Reply NullArgument(std::string_view caller) {
   return Refuse(caller, Outcome::kBadPointer, "an argument is null");
 }

@@ -86,8 +86,6 @@ aclprofConfig* aclprofCreateConfig(uint32_t*, uint32_t, aclprofAicoreMetrics,
   return nullptr;
 }
 
-HcclResult HcclGroupStart() { return Unsupported(__func__).hccl(); }
-HcclResult HcclGroupEnd() { return Unsupported(__func__).hccl(); }
 HcclResult HcclCommSetMemoryRange(HcclComm, void*, size_t, size_t, uint64_t) {
   return Unsupported(__func__).hccl();
 }

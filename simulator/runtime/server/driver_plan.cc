@@ -3,6 +3,7 @@
 #include <map>
 
 #include "simulator/runtime/run.h"
+#include "simulator/runtime/server/debug_info.h"
 
 namespace hcclsim::runtime {
 namespace {
@@ -45,6 +46,7 @@ absl::StatusOr<ProgramRun> RunOperator(const CustomOperator& custom, const Colle
                                        RunOptions options) {
   constexpr Rank kMostRanks = 512;
   constexpr int kCannotLoad = 2;
+  constexpr int kDeclined = 3;
   HCCLSIM_RETURN_IF_ERROR(Validate(collective, options.cluster.ranks()));
   if (options.cluster.ranks() > kMostRanks) {
     return Invalid(
@@ -63,12 +65,26 @@ absl::StatusOr<ProgramRun> RunOperator(const CustomOperator& custom, const Colle
   const std::string library =
       custom.library.find('/') == std::string::npos ? "./" + custom.library : custom.library;
   options.watch_calls = false;
+  for (const std::string& needed : NeededLibraries(library)) {
+    if (needed.starts_with("libasan.so")) options.sanitizer = needed;
+  }
   if (options.data != DataMode::kNone) options.data = DataMode::kMove;
   const std::vector<std::string> command = {options.toolkit + "/bin/driver", library, custom.entry};
   HCCLSIM_ASSIGN_OR_RETURN(ProgramRun run, RunProgram(command, options));
   if (run.exit_status == kCannotLoad && run.ranks == 0) {
     return Invalid("cannot load {} from {}; it must be an extern \"C\" function",
                    Quoted(custom.entry), Quoted(custom.library));
+  }
+  if (run.exit_status == kDeclined) {
+    run.declined = true;
+    run.failure = "the operator refuses this call on every rank";
+  }
+  // The driver's own status adds nothing to the cause.
+  if (const size_t status = run.failure.rfind("; the program exited");
+      status != std::string::npos) {
+    run.failure.resize(status);
+  } else if (run.failure.starts_with("the program exited")) {
+    run.failure = HasError(run.findings) ? "" : "the operator failed";
   }
   // Few operators need test data, and which do shows only after their tasks have begun to run.
   if (run.unproved_calls > 0 && options.data == DataMode::kMove && run.failure.empty() &&

@@ -30,15 +30,15 @@ QueuedCall Issuer::Hold(Held held) {
   const Stream& stream = resources().streams[held.thread];
   const Held& kept = held_[next_tag_] = std::move(held);
   return {stream.rank,       stream.number,         kept.work ? nullptr : &kept.program.call,
-          kept.program.comm, kept.program.position, 0,
+          kept.program.comm, kept.program.position, marks_.sites().OriginOf(kept.site).line,
           {next_tag_++, 0}};
 }
 
-QueuedCall Issuer::Hold(Thread thread, Work work) {
-  return Hold({.thread = thread, .work = std::move(work)});
+QueuedCall Issuer::Hold(Thread thread, SiteId site, Work work) {
+  return Hold({.thread = thread, .site = site, .work = std::move(work)});
 }
-QueuedCall Issuer::Hold(Thread thread, ProgramCall call) {
-  return Hold({.thread = thread, .program = std::move(call)});
+QueuedCall Issuer::Hold(Thread thread, SiteId site, ProgramCall call) {
+  return Hold({.thread = thread, .site = site, .program = std::move(call)});
 }
 
 void Issuer::Tidy() {
@@ -47,6 +47,7 @@ void Issuer::Tidy() {
 }
 
 void Issuer::IssueLocal(const QueuedCall& work) {
+  marks_.Mark(HeldFor(work).thread, HeldFor(work).site);
   HeldFor(work).work(builder_, HeldFor(work).thread);
   issued_.push_back(work.tag[0]);
 }
@@ -55,9 +56,22 @@ absl::Status Issuer::Mismatch(std::string message, std::span<const QueuedCall> w
   mismatch_ = {.kind = FindingKind::kMismatch, .message = std::move(message)};
   for (const QueuedCall& call : witnesses) {
     mismatch_->tasks.push_back(
-        {.rank = call.rank, .stream = call.stream, .text = CallText(*call.call)});
+        marks_.sites().PlaceOf(HeldFor(call).site, call.rank, CallText(*call.call)));
+    mismatch_->tasks.back().stream = call.stream;
   }
   return Invalid("{}", mismatch_->message);
+}
+
+void Issuer::Locate(Finding& finding) const {
+  for (TaskPlace& place : finding.tasks) {
+    for (const auto& [tag, held] : held_) {
+      const TaskOrigin origin = marks_.sites().OriginOf(held.site);
+      if (!held.work && origin.line == place.line &&
+          resources().streams[held.thread].rank == place.rank) {
+        resources().Locate(origin, place);
+      }
+    }
+  }
 }
 
 // An algorithm that is named serves the operators that it supports, and HCCL picks for the rest.
@@ -93,6 +107,7 @@ absl::Status Issuer::IssueCollective(std::span<const QueuedCall> by_position) {
   collective->in_place = collective->op != OpType::kBroadcast && !HasMatrix(collective->op);
   for (const QueuedCall& member : by_position) {
     const Held& held = HeldFor(member);
+    marks_.Mark(held.thread, held.site);
     const auto [send, recv] = std::pair(held.program.send, held.program.recv);
     const Address fallback = builder_.CclBuffer(comm, member.rank, 2 * settings.build.buffsize);
     call.members.push_back(
@@ -139,6 +154,7 @@ void Issuer::AssignWorkers(const QueuedCall& call, Held& held) {
 
 void Issuer::OpenTransfers(const QueuedCall& call) {
   Held& held = HeldFor(call);
+  marks_.Mark(held.thread, held.site);
   const std::vector<PeerTransfer>& transfers = call.call->transfers;
   CallNote& note = notes_[{held.thread, calls_begun_[held.thread]}] = {call.call->op, call.comm,
                                                                        transfers[0].dtype};
@@ -148,6 +164,7 @@ void Issuer::OpenTransfers(const QueuedCall& call) {
   }
   if (transfers.size() == 1) return;
   AssignWorkers(call, held);
+  for (const Thread worker : held.workers) marks_.Mark(worker, held.site);
   ScheduleWriter& writer = builder_.writer();
   writer.SetMode(held.program.settings.build.mode.value_or(ExpansionMode::kHost));
   writer.Append(held.thread,

@@ -8,6 +8,7 @@
 #include "hccl/collectives/collectives.h"
 #include "hccl/workload/call_queue.h"
 #include "hccl/workload/notes.h"
+#include "simulator/runtime/server/origin_marks.h"
 
 namespace hcclsim::runtime {
 
@@ -33,17 +34,19 @@ struct ProgramCall {
 class Issuer final : public CallIssuer {
  public:
   // `new_thread` gives a rank a further thread.
-  Issuer(ScheduleBuilder& builder, std::function<Thread(Rank)> new_thread)
-      : builder_(builder), new_thread_(std::move(new_thread)) {}
+  Issuer(ScheduleBuilder& builder, OriginMarks& marks, std::function<Thread(Rank)> new_thread)
+      : builder_(builder), marks_(marks), new_thread_(std::move(new_thread)) {}
 
   // Each keeps its argument until it is issued, and gives what to submit for it.
-  QueuedCall Hold(Thread thread, Work work);
-  QueuedCall Hold(Thread thread, ProgramCall call);
+  QueuedCall Hold(Thread thread, SiteId site, Work work);
+  QueuedCall Hold(Thread thread, SiteId site, ProgramCall call);
   // Lets go of what has been issued. Not while the queue advances.
   void Tidy();
 
   // Why the queue's last Advance failed, when the ranks disagreed.
   const std::optional<Finding>& mismatch() const { return mismatch_; }
+  // Gives the file and the function to each call of `finding` that is still held.
+  void Locate(Finding& finding) const;
   CallNotes& notes() { return notes_; }
   // For a call that begins on `thread` by other means. Gives how many began there before.
   uint64_t CountCall(Thread thread) { return calls_begun_[thread]++; }
@@ -54,6 +57,7 @@ class Issuer final : public CallIssuer {
  private:
   struct Held {
     Thread thread = 0;
+    SiteId site = 0;
     Work work;
     ProgramCall program;
     // While a batch is open.
@@ -75,6 +79,7 @@ class Issuer final : public CallIssuer {
   absl::Status Mismatch(std::string message, std::span<const QueuedCall> witnesses);
 
   ScheduleBuilder& builder_;
+  OriginMarks& marks_;
   std::function<Thread(Rank)> new_thread_;
   absl::node_hash_map<uint64_t, Held> held_;
   uint64_t next_tag_ = 0;

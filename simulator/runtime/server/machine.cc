@@ -19,7 +19,10 @@ Outcome OutcomeOf(const absl::Status& status) {
   return absl::IsUnimplemented(status) ? Outcome::kNotSupported : Outcome::kFailed;
 }
 
-absl::Status RunHasFailed() { return absl::AbortedError("the run has failed, as reported"); }
+// It gives no reason where the report is still to come, so that the report stands first.
+absl::Status RunHasFailed(const RunOptions& options) {
+  return absl::AbortedError(options.on_failure ? "the run has failed, as reported" : "");
+}
 
 // What a program does to clean up still works after a failure.
 bool NeedsLiveRun(Verb verb) {
@@ -44,8 +47,11 @@ Machine::Machine(const RunOptions& options, Heap& heap)
 void Machine::Handle(SessionId id, Message request) {
   Session& session = sessions_[id];
   const auto verb = static_cast<Verb>(request.Take());
+  if (verb != Verb::kHello) session.site = recorder_.sites().Known(request.Take());
+  recorder_.SetSite(session.site);
+  asking_ = &session;
   const Answer answer =
-      failed_ && NeedsLiveRun(verb) ? RunHasFailed() : Dispatch(session, verb, request);
+      failed_ && NeedsLiveRun(verb) ? RunHasFailed(options_) : Dispatch(session, verb, request);
   if (!session.wait) Reply(id, answer);
 }
 
@@ -62,7 +68,9 @@ std::vector<std::pair<SessionId, Message>> Machine::TakeAnswers() {
   }
   for (auto& [id, session] : sessions_) {
     if (!session.wait) continue;
-    const std::optional<Answer> answer = failed_ ? Answer(RunHasFailed()) : session.wait->poll();
+    recorder_.SetSite(session.site);
+    const std::optional<Answer> answer =
+        failed_ ? Answer(RunHasFailed(options_)) : session.wait->poll();
     if (!answer) continue;
     session.wait.reset();
     Reply(id, *answer);
@@ -76,14 +84,6 @@ void Machine::Drive(Session& session, Rank rank) {
   devices_[rank].abandoned = false;
 }
 
-absl::Status Machine::OutOfBounds(const std::string& message) {
-  if (refusals_.empty()) {
-    refusals_.push_back({.kind = FindingKind::kOutOfBounds, .message = message, .count = 0});
-  }
-  ++refusals_[0].count;
-  return absl::OutOfRangeError(message);
-}
-
 Machine::Answer Machine::Dispatch(Session& session, Verb verb, Message& request) {
   using enum Verb;
   switch (verb) {
@@ -92,6 +92,18 @@ Machine::Answer Machine::Dispatch(Session& session, Verb verb, Message& request)
     case kGoodbye:
       session.said_goodbye = true;
       return Message();
+    case kDefineSite:
+      return Message{recorder_.sites().Define(request)};
+    case kCrash:
+      return NoteSignal(session, request);
+    case kRefusal:
+      return NoteRefusal(session, request);
+    case kHasPassed:
+      return Message{recorder_.Passed(static_cast<EventId>(request.Take()))};
+    case kMallocForHost:
+      return MallocForHost(session, request);
+    case kFreeForHost:
+      return FreeForHost(request.Take());
     case kSetDevice:
     case kResetDevice:
       return SetDevice(session, request.Take(), verb == kResetDevice);

@@ -14,6 +14,9 @@ namespace hcclsim::runtime {
 using wire::Message;
 using SessionId = int;  // one thread's link, or a process's own
 
+// Of a thread's ring of tasks, as HCOMM has it. One slot always stays empty.
+inline constexpr size_t kQueueDepth = 2048;
+
 class Machine {
  public:
   Machine(const RunOptions& options, Heap& heap);
@@ -49,9 +52,20 @@ class Machine {
     std::vector<Rank> peers;  // whose requests it needs, beside what the rank's streams wait for
     std::string meeting;      // the communicator that it is joining
   };
+  struct KernelTask {
+    Thread thread = 0;
+    SiteId site = 0;
+    Work work;
+  };
   struct Kernel {
     Thread stream = 0;
-    std::vector<std::pair<Thread, Work>> tasks;  // not yet submitted
+    std::vector<KernelTask> tasks;  // not yet submitted
+  };
+  // A kernel's wait for room in the queue of a thread.
+  struct FullQueue {
+    Thread kernel_stream = 0;
+    Thread thread = 0;
+    SiteId site = 0;
   };
   struct Session {
     uint64_t process = 0;
@@ -59,14 +73,17 @@ class Machine {
     bool speaks_for_process = false;
     bool said_goodbye = false;
     std::optional<uint64_t> device;
-    Rank rank = 0;          // of that device
-    std::set<Rank> driven;  // the ranks that it has queued work for
+    Rank rank = 0;              // of that device
+    std::set<Rank> driven;      // the ranks that it has queued work for
+    SiteId site = 0;            // of its latest request
+    std::string noted_refusal;  // its latest one that is a finding already
     std::optional<Wait> wait;
     std::optional<Kernel> kernel;
   };
   struct Device {
     uint64_t allocated = 0;
     uint64_t allocations = 0;
+    uint64_t host_copies = 0;
     uint64_t process = 0;   // that last used it
     uint32_t notifies = 0;  // from aclrtCreateNotify
     uint32_t live_comms = 0;
@@ -128,6 +145,7 @@ class Machine {
     Rank peer = 0;
     uint8_t tag = 0;
     uint64_t notifies = 0;
+    std::string name;  // for its rank's author
   };
   // Objects by the handles that programs hold.
   template <typename T>
@@ -155,7 +173,13 @@ class Machine {
   void Reply(SessionId session, const Answer& answer);
   void Drive(Session& session, Rank rank);
   void Fail(Finding finding);
-  absl::Status OutOfBounds(const std::string& message);
+  void Label(Labelled table, uint32_t id, std::string label) {
+    recorder_.builder().writer().Label(table, id, std::move(label));
+  }
+  // ", acquired at op.cc:46", for the request at hand.
+  std::string Where(std::string_view verb) const {
+    return recorder_.sites().Where(verb, asking_->site);
+  }
   const Resources& resources() const { return recorder_.resources(); }
 
   // machine_acl.cc
@@ -169,6 +193,8 @@ class Machine {
   absl::StatusOr<Address> Resolve(uint64_t pointer, Rank rank, std::string_view what);
   Answer Malloc(Session& session, uint64_t bytes);
   Answer Free(uint64_t pointer);
+  Answer MallocForHost(Session& session, Message& request);
+  Answer FreeForHost(uint64_t pointer);
   Answer HostAccess(Message& request);
   Answer CopyOnStream(Session& session, Message& request);
   uint64_t NewStream(Rank rank);
@@ -224,6 +250,13 @@ class Machine {
   absl::StatusOr<Work> PrimitiveWork(const Lane& lane, wire::Verb verb, Message& request);
   absl::StatusOr<Work> ChannelWork(Rank rank, wire::Verb verb, Message& request);
 
+  // machine_faults.cc
+  void NoteFault(FindingKind kind, const std::string& message, Rank rank, SiteId site);
+  absl::Status OutOfBounds(const std::string& message);
+  Answer NoteRefusal(Session& session, Message& request);
+  Answer NoteSignal(Session& session, Message& request);
+  void ExplainFullQueues(Finding& deadlock) const;
+
   // machine_watch.cc
   bool IsHopeless(const Wait& wait, const std::set<SessionId>& hopeless) const;
   bool HasLeft(Rank rank) const;
@@ -236,6 +269,7 @@ class Machine {
   Heap& heap_;
   Recorder recorder_;
   std::map<SessionId, Session> sessions_;
+  Session* asking_ = nullptr;  // during Handle
   std::vector<std::pair<SessionId, Message>> answers_;
   std::vector<Device> devices_;
   Table<Lane> lanes_{"stream or thread"};
@@ -250,7 +284,10 @@ class Machine {
   std::map<CommId, size_t> members_left_;
   std::vector<Rank> early_exits_;
   std::vector<Finding> refusals_;  // of arguments that never became tasks
-  uint64_t idle_fences_ = 0;       // on RDMA channels, where the program needs a drain
+  std::string crash_cause_;
+  std::set<Rank> crashed_ranks_;
+  std::map<EventId, FullQueue> full_queues_;  // by the event that gives room
+  uint64_t idle_fences_ = 0;                  // on RDMA channels, where the program needs a drain
   bool uses_clocks_ = false;
   bool failed_ = false;
   ProgramRun run_;

@@ -127,7 +127,34 @@ Machine::Answer Machine::Malloc(Session& session, uint64_t bytes) {
     return absl::ResourceExhaustedError("the run has used up its 4 TiB of device addresses");
   }
   device.allocated += bytes;
+  if (const std::string where = Where("allocated"); !where.empty()) {
+    Label(Labelled::kBuffer, BufferOf(base), "device memory" + where);
+  }
   return Message{block->offset};
+}
+
+Machine::Answer Machine::MallocForHost(Session& session, Message& request) {
+  HCCLSIM_ASSIGN_OR_RETURN(const Lane* lane, FindStream(session, request.Take()));
+  const Rank rank = recorder_.RankOf(lane->thread);
+  const uint64_t bytes = request.Take();
+  if (bytes > kDeviceBytes) {
+    return OutOfBounds(fmt::format("a copy of {} bytes is larger than a device", bytes));
+  }
+  const BufferId buffer = BufferOf(recorder_.builder().writer().AddBuffer(
+      rank, fmt::format("host{}", devices_[rank].host_copies++), bytes, /*user=*/false));
+  Label(Labelled::kBuffer, buffer, "the host's side of a copy" + Where("queued"));
+  const Heap::Block* block = heap_.Place(buffer, bytes);
+  if (block == nullptr) {
+    return absl::ResourceExhaustedError("the run has used up its 4 TiB of device addresses");
+  }
+  return Message{block->offset};
+}
+
+Machine::Answer Machine::FreeForHost(uint64_t pointer) {
+  HCCLSIM_ASSIGN_OR_RETURN(const Address address,
+                           Resolve(pointer, kEveryRank, "the pointer to free"));
+  heap_.Free(BufferOf(address));
+  return Message();
 }
 
 Machine::Answer Machine::Free(uint64_t pointer) {
@@ -171,6 +198,7 @@ Machine::Answer Machine::HostAccess(Message& request) {
 uint64_t Machine::NewStream(Rank rank) {
   Device& device = devices_[rank];
   if (device.spare_threads.empty()) device.spare_threads.push_back(recorder_.NewThread(rank));
+  Label(Labelled::kStream, device.spare_threads.back(), "the caller's stream" + Where("created"));
   device.streams.push_back(lanes_.Add({device.spare_threads.back()}));
   device.spare_threads.pop_back();
   return device.streams.back();
@@ -205,7 +233,9 @@ Machine::Answer Machine::CopyOnStream(Session& session, Message& request) {
   recorder_.Queue(lane->thread, ExpansionMode::kHost, [=](ScheduleBuilder& builder, Thread thread) {
     builder.LocalCopy(thread, dst, src, bytes);
   });
-  return Message();
+  const EventId end = recorder_.NewEvent();
+  recorder_.Record(lane->thread, end);
+  return Message{end};
 }
 
 Machine::Answer Machine::Synchronize(Session& session, std::string what, Rank rank,
@@ -297,8 +327,10 @@ Machine::Answer Machine::ElapsedTime(Message& request) {
 Machine::Answer Machine::CreateNotify(const Session& session) {
   constexpr uint64_t kFirstNumber = 1'000'000'000;  // clear of the builder's, which count from 0
   HCCLSIM_ASSIGN_OR_RETURN(const Rank rank, CurrentRank(session));
-  return Message{notifies_.Add(
-      recorder_.builder().writer().AddNotify(rank, kFirstNumber + devices_[rank].notifies++))};
+  const NotifyId notify =
+      recorder_.builder().writer().AddNotify(rank, kFirstNumber + devices_[rank].notifies++);
+  Label(Labelled::kNotify, notify, "an ACL notify" + Where("created"));
+  return Message{notifies_.Add(notify)};
 }
 
 }  // namespace hcclsim::runtime

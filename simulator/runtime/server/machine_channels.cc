@@ -71,7 +71,8 @@ absl::StatusOr<uint64_t> Machine::OpenChannelEnd(const Member& member, Rank peer
   if (handle == 0) {
     handle = channels_.Add(
         {recorder_.builder().Connect(member.comm, member.rank, peer, tag, key.over_switch),
-         member.comm, member.rank, peer, tag});
+         member.comm, member.rank, peer, tag, 0,
+         fmt::format("the channel to rank {}{}", peer, Where("acquired"))});
   }
   devices_[member.rank].channel_peers.insert(peer);
   return handle;

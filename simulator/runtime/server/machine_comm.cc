@@ -154,7 +154,9 @@ void Machine::OpenComm(Meeting& meeting, std::string name) {
     const auto& [rank, settings] = *seat;
     meeting.members.push_back(
         members_.Add({id, static_cast<Rank>(meeting.members.size()), rank, settings}));
-    recorder_.builder().CclBuffer(id, rank, 2 * settings.build.buffsize);
+    Label(Labelled::kBuffer,
+          BufferOf(recorder_.builder().CclBuffer(id, rank, 2 * settings.build.buffsize)),
+          "the HCCL buffer, as HcclGetHcclBuffer gives it");
     ++devices_[rank].live_comms;
   }
 }
@@ -220,6 +222,16 @@ absl::StatusOr<ProgramCall> Machine::ReadCall(const Member& member, Message& req
   if ((own_lists ? any(call.recv_counts) : OutputBytes(alone, ranks, member.position) > 0) &&
       (call.op != OpType::kReduce || is_root)) {
     HCCLSIM_ASSIGN_OR_RETURN(program.recv, Resolve(recv, member.rank, "the receive buffer"));
+  }
+  for (const Address address : {program.send, program.recv}) {
+    if (address == 0 || !resources().LabelOf(Labelled::kBuffer, BufferOf(address)).empty())
+      continue;
+    const bool both =
+        program.send != 0 && program.recv != 0 && BufferOf(program.send) == BufferOf(program.recv);
+    Label(Labelled::kBuffer, BufferOf(address),
+          both                      ? "the operator's send and receive buffer"
+          : address == program.send ? "the operator's send buffer"
+                                    : "the operator's receive buffer");
   }
   return program;
 }

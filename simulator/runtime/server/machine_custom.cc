@@ -26,6 +26,20 @@ absl::Status CheckReduction(Chip chip, bool local, uint64_t type, uint64_t op) {
       NameOf(chip), LowerNameOf(reduction.dtype), LowerNameOf(reduction.op));
 }
 
+// The builder makes a notify or a queue when a task first needs it, and `work` then names it.
+Work Naming(std::string notify, std::string queue, Work work) {
+  return [notify = std::move(notify), queue = std::move(queue), work = std::move(work)](
+             ScheduleBuilder& builder, Thread thread) {
+    ScheduleWriter& writer = builder.writer();
+    const auto notifies = static_cast<NotifyId>(writer.resources().notifies.size());
+    const auto queues = static_cast<QueueId>(writer.resources().queues.size());
+    work(builder, thread);
+    if (writer.resources().notifies.size() > notifies)
+      writer.Label(Labelled::kNotify, notifies, notify);
+    if (writer.resources().queues.size() > queues) writer.Label(Labelled::kQueue, queues, queue);
+  };
+}
+
 absl::Status CheckIndex(uint64_t index, uint64_t notifies) {
   return index < notifies
              ? absl::OkStatus()
@@ -55,7 +69,11 @@ Machine::Answer Machine::AcquireThreads(Message& request) {
   std::vector<uint64_t>& threads = member->threads[engine];
   Message reply;
   for (size_t index = 0; index < count; ++index) {
-    if (index == threads.size()) threads.push_back(lanes_.Add({recorder_.NewThread(member->rank)}));
+    if (index == threads.size()) {
+      const Thread thread = recorder_.NewThread(member->rank);
+      Label(Labelled::kStream, thread, fmt::format("thread {}{}", index, Where("acquired")));
+      threads.push_back(lanes_.Add({thread}));
+    }
     HCCLSIM_ASSIGN_OR_RETURN(Lane * lane, lanes_.Find(threads[index]));
     lane->notifies = std::max(lane->notifies, notifies);
     reply.Put(threads[index]);
@@ -92,14 +110,36 @@ Machine::Answer Machine::BeginKernel(Session& session, uint64_t stream) {
   return Message();
 }
 
-// On a device the kernel runs when its stream reaches it, so its tasks are queued no earlier.
+// On a device the kernel runs when its stream reaches it, so its tasks are queued no earlier. When
+// a thread's queue is full, the kernel waits for its oldest task, and so do the other threads'
+// later tasks.
 void Machine::SubmitTasks(Kernel& kernel) {
-  const EventId reached = recorder_.NewEvent();
+  std::vector<KernelTask> tasks = std::exchange(kernel.tasks, {});
+  std::map<Thread, std::vector<size_t>> queued;  // indices of `tasks`
+  std::vector<EventId> ends(tasks.size(), kNoId);
+  std::vector<EventId> room(tasks.size(), kNoId);
+  for (size_t index = 0; index < tasks.size() && cluster_.chip() != Chip::kIdeal; ++index) {
+    const Thread thread = tasks[index].thread;
+    std::vector<size_t>& own = queued[thread];
+    own.push_back(index);
+    if (own.size() < kQueueDepth || index + 1 == tasks.size() || tasks[index + 1].thread == thread)
+      continue;
+    room[index] = ends[own[own.size() - kQueueDepth]] = recorder_.NewEvent();
+    full_queues_[room[index]] = {kernel.stream, thread, tasks[index].site};
+  }
+  EventId reached = recorder_.NewEvent();
   recorder_.Record(kernel.stream, reached);
-  for (auto& [thread, work] : std::exchange(kernel.tasks, {})) {
+  for (size_t index = 0; index < tasks.size(); ++index) {
+    auto& [thread, site, work] = tasks[index];
+    recorder_.SetSite(site);
     recorder_.Follow(thread, reached);
     recorder_.Queue(thread, ExpansionMode::kAiCpu, std::move(work));
+    if (ends[index] != kNoId) recorder_.Record(thread, ends[index]);
+    if (room[index] == kNoId) continue;
+    recorder_.Follow(kernel.stream, room[index]);
+    recorder_.Record(kernel.stream, reached = recorder_.NewEvent());
   }
+  recorder_.SetSite(asking_->site);
 }
 
 // The kernel holds its stream while it waits, so all that it queues later comes after the join. It
@@ -168,37 +208,44 @@ absl::StatusOr<Work> Machine::MoveWork(Thread own, Message& request) {
   const uint64_t bytes = count * (reduces ? SizeOf(reduction.dtype) : 1);
   // A copy onto itself changes no byte, so it races with no reader. It still reads and takes time.
   if (dst == src && !reduces) dst = recorder_.DiscardBuffer(own, bytes);
-  return Work([=, channel = end != nullptr ? end->handle : ChannelHandle()](
-                  ScheduleBuilder& builder, Thread thread) {
-    if (channel.end == kNoId) {
-      return reduces ? builder.LocalReduce(thread, dst, src, bytes, reduction)
-                     : builder.LocalCopy(thread, dst, src, bytes);
-    }
-    if (reads) {
-      return reduces ? builder.ReadReduce(thread, channel, dst, src, bytes, reduction)
-                     : builder.Read(thread, channel, dst, src, bytes);
-    }
-    return reduces ? builder.WriteReduce(thread, channel, dst, src, bytes, reduction)
-                   : builder.Write(thread, channel, dst, src, bytes);
-  });
+  return Naming("", end != nullptr ? end->name : "",
+                [=, channel = end != nullptr ? end->handle : ChannelHandle()](
+                    ScheduleBuilder& builder, Thread thread) {
+                  if (channel.end == kNoId) {
+                    return reduces ? builder.LocalReduce(thread, dst, src, bytes, reduction)
+                                   : builder.LocalCopy(thread, dst, src, bytes);
+                  }
+                  if (reads) {
+                    return reduces ? builder.ReadReduce(thread, channel, dst, src, bytes, reduction)
+                                   : builder.Read(thread, channel, dst, src, bytes);
+                  }
+                  return reduces ? builder.WriteReduce(thread, channel, dst, src, bytes, reduction)
+                                 : builder.Write(thread, channel, dst, src, bytes);
+                });
 }
 
 absl::StatusOr<Work> Machine::ThreadSignalWork(const Lane& lane, Message& request) {
   const uint64_t handle = request.Take();
   const auto index = static_cast<uint32_t>(request.Take());
+  const auto name = [&](const Lane& owner) {
+    return fmt::format("notify {} of {}", index,
+                       resources().LabelOf(Labelled::kStream, owner.thread));
+  };
   if (handle == 0) {
     HCCLSIM_RETURN_IF_ERROR(CheckIndex(index, lane.notifies));
-    return Work(
-        [index](ScheduleBuilder& builder, Thread thread) { builder.WaitOnThread(thread, index); });
+    return Naming(name(lane), "", [index](ScheduleBuilder& builder, Thread thread) {
+      builder.WaitOnThread(thread, index);
+    });
   }
   HCCLSIM_ASSIGN_OR_RETURN(const Lane* target, lanes_.Find(handle));
   HCCLSIM_RETURN_IF_ERROR(CheckIndex(index, target->notifies));
   if (recorder_.RankOf(target->thread) != recorder_.RankOf(lane.thread)) {
     return Invalid("the two threads are on different ranks; use a channel");
   }
-  return Work([index, target = target->thread](ScheduleBuilder& builder, Thread thread) {
-    builder.RecordOnThread(thread, target, index);
-  });
+  return Naming(name(*target), "",
+                [index, target = target->thread](ScheduleBuilder& builder, Thread thread) {
+                  builder.RecordOnThread(thread, target, index);
+                });
 }
 
 absl::StatusOr<Work> Machine::ChannelWork(Rank rank, Verb verb, Message& request) {
@@ -215,12 +262,14 @@ absl::StatusOr<Work> Machine::ChannelWork(Rank rank, Verb verb, Message& request
   const bool waits = request.Take() != 0;
   const auto index = static_cast<uint32_t>(request.Take());
   const auto other = channel_ends_.find({end->comm, end->peer, end->rank, end->tag});
-  HCCLSIM_RETURN_IF_ERROR(CheckIndex(index, waits || other == channel_ends_.end()
-                                                ? end->notifies
-                                                : (*channels_.Find(other->second))->notifies));
-  return Work([=](ScheduleBuilder& builder, Thread thread) {
-    waits ? builder.Wait(thread, channel, index) : builder.Record(thread, channel, index);
-  });
+  const ChannelEnd* owner =
+      waits || other == channel_ends_.end() ? end : *channels_.Find(other->second);
+  HCCLSIM_RETURN_IF_ERROR(CheckIndex(index, owner->notifies));
+  return Naming(fmt::format("notify {} of {}", index, owner->name), end->name,
+                [=](ScheduleBuilder& builder, Thread thread) {
+                  waits ? builder.Wait(thread, channel, index)
+                        : builder.Record(thread, channel, index);
+                });
 }
 
 absl::StatusOr<Work> Machine::NotifyWork(Rank rank, Message& request) {
@@ -251,7 +300,7 @@ Machine::Answer Machine::QueuePrimitive(Session& session, Verb verb, Message& re
   HCCLSIM_ASSIGN_OR_RETURN(Work work, PrimitiveWork(*lane, verb, request));
   Drive(session, rank);
   if (session.kernel) {
-    session.kernel->tasks.emplace_back(lane->thread, std::move(work));
+    session.kernel->tasks.push_back({lane->thread, session.site, std::move(work)});
   } else {
     recorder_.FollowHost(lane->thread);
     recorder_.Queue(lane->thread, ExpansionMode::kHost, std::move(work));

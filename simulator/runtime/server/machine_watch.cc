@@ -118,7 +118,7 @@ std::set<SessionId> Machine::Hopeless() const {
 }
 
 std::vector<Finding> Machine::CallFindings() const {
-  const std::optional<Finding> stuck = recorder_.queue().Stuck();
+  const std::optional<Finding> stuck = recorder_.StuckCalls();
   if (!stuck) return {};
   std::set<Rank> absent;
   for (Rank rank = 0; rank < devices_.size(); ++rank) {
@@ -140,6 +140,7 @@ void Machine::Judge(std::vector<Finding> faults, std::string_view hang) {
   Checker checker(resources(), cluster_);
   for (const SegmentPtr& segment : recorder_.SettleSegments()) checker.Feed(segment);
   std::vector<Finding> findings = checker.Finish();
+  if (options_.draw) run_.drawing = checker.Drawing();
   if (!faults.empty() || crashed()) std::erase_if(findings, FollowsFromUnissuedCalls);
   findings.insert(findings.begin(), faults.begin(), faults.end());
   for (Finding& finding : recorder_.claims().Findings()) {
@@ -154,6 +155,9 @@ void Machine::Judge(std::vector<Finding> faults, std::string_view hang) {
                                 "RDMA transfers, use HcommChannelDrainOnThread",
                                 NameOf(cluster_.chip())),
          .count = idle_fences_});
+  }
+  for (Finding& finding : findings) {
+    if (finding.kind == FindingKind::kDeadlock) ExplainFullQueues(finding);
   }
   if (!hang.empty()) {
     const auto cause = std::ranges::find(findings, FindingKind::kDeadlock, &Finding::kind);

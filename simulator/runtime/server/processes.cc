@@ -67,7 +67,7 @@ Processes::~Processes() {
 
 absl::Status Processes::Start(const std::vector<std::string>& command,
                               const std::vector<std::string>& variables, const std::string& input,
-                              bool output_to_error) {
+                              ProgramOutput output) {
   std::vector<std::string> environment = variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
@@ -84,7 +84,9 @@ absl::Status Processes::Start(const std::vector<std::string>& command,
   if (first_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     signal(SIGPIPE, SIG_DFL);
-    if (output_to_error) dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (output == ProgramOutput::kDropped)
+      dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+    if (output != ProgramOutput::kKept) dup2(STDERR_FILENO, STDOUT_FILENO);
     sigprocmask(SIG_SETMASK, &former_mask_, nullptr);
     const int file = input.empty() ? -1 : memfd_create("input", MFD_CLOEXEC);
     if (input.empty() || (pwrite(file, input.data(), input.size(), 0) == std::ssize(input) &&

@@ -12,6 +12,8 @@
 
 namespace hcclsim::runtime {
 
+enum class ProgramOutput : uint8_t { kKept, kAllToError, kDropped };
+
 // While it lives, interruptions and children's exits arrive through signals(), and orphans of the
 // program become children of this process, so that none can slip away.
 class Processes {
@@ -22,7 +24,7 @@ class Processes {
   // `variables` are NAME=VALUE. `input`, if not empty, replaces standard input.
   absl::Status Start(const std::vector<std::string>& command,
                      const std::vector<std::string>& variables, const std::string& input,
-                     bool output_to_error);
+                     ProgramOutput output);
   int signals() const { return signals_; }
   // Call it when signals() is readable.
   void ReadSignals();

@@ -41,6 +41,7 @@ Address Recorder::DiscardBuffer(Thread thread, uint64_t bytes) {
 void Recorder::AppendToHost(Rank rank, Task task) {
   RankState& state = ranks_[rank];
   if (state.host == kNoId) state.host = writer_.AddStream(rank, kHostStream, StreamRole::kHost);
+  marks_.Mark(state.host, site_);
   writer_.Append(state.host, task);
   state.mark = kNoId;
 }
@@ -69,7 +70,7 @@ void Recorder::FollowHost(Thread thread) {
 }
 
 void Recorder::QueueEventTask(Thread thread, Kind kind, EventId event) {
-  queue_.Submit(issuer_.Hold(thread, [kind, event](ScheduleBuilder& builder, Thread own) {
+  queue_.Submit(issuer_.Hold(thread, site_, [kind, event](ScheduleBuilder& builder, Thread own) {
     builder.writer().Append(own, ScheduleWriter::EventTask(kind, event));
   }));
 }
@@ -91,11 +92,11 @@ void Recorder::FollowThread(Thread thread, Thread other) {
 }
 
 void Recorder::Queue(Thread thread, ExpansionMode mode, Work work) {
-  queue_.Submit(
-      issuer_.Hold(thread, [mode, work = std::move(work)](ScheduleBuilder& builder, Thread own) {
-        builder.writer().SetMode(mode);
-        work(builder, own);
-      }));
+  queue_.Submit(issuer_.Hold(thread, site_,
+                             [mode, work = std::move(work)](ScheduleBuilder& builder, Thread own) {
+                               builder.writer().SetMode(mode);
+                               work(builder, own);
+                             }));
 }
 
 void Recorder::QueueClaim(Thread thread, Kind begin_or_end, Call call, ExpansionMode mode,
@@ -123,7 +124,7 @@ const std::vector<SegmentPtr>& Recorder::SettleSegments() {
 std::optional<Finding> Recorder::Advance() {
   const absl::Status status = queue_.Advance();
   issuer_.Tidy();
-  if (SegmentPtr segment = writer_.TakeSegment(); !segment->runs.empty()) {
+  if (SegmentPtr segment = marks_.TakeSegment(); !segment->runs.empty()) {
     data_.Feed(segments_.emplace_back(std::move(segment)));
   }
   if (status.ok()) return std::nullopt;
@@ -139,11 +140,22 @@ void Recorder::CatchUpClocks() {
   engine_.Drain();
 }
 
+std::optional<Finding> Recorder::StuckCalls() const {
+  std::optional<Finding> stuck = queue_.Stuck();
+  if (stuck) issuer_.Locate(*stuck);
+  return stuck;
+}
+
 bool Recorder::WaitsOnNotify(Rank rank) const {
   return std::ranges::any_of(ranks_[rank].threads, [&](Thread thread) {
     const Task* wait = data_.BlockedAt(thread);
     return wait != nullptr && wait->kind == Kind::kWait;
   });
+}
+
+bool Recorder::WaitsForEvent(Thread thread, EventId event) const {
+  const Task* wait = data_.BlockedAt(thread);
+  return wait != nullptr && wait->kind == Kind::kEventWait && wait->operand == event;
 }
 
 std::byte* Recorder::BytesOf(BufferId buffer) {

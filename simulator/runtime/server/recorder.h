@@ -27,6 +27,10 @@ class Recorder final : DataHost, Observer {
   // Memory that only `thread` writes and nothing reads. It holds no real bytes.
   Address DiscardBuffer(Thread thread, uint64_t bytes);
   Claims& claims() { return claims_; }
+  CallSites& sites() { return sites_; }
+  const CallSites& sites() const { return sites_; }
+  // Of all that the methods below are given from here on.
+  void SetSite(SiteId site) { site_ = site; }
 
   // What a rank's host does. Only the last two move its clock.
   void HostAccesses(Kind kind, Range range);
@@ -40,20 +44,23 @@ class Recorder final : DataHost, Observer {
   void FollowThread(Thread thread, Thread other);  // all that is queued on it so far
   void Queue(Thread thread, ExpansionMode mode, Work work);
   void QueueCall(Thread thread, ProgramCall call) {
-    queue_.Submit(issuer_.Hold(thread, std::move(call)));
+    queue_.Submit(issuer_.Hold(thread, site_, std::move(call)));
   }
   void QueueClaim(Thread thread, Kind begin_or_end, Call call, ExpansionMode mode,
                   std::optional<CallNote> note = std::nullopt);
 
   // Issues what can be issued and moves its bytes. After a finding, nothing more runs.
   std::optional<Finding> Advance();
-  bool Passed(EventId event) const { return passed_[event]; }
+  bool Passed(EventId event) const { return event < passed_.size() && passed_[event]; }
   // Times all that has been issued, so that TimeOf knows each event that has passed.
   void CatchUpClocks();
   Picoseconds TimeOf(EventId event) const { return times_[event]; }
 
   const CallQueue& queue() const { return queue_; }
+  // If calls are left, the deadlock that they are once no more will come.
+  std::optional<Finding> StuckCalls() const;
   bool WaitsOnNotify(Rank rank) const;
+  bool WaitsForEvent(Thread thread, EventId event) const;
   // The record, with each claim in its final form. Nothing may run afterwards.
   const std::vector<SegmentPtr>& SettleSegments();
   // These two end the recorder's life.
@@ -78,7 +85,10 @@ class Recorder final : DataHost, Observer {
   const bool moves_bytes_;
   ScheduleBuilder builder_;
   ScheduleWriter& writer_ = builder_.writer();
-  Issuer issuer_{builder_, [this](Rank rank) { return NewThread(rank); }};
+  CallSites sites_{writer_};
+  SiteId site_ = 0;
+  OriginMarks marks_{writer_, sites_};
+  Issuer issuer_{builder_, marks_, [this](Rank rank) { return NewThread(rank); }};
   CallQueue queue_{resources().comms, issuer_};
   DataPlane data_{resources(), *this};
   Engine engine_;

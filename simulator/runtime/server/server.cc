@@ -69,8 +69,11 @@ class Server {
   absl::StatusOr<ProgramRun> Run(const std::vector<std::string>& command, int lifeline) {
     HCCLSIM_RETURN_IF_ERROR(door_.Open());
     if (lifeline < 0) {
-      HCCLSIM_RETURN_IF_ERROR(
-          processes_.Start(command, Environment(), options_.input, options_.output_to_error));
+      using enum ProgramOutput;
+      const ProgramOutput output = options_.quiet             ? kDropped
+                                   : options_.output_to_error ? kAllToError
+                                                              : kKept;
+      HCCLSIM_RETURN_IF_ERROR(processes_.Start(command, Environment(), options_.input, output));
     } else {
       Message().PutText(door_.folder()).Send(lifeline);
     }
@@ -116,6 +119,12 @@ class Server {
           "LD_PRELOAD", (plain ? options_.toolkit + "/lib64/" : "") + "libhcclsim_watch.so"));
       // ASan refuses to come after a preloaded library, which here replaces nothing of its own.
       variables.push_back(Appended("ASAN_OPTIONS", "verify_asan_link_order=0"));
+    }
+    if (!options_.sanitizer.empty()) {
+      variables.push_back(
+          fmt::format("LD_PRELOAD={}:{}", options_.sanitizer, Variable("LD_PRELOAD")));
+      // An operator keeps what it acquires until its process ends.
+      variables.push_back("ASAN_OPTIONS=detect_leaks=0:" + Variable("ASAN_OPTIONS"));
     }
     // Simulated ranks outnumber real cores, and one that waits must not spin on them.
     for (const char* name : {"OMPI_MCA_rmaps_base_oversubscribe", "OMPI_MCA_mpi_yield_when_idle"}) {

@@ -74,9 +74,12 @@ HcclResult HcclCommSymWinGet(HcclComm comm, void* pointer, size_t bytes, HcclCom
 
 typedef HcclResult (*HcclCommStateCallback)(HcclComm comm, HcclCommStatePhase phase, void* context);
 
-/* Not supported: each call says so and fails. */
+/* The calls of this thread between the two run as one, so none of them waits for another. They are
+   all of one kind: calls that make communicators, collectives, or sends and receives. */
 HcclResult HcclGroupStart(void);
 HcclResult HcclGroupEnd(void);
+
+/* Not supported: each call says so and fails. */
 HcclResult HcclCommSetMemoryRange(HcclComm comm, void* base, size_t bytes, size_t alignment,
                                   uint64_t flags);
 HcclResult HcclCommUnsetMemoryRange(HcclComm comm, void* base);
