@@ -4,11 +4,11 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <deque>
 
 #include "hccl/workload/call_queue.h"
 #include "hccl/workload/matching.h"
 #include "hccl/workload/size.h"
+#include "hccl/workload/streams.h"
 
 namespace hcclsim {
 namespace {
@@ -16,7 +16,6 @@ namespace {
 using Entry = Workload::Entry;
 
 constexpr uint64_t kMostRankCalls = 100'000'000;
-constexpr uint32_t kHostStream = UINT16_MAX;
 // Enough calls to hide the cost of a segment, and few enough to stay in cache.
 constexpr uint64_t kRankCallsInSegment = 256;
 
@@ -49,12 +48,12 @@ class Lowering final : public WorkloadBuild, CallIssuer {
       return mismatches;
     }
     buckets_ = internal::FillBuckets(workload_);
-    PrepareStreams();
+    streams_.Prepare();
     take_ = &take;
     max_tasks_ = max_tasks;
     CallQueue queue(workload_.comms(), *this);
     absl::Status status;
-    Walk(
+    streams_.Walk(
         [&](const QueuedCall& call) {
           if (!std::holds_alternative<StreamWait>(EntryOf(call).action)) queue.Submit(call);
         },
@@ -70,31 +69,22 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   }
 
  private:
-  // One half of a StreamWait: the record on one stream, or the wait on the other.
-  struct EventStep {
-    uint64_t work_before = 0;  // on its stream
-    Task task;
-  };
-  struct Lane {
-    Thread thread = kNoId;
-    uint64_t work = 0;  // calls, compute steps and marks
-    uint64_t issued = 0;
-    std::deque<EventStep> event_steps;
-  };
   struct Member {
     Address input = 0;
     Address output = 0;
-    std::optional<uint32_t> stream;  // of its latest call
-    bool changes_stream = false;
-    EventId latest_end = kNoId;
     // While a batch is open.
     std::optional<Task> batch;  // its begin, once it has a transfer
     std::vector<Thread> workers;
     absl::flat_hash_map<std::pair<bool, Rank>, Thread> worker_of;
   };
-  // QueuedCall::tag holds the entry's index, and then the event that the work waits for or records.
-  const Entry& EntryOf(const QueuedCall& call) const { return workload_.entries()[call.tag[0]]; }
-  static EventId EventOf(const QueuedCall& call) { return static_cast<EventId>(call.tag[1]); }
+
+  const Entry& EntryOf(const QueuedCall& call) const { return streams_.EntryOf(call); }
+  Thread ThreadOf(const QueuedCall& work) const { return streams_.ThreadOf(work); }
+  void Before(const QueuedCall& work) { streams_.Before(work); }
+  void After(const QueuedCall& work) {
+    streams_.After(work);
+    ++issued_;
+  }
 
   absl::Status EndSegment() {
     issued_ = 0;
@@ -109,157 +99,8 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     return issued_ >= kRankCallsInSegment && open_batches_ == 0 ? EndSegment() : absl::OkStatus();
   }
 
-  bool HasHost() const {
-    return workload_.settings().launch > 0 ||
-           std::ranges::any_of(workload_.entries(), [](const Entry& entry) {
-             const auto* compute = std::get_if<Compute>(&entry.action);
-             return entry.placement.launch > 0 || (compute != nullptr && compute->on_host);
-           });
-  }
-
-  // Visits every rank's work in the order made, and calls `go_on` after each entry. Events count
-  // from 0.
-  void Walk(const std::function<void(const QueuedCall&)>& visit,
-            const std::function<bool()>& go_on) {
-    const bool has_host = HasHost();
-    uint64_t events = 0;
-    for (uint64_t round = 0; round < workload_.settings().repeat; ++round) {
-      absl::flat_hash_map<std::pair<CommId, Rank>, uint32_t> collectives;
-      for (size_t index = 0; index < workload_.entries().size(); ++index) {
-        const Entry& entry = workload_.entries()[index];
-        const Placement& placement = entry.placement;
-        const auto* compute = std::get_if<Compute>(&entry.action);
-        for (const Rank rank : workload_.RanksOf(entry)) {
-          QueuedCall work = {rank,
-                             placement.stream,
-                             std::get_if<RankCall>(&entry.action),
-                             placement.comm,
-                             workload_.PositionOf(placement.comm, rank),
-                             placement.line,
-                             {index, kNoId}};
-          if (work.call != nullptr && !IsPointToPoint(work.call->op) && !buckets_.of_call.empty()) {
-            if (const auto bucket =
-                    buckets_.of_call.find({work.comm, collectives[{work.comm, rank}]++});
-                bucket != buckets_.of_call.end()) {
-              if (bucket->second == nullptr) continue;
-              work.call = &bucket->second->fused;
-              bucket_of_[work.call] = bucket->second.get();
-            }
-          }
-          if (const auto* wait = std::get_if<StreamWait>(&entry.action)) {
-            if (wait->stream == work.stream) continue;
-            work.tag[1] = events++;
-            visit({.rank = rank, .stream = wait->stream, .tag = work.tag});
-          } else if (compute != nullptr && compute->on_host) {
-            work.stream = kHostStream;
-          } else if (has_host && (work.call != nullptr || compute != nullptr)) {
-            work.tag[1] = events++;
-          }
-          visit(work);
-        }
-        if (!go_on()) return;
-      }
-    }
-  }
-
-  // A host never waits for its device, so all of its steps go into the first segment.
-  void AppendHostStep(const QueuedCall& work, StreamId& host) {
-    const Entry& entry = EntryOf(work);
-    if (host == kNoId) {
-      host = writer_.AddStream(work.rank, kHostStream, StreamRole::kHost);
-      writer_.Close(host);
-    }
-    const bool launches = EventOf(work) != kNoId;
-    const Activity step =
-        launches ? Activity{"launch", entry.placement.launch.value_or(workload_.settings().launch)}
-                 : Activity{entry.placement.name, std::get<Compute>(entry.action).time};
-    writer_.Append(host, writer_.ActivityTask(Kind::kCompute, step));
-    if (launches)
-      writer_.Append(host, ScheduleWriter::EventTask(Kind::kEventRecord, EventOf(work)));
-  }
-
-  void PrepareStreams() {
-    std::vector<StreamId> hosts(workload_.ranks(), kNoId);
-    std::vector<std::pair<Rank, uint32_t>> in_order_of_use;
-    const auto prepare = [&](const QueuedCall& work) {
-      const Entry& entry = EntryOf(work);
-      const bool has_event = EventOf(work) != kNoId;
-      const bool is_wait = std::holds_alternative<StreamWait>(entry.action);
-      if (has_event && EventOf(work) == resources().events) writer_.AddEvent();
-      if (work.stream == kHostStream || (has_event && !is_wait)) {
-        AppendHostStep(work, hosts[work.rank]);
-      }
-      if (work.stream == kHostStream) return;
-      Lane& lane = lanes_[{work.rank, work.stream}];
-      if (lane.thread == kNoId) {
-        lane.thread = builder_.UserThread(work.rank, work.stream);
-        in_order_of_use.emplace_back(work.rank, work.stream);
-      }
-      if (is_wait) {
-        const Kind kind =
-            work.stream == entry.placement.stream ? Kind::kEventWait : Kind::kEventRecord;
-        return lane.event_steps.push_back(
-            {lane.work, ScheduleWriter::EventTask(kind, EventOf(work))});
-      }
-      ++lane.work;
-      if (work.call == nullptr) return;
-      Member& member = members_[{work.comm, work.rank}];
-      member.changes_stream |=
-          std::exchange(member.stream, work.stream).value_or(work.stream) != work.stream;
-    };
-    Walk(prepare, [] { return true; });
-    for (const auto& place : in_order_of_use) AppendEventSteps(lanes_.at(place));
-  }
-
-  // These follow the stream's work at once, however much later the workload lists them. The engine
-  // can pass a stream that waits, but holds every later segment for one that has run out of tasks.
-  void AppendEventSteps(Lane& lane) {
-    for (; !lane.event_steps.empty() && lane.event_steps.front().work_before == lane.issued;
-         lane.event_steps.pop_front()) {
-      const Task task = lane.event_steps.front().task;
-      writer_.Append(lane.thread, task);
-      if (half_appended_.insert(task.operand).second) continue;
-      half_appended_.erase(task.operand);
-      writer_.CloseEvent(task.operand);
-    }
-    if (lane.issued == lane.work) writer_.Close(lane.thread);
-  }
-
-  Thread ThreadOf(const QueuedCall& work) const {
-    return lanes_.at({work.rank, work.stream}).thread;
-  }
-
-  // Makes the stream wait for its host, and for the communicator's call before.
-  void Before(const QueuedCall& work) {
-    const auto wait = [&](EventId event) {
-      if (event != kNoId) {
-        writer_.Append(ThreadOf(work), ScheduleWriter::EventTask(Kind::kEventWait, event));
-      }
-    };
-    if (work.call != nullptr) {
-      Member& member = members_[{work.comm, work.rank}];
-      if (std::exchange(member.stream, work.stream) != work.stream) wait(member.latest_end);
-    }
-    wait(EventOf(work));
-    if (EventOf(work) != kNoId) writer_.CloseEvent(EventOf(work));
-  }
-
-  void After(const QueuedCall& work) {
-    Lane& lane = lanes_[{work.rank, work.stream}];
-    if (Member* member = work.call != nullptr ? &members_[{work.comm, work.rank}] : nullptr;
-        member != nullptr && member->changes_stream) {
-      if (member->latest_end != kNoId) writer_.CloseEvent(member->latest_end);
-      member->latest_end = writer_.AddEvent();
-      writer_.Append(lane.thread,
-                     ScheduleWriter::EventTask(Kind::kEventRecord, member->latest_end));
-    }
-    ++lane.issued;
-    AppendEventSteps(lane);
-    ++issued_;
-  }
-
   void IssueLocal(const QueuedCall& work) override {
-    if (work.stream == kHostStream) return;
+    if (work.stream == internal::kHostStream) return;
     const auto& [action, placement] = EntryOf(work);
     Before(work);
     if (const auto* compute = std::get_if<Compute>(&action)) {
@@ -359,11 +200,15 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     for (const QueuedCall& member : by_position) calls.push_back(member.call);
     Invocation call = {by_position[0].comm, Claim(AgreedCollective(calls))};
     HCCLSIM_RETURN_IF_ERROR(AtLine(by_position[0], Validate(*call.collective, ranks)));
-    const auto bucket = bucket_of_.find(calls[0]);
+    const internal::Bucket* const bucket = streams_.BucketOf(calls[0]);
     for (const QueuedCall& member : by_position) {
       Before(member);
       AddMember(call, ranks, member.rank, ThreadOf(member));
-      if (bucket == bucket_of_.end()) continue;
+      const std::string& name = EntryOf(member).placement.name;
+      if (bucket == nullptr) {
+        if (!name.empty()) Note(member) = {.op = OpType::kInvalid, .name = name};
+        continue;
+      }
       const uint64_t bytes = call.members.back().input.bytes;
       Note(member) = {OpType::kAllReduce,
                       call.comm,
@@ -372,7 +217,10 @@ class Lowering final : public WorkloadBuild, CallIssuer {
                       bytes,
                       bytes,
                       options_.zero_copy ? 0 : std::min(bytes, options_.build.buffsize),
-                      bucket->second->names};
+                      bucket->names,
+                      bucket->names.size() == 1
+                          ? name
+                          : fmt::format("{} to {}", bucket->names.front(), bucket->names.back())};
     }
     const absl::StatusOr<std::string_view> own = OwnAlgorithmOf(by_position);
     HCCLSIM_RETURN_IF_ERROR(AtLine(by_position[0], own.status()));
@@ -394,6 +242,7 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     Before(call);
     const std::vector<PeerTransfer>& transfers = call.call->transfers;
     CallNote& note = Note(call) = {call.call->op, call.comm, transfers[0].dtype};
+    note.name = EntryOf(call).placement.name;
     for (const PeerTransfer& transfer : transfers) {
       note.count += transfer.count;
       (transfer.receives ? note.output_bytes : note.input_bytes) +=
@@ -478,8 +327,7 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   ScheduleBuilder builder_;
   ScheduleWriter& writer_ = builder_.writer();
   internal::Buckets buckets_;
-  absl::flat_hash_map<const RankCall*, const internal::Bucket*> bucket_of_;
-  absl::flat_hash_map<std::pair<Rank, uint32_t>, Lane> lanes_;
+  internal::WorkloadStreams streams_{workload_, buckets_, builder_};
   absl::flat_hash_map<std::pair<CommId, Rank>, Member> members_;
   absl::flat_hash_map<std::pair<CommId, std::vector<Rank>>, CommId> small_comms_;
   absl::flat_hash_map<Thread, uint64_t> calls_begun_;
@@ -489,7 +337,6 @@ class Lowering final : public WorkloadBuild, CallIssuer {
   absl::flat_hash_map<std::tuple<CommId, OpType, uint64_t>,
                       std::vector<std::pair<Collective, BuildOptions>>>
       best_;
-  absl::flat_hash_set<EventId> half_appended_;  // events of which one EventStep is still to come
   const std::function<void(SegmentPtr)>* take_ = nullptr;
   uint64_t max_tasks_ = 0;
   uint64_t tasks_ = 0;

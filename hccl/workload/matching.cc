@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "hccl/workload/agreement.h"
+
 namespace hcclsim::internal {
 namespace {
 
@@ -51,7 +53,8 @@ std::optional<Finding> FirstMismatch(const Workload& workload, const Communicato
     Finding finding = {
         .kind = FindingKind::kMismatch,
         .message = fmt::format("the ranks of {} disagree on its collective number {}: {}",
-                               Quoted(comm.name), number + 1, found->text)};
+                               Quoted(comm.name), number + 1, found->text),
+        .ranks = DisagreeingRanks(calls, comm.members)};
     for (const Rank position : found->witnesses) {
       if (calls[position] != nullptr) {
         finding.tasks.push_back(
@@ -101,6 +104,10 @@ void AddTransferMismatches(const Workload& workload, std::vector<Finding>& findi
         number + 1, sender, receiver, Quoted(workload.comms()[comm].name), sender,
         sends ? TransferText(*send->second) : "nothing", receiver,
         receives ? TransferText(*receive->second) : "nothing");
+    // Neither side of a pair outnumbers the other, unless one of them makes no call.
+    if (!sends || receives) finding.ranks.push_back(sender);
+    if (!receives || sends) finding.ranks.push_back(receiver);
+    std::ranges::sort(finding.ranks);
     if (sends) finding.tasks.push_back(PlaceOf(*send->first, sender, number));
     if (receives) finding.tasks.push_back(PlaceOf(*receive->first, receiver, number));
   }

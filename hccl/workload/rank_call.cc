@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "hccl/workload/agreement.h"
+
 namespace hcclsim {
 namespace {
 
@@ -49,6 +51,12 @@ std::optional<Disagreement> FindUnequalPairs(std::span<const RankCall* const> ca
   }
   if (pairs > kMostGroups) found.text += fmt::format("; and {} more pairs", pairs - kMostGroups);
   return pairs > 0 ? std::optional(found) : std::nullopt;
+}
+
+std::vector<Rank> SortedRanksAt(std::vector<Rank> positions, std::span<const Rank> members) {
+  for (Rank& position : positions) position = members[position];
+  std::ranges::sort(positions);
+  return positions;
 }
 
 // One row of each call's displacements; empty if all are packed.
@@ -146,6 +154,41 @@ std::string RanksText(std::span<const Rank> sorted_ranks) {
   return text;
 }
 
+std::vector<std::vector<Rank>> AgreeingGroups(std::span<const RankCall* const> calls) {
+  std::vector<std::vector<Rank>> groups;
+  for (Rank position = 0; position < calls.size(); ++position) {
+    const auto group = std::ranges::find_if(
+        groups, [&](const auto& each) { return Same(calls[each[0]], calls[position]); });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(position);
+  }
+  std::ranges::stable_sort(groups, std::greater(), &std::vector<Rank>::size);
+  return groups;
+}
+
+std::vector<Rank> DisagreeingRanks(std::span<const RankCall* const> calls,
+                                   std::span<const Rank> members) {
+  const std::vector<std::vector<Rank>> groups = AgreeingGroups(calls);
+  std::vector<Rank> positions;
+  for (const std::vector<Rank>& group : std::span(groups).subspan(1)) {
+    positions.insert(positions.end(), group.begin(), group.end());
+  }
+  if (positions.empty() && calls[0] != nullptr && calls[0]->op == OpType::kAllToAllV) {
+    std::vector<uint64_t> unequal(calls.size());
+    for (Rank sender = 0; sender < calls.size(); ++sender) {
+      for (Rank receiver = 0; receiver < calls.size(); ++receiver) {
+        if (calls[sender]->counts[receiver] == calls[receiver]->recv_counts[sender]) continue;
+        ++unequal[sender];
+        ++unequal[receiver];
+      }
+    }
+    const uint64_t most = std::ranges::max(unequal);
+    for (Rank position = 0; position < calls.size(); ++position) {
+      if (most > 0 && unequal[position] == most) positions.push_back(position);
+    }
+  }
+  return SortedRanksAt(std::move(positions), members);
+}
+
 std::optional<Disagreement> FindDisagreement(std::span<const RankCall* const> calls,
                                              std::span<const Rank> members) {
   if (std::ranges::all_of(calls, [&](const RankCall* call) { return Same(call, calls[0]); })) {
@@ -153,26 +196,14 @@ std::optional<Disagreement> FindDisagreement(std::span<const RankCall* const> ca
                ? FindUnequalPairs(calls, members)
                : std::nullopt;
   }
-  struct Group {
-    Rank witness = 0;
-    std::vector<Rank> ranks;
-  };
-  std::vector<Group> groups;
-  for (Rank position = 0; position < calls.size(); ++position) {
-    auto group = std::ranges::find_if(
-        groups, [&](const Group& each) { return Same(calls[each.witness], calls[position]); });
-    if (group == groups.end()) group = groups.insert(group, {position});
-    group->ranks.push_back(members[position]);
-  }
-  std::ranges::stable_sort(groups, std::greater(),
-                           [](const Group& group) { return group.ranks.size(); });
+  const std::vector<std::vector<Rank>> groups = AgreeingGroups(calls);
   Disagreement found;
-  for (Group& group : std::span(groups).first(std::min(kMostGroups, groups.size()))) {
-    std::ranges::sort(group.ranks);
-    const RankCall* call = calls[group.witness];
-    found.text += fmt::format("{}{}: {}", found.text.empty() ? "" : "; ", RanksText(group.ranks),
+  for (const auto& group : std::span(groups).first(std::min(kMostGroups, groups.size()))) {
+    const RankCall* call = calls[group[0]];
+    found.text += fmt::format("{}{}: {}", found.text.empty() ? "" : "; ",
+                              RanksText(SortedRanksAt(group, members)),
                               call != nullptr ? CallText(*call) : "no such call");
-    found.witnesses.push_back(group.witness);
+    found.witnesses.push_back(group[0]);
   }
   if (groups.size() > kMostGroups) {
     found.text += fmt::format("; and {} more groups", groups.size() - kMostGroups);

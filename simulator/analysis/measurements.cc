@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "hccl/text/csv.h"
@@ -232,6 +233,10 @@ absl::StatusOr<Measurements> ReadMeasurements(std::string_view text, const std::
 
 absl::StatusOr<Measurements> LoadMeasurements(const std::string& path,
                                               const MeasurementContext& context) {
+  if (std::error_code error; std::filesystem::is_directory(path, error)) {
+    absl::StatusOr<Measurements> read = ReadProfileDatabase(path, context);
+    return read.ok() ? At(path, NotEmpty(std::move(read))) : read;
+  }
   if (IsDatabase(path)) return At(path, NotEmpty(ReadProfileDatabase(path, context)));
   HCCLSIM_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
   return At(path, ReadMeasurements(text, path, context));

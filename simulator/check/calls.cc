@@ -2,30 +2,8 @@
 
 #include "simulator/check/wording.h"
 
-#include <cmath>
-
 namespace hcclsim::check {
 namespace {
-
-bool SameCounts(const Collective& one, const Collective& other) {
-  if (one.counts.empty() != other.counts.empty()) {  // One matrix may come in two forms.
-    const auto ranks = static_cast<Rank>(std::sqrt(one.counts.size() + other.counts.size()));
-    return HasMatrix(one.op) && DenseCounts(one, ranks) == DenseCounts(other, ranks);
-  }
-  if (!one.counts.empty()) return one.counts == other.counts;
-  return one.pair_counts == other.pair_counts &&
-         (!one.pair_counts.empty() || one.count == other.count);
-}
-
-// What two members' claims disagree on; empty when they agree.
-std::string_view Disagreement(const Collective* one, const Collective* other) {
-  if (one == other) return "";
-  if (one == nullptr || other == nullptr || one->op != other->op) return "operator";
-  if (!SameCounts(*one, *other)) return "count";
-  if (one->dtype != other->dtype) return "type";
-  if (Reduces(one->op) && one->reduce != other->reduce) return "reduction";
-  return HasRoot(one->op) && one->root != other->root ? "root" : "";
-}
 
 Range Intersection(Range one, Range other) {
   const Address start = std::max(one.address, other.address);
@@ -52,51 +30,26 @@ Range StorageWithin(const Resources& resources, Range range) {
   return {buffer.storage + offset, std::min(range.bytes, buffer.bytes - offset)};
 }
 
-Calls::Meeting& Calls::Enter(const Call& call, TaskNumber task) {
-  const Communicator& comm = resources_.comms[call.comm];
-  const auto ranks = static_cast<Rank>(comm.members.size());
-  if (call.comm >= comms_.size()) comms_.resize(call.comm + 1);
-  CommState& state = comms_[call.comm];
-  state.calls_made.resize(ranks);
-  const uint64_t ordinal = state.calls_made[call.position]++;
-  if (ordinal - state.oldest == state.meetings.size()) {
-    state.meetings.push_back(
-        {call.claim, RankOf(call), task,
-         call.claim != nullptr ? values_.AddCall(call.claim, call.comm, ranks) : kNoId});
-  }
-  Meeting& meeting = state.meetings[ordinal - state.oldest];
-  const std::string_view subject = Disagreement(meeting.first_claim.get(), call.claim.get());
-  if (subject.empty()) return meeting;
-  log_.Add(FindingKind::kMismatch, std::string(subject), RankOf(call), [&] {
+// Input and output may share memory in just one way.
+void Calls::WarnOfOddOverlap(const Call& call, TaskNumber task) {
+  const Range input = StorageWithin(resources_, call.input);
+  const Range output = StorageWithin(resources_, call.output);
+  if (Intersection(input, output).bytes == 0) return;
+  const auto ranks = static_cast<Rank>(resources_.comms[call.comm].members.size());
+  const Aliasing legal = AliasingOf(*call.claim, ranks, call.position);
+  if (input.address - legal.input_offset == output.address - legal.output_offset) return;
+  log_.Add(FindingKind::kOverlap, "in place", RankOf(call), [&] {
+    const bool in_output = legal.output_offset == 0 && input.bytes <= output.bytes;
+    const auto offset = static_cast<int64_t>(input.address - output.address);
     return Fault{
-        fmt::format(
-            "ranks {} and {} disagree on the {} of call {} of communicator {}: {}, against {}",
-            meeting.first_rank, RankOf(call), subject, ordinal, Quoted(comm.name),
-            ClaimText(meeting.first_claim.get()), ClaimText(call.claim.get())),
-        {{meeting.first_task}, {task}}};
+        fmt::format("the {0} of {1} on rank {2} overlaps its {3} at offset {4}; in place, it "
+                    "must start at offset {5} of the {3}",
+                    in_output ? "input" : "output", LowerNameOf(call.claim->op), RankOf(call),
+                    in_output ? "output" : "input", in_output ? offset : -offset,
+                    in_output ? legal.input_offset : legal.output_offset),
+        {{task}},
+        Severity::kWarning};
   });
-  return meeting;
-}
-
-void Calls::ReportAbsentRanks() {
-  for (CommId id = 0; id < comms_.size(); ++id) {
-    const CommState& state = comms_[id];
-    if (state.calls_made.empty()) continue;
-    const auto [fewest, most] = std::ranges::minmax(state.calls_made);
-    if (fewest == most) continue;
-    const Communicator& comm = resources_.comms[id];
-    std::vector<Rank> absent;
-    for (size_t position = 0; position < comm.members.size(); ++position) {
-      if (state.calls_made[position] == fewest) absent.push_back(comm.members[position]);
-    }
-    std::ranges::sort(absent);
-    const Meeting& meeting = state.meetings[fewest - state.oldest];
-    const std::string message =
-        fmt::format("{} {} absent from call {} of communicator {}", RanksText(absent),
-                    absent.size() == 1 ? "is" : "are", fewest, Quoted(comm.name));
-    log_.Add(FindingKind::kMismatch, "absent", absent[0],
-             [&] { return Fault{message, {{meeting.first_task}}}; });
-  }
 }
 
 void Calls::ForEachNode(NodeVisitor visit) {
@@ -125,7 +78,7 @@ void Calls::Touch(Range range, Node node) {
 void Calls::Begin(StreamId stream, const Call& call, TaskNumber task, Node node) {
   Meeting& meeting = Enter(call, task);
   auto& open = open_[stream];
-  const bool agreed = Disagreement(meeting.first_claim.get(), call.claim.get()).empty();
+  const bool agreed = SubjectOfDispute(meeting.first_claim.get(), call.claim.get()).empty();
   const bool proved =
       call.claim != nullptr && agreed && std::ranges::none_of(open, &OpenCall::proved);
   open.push_back({call, &meeting, node, proved});
@@ -135,6 +88,7 @@ void Calls::Begin(StreamId stream, const Call& call, TaskNumber task, Node node)
     Touch(call.input, node);
     return;
   }
+  WarnOfOddOverlap(call, task);
   const Range output = StorageWithin(resources_, call.output);
   Range input = StorageWithin(resources_, call.input);
   input.bytes =

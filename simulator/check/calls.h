@@ -10,6 +10,9 @@ namespace hcclsim::check {
 // `range` as storage, cut to its buffer.
 Range StorageWithin(const Resources& resources, Range range);
 
+// What two members' claims disagree on; empty when they agree.
+std::string_view SubjectOfDispute(const Collective* one, const Collective* other);
+
 class Calls {
  public:
   Calls(Memory& memory, Values& values, Orderings& orderings, const Resources& resources,
@@ -26,7 +29,7 @@ class Calls {
   void End(StreamId stream, Node node);
   // For a call that its stream never reaches, which can still disagree with the others.
   void Announce(const Call& call, TaskNumber task) { Enter(call, task); }
-  void ReportAbsentRanks();
+  void ReportAbsentRanks();  // once, at the end
   void ForEachNode(NodeVisitor visit);
   void ForEachTask(TaskVisitor visit);
 
@@ -62,6 +65,17 @@ class Calls {
     bool untouched = false;
   };
 
+  // A meeting whose ranks disagree, and that is the first to do so on `subjects`.
+  struct Dispute {
+    CommId comm = 0;
+    uint64_t ordinal = 0;
+    std::vector<std::string> subjects;
+    std::vector<std::pair<std::shared_ptr<const Collective>, std::vector<Rank>>> unlike_first;
+  };
+
+  void AddToDispute(const Call& call, uint64_t ordinal, std::string_view subject);
+  void NameOutvotedRanks(const Dispute& dispute);
+  void WarnOfOddOverlap(const Call& call, TaskNumber task);
   Meeting& Enter(const Call& call, TaskNumber task);
   void Touch(Range range, Node node);
   void CheckResult(const OpenCall& open, Node end);
@@ -79,6 +93,7 @@ class Calls {
   const bool deterministic_;
   std::vector<uint32_t> fixed_order_calls_;  // open on each rank
   std::deque<CommState> comms_;
+  std::vector<Dispute> disputes_;
   absl::flat_hash_map<StreamId, absl::InlinedVector<OpenCall, 1>> open_;
   absl::flat_hash_set<std::string> reported_at_this_end_;
   Pieces held_;

@@ -4,6 +4,8 @@
 #include <optional>
 #include <set>
 
+#include "simulator/check/call_drawing.h"
+
 namespace hcclsim::check {
 namespace {
 
@@ -22,6 +24,15 @@ std::string Label(std::string_view text, size_t width) {
     ++column;
   }
   return label + "\\l\"";
+}
+
+std::string Heading(const Finding* finding) {
+  return fmt::format(
+      "digraph finding {{\n  label={};\n  labelloc=t;\n  newrank=true;\n  node [shape=box, "
+      "fontsize=10];\n",
+      Label(finding != nullptr ? fmt::format("{}: {}", NameOf(finding->kind), finding->message)
+                               : "no finding",
+            100));
 }
 
 std::string DrawStream(StreamId id, const std::set<TaskNumber>& shown,
@@ -83,12 +94,7 @@ std::string DrawAround(std::span<const Mention> tasks, const Finding* finding,
   std::set<StreamId> streams;
   for (const TaskNumber task : shown) streams.insert(history.Find({task}).stream);
 
-  std::string dot = fmt::format(
-      "digraph finding {{\n  label={};\n  labelloc=t;\n  newrank=true;\n  node [shape=box, "
-      "fontsize=10];\n",
-      Label(finding != nullptr ? fmt::format("{}: {}", NameOf(finding->kind), finding->message)
-                               : "no finding",
-            100));
+  std::string dot = Heading(finding);
   for (const StreamId stream : streams) dot += DrawStream(stream, shown, tasks, history);
   for (const auto& [from, to] : signals) {
     dot += fmt::format("  t{} -> t{} [color=blue];\n", from, to);
@@ -104,3 +110,29 @@ std::string DrawAround(std::span<const Mention> tasks, const Finding* finding,
 }
 
 }  // namespace hcclsim::check
+
+namespace hcclsim {
+
+std::string DrawCalls(std::span<const Finding> findings) {
+  if (findings.empty()) return check::Heading(nullptr) + "}\n";
+  const Finding& finding = findings[0];
+  const std::vector<TaskPlace>& calls = finding.tasks;
+  std::string dot = check::Heading(&finding);
+  for (size_t index = 0; index < calls.size(); ++index) {
+    const TaskPlace& call = calls[index];
+    dot += fmt::format(
+        "  subgraph cluster_{0} {{\n    label=\"rank {1} stream {2}\";\n    t{0} [label={3}, "
+        "color=red, penwidth=2, style=filled, fillcolor=mistyrose];\n  }}\n",
+        index, call.rank, call.stream,
+        check::Label(call.line != 0 ? fmt::format("line {}: {}", call.line, call.text) : call.text,
+                     36));
+    // The message says which call waits for which.
+    if (index > 0) {
+      dot += fmt::format("  t{} -> t{} [color=red, style=dashed, constraint=false, dir=none];\n",
+                         index - 1, index);
+    }
+  }
+  return dot + "}\n";
+}
+
+}  // namespace hcclsim

@@ -28,11 +28,19 @@ std::string Notes(const History& history, std::span<const Mention> mentions) {
 
 void FindingLog::Add(FindingKind kind, std::string likeness, Rank rank,
                      absl::FunctionRef<Fault()> describe) {
-  ++counts_[static_cast<size_t>(kind)];
   const auto [index, added] = entry_of_.try_emplace({kind, std::move(likeness)}, entries_.size());
   if (added) entries_.push_back({kind, describe()});
   ++entries_[index->second].count;
   entries_[index->second].ranks.insert(rank);
+  // An overlap that is only a warning leaves the values sure.
+  if (kind != kOverlap || entries_[index->second].fault.severity == Severity::kError) {
+    ++counts_[static_cast<size_t>(kind)];
+  }
+}
+
+void FindingLog::SetOutvotedRanks(const std::string& likeness, std::vector<Rank> ranks) {
+  std::ranges::sort(ranks);
+  entries_[entry_of_.at({kMismatch, likeness})].outvoted = std::move(ranks);
 }
 
 void FindingLog::ForEachTask(TaskVisitor visit) {
@@ -59,8 +67,12 @@ std::vector<Finding> FindingLog::Finish() {
   });
   std::vector<Finding> findings;
   for (const Entry& entry : entries_) {
-    Finding& finding = findings.emplace_back(
-        Finding{entry.kind, entry.fault.severity, Printable(entry.fault.message), {}, entry.count});
+    Finding& finding = findings.emplace_back(Finding{entry.kind,
+                                                     entry.fault.severity,
+                                                     Printable(entry.fault.message),
+                                                     {},
+                                                     entry.count,
+                                                     entry.outvoted});
     for (const Mention& mention : entry.fault.tasks) {
       finding.tasks.push_back(history_.PlaceOf(mention));
     }

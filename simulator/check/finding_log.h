@@ -20,6 +20,8 @@ class FindingLog {
 
   // Faults of one kind and `likeness` are one finding. Only the first is asked to describe itself.
   void Add(FindingKind kind, std::string likeness, Rank rank, absl::FunctionRef<Fault()> describe);
+  // Gives Finding::ranks to the mismatch of that likeness.
+  void SetOutvotedRanks(const std::string& likeness, std::vector<Rank> ranks);
   bool Has(FindingKind kind) const { return counts_[static_cast<size_t>(kind)] > 0; }
   void ForEachTask(TaskVisitor visit);
 
@@ -34,6 +36,7 @@ class FindingLog {
     Fault fault;
     uint64_t count = 0;
     absl::flat_hash_set<Rank> ranks;
+    std::vector<Rank> outvoted;
   };
 
   bool IsSymptom(FindingKind kind) const;

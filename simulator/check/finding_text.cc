@@ -1,5 +1,7 @@
 #include "simulator/check/finding_text.h"
 
+#include <absl/strings/str_join.h>
+
 #include "hccl/text/file.h"
 #include "hccl/text/json.h"
 #include "simulator/check/wording.h"
@@ -84,7 +86,11 @@ std::string FindingsJsonMembers(std::span<const Finding> findings) {
     for (const TaskPlace& task : finding.tasks) {
       json += (&task == finding.tasks.data() ? "" : ",") + PlaceJson(task);
     }
-    json += "]}";
+    json += "]";
+    if (finding.kind == FindingKind::kMismatch || !finding.ranks.empty()) {
+      json += fmt::format(R"(,"ranks":[{}])", absl::StrJoin(finding.ranks, ","));
+    }
+    json += "}";
   }
   return json + "]";
 }

@@ -8,7 +8,8 @@ std::vector<Command> AllCommands() {
   std::vector<Command> commands;
   for (const auto make :
        {RunCommand, CheckCommand, SweepCommand, TuneCommand, CompareCommand, CalibrateCommand,
-        ExportCommand, ExecCommand, FlagsCommand, PrefixCommand, ClusterCommand, AlgorithmsCommand,
+        ImportCommand, ExportCommand, ExecCommand, FlagsCommand, PrefixCommand, ClusterCommand,
+        AlgorithmsCommand,
         DescribeCommand, EncodeCommand, DecodeCommand}) {
     commands.push_back(make());
   }

@@ -14,6 +14,7 @@ std::vector<Command> AllCommands();
 
 Command RunCommand();
 Command CheckCommand();
+Command ImportCommand();
 Command ExecCommand();
 Command FlagsCommand();
 Command PrefixCommand();

@@ -3,14 +3,18 @@
 #include "simulator/cli/commands.h"
 #include "simulator/cli/console.h"
 #include "simulator/options/requests.h"
+#include "simulator/options/step_request.h"
+#include "simulator/output/pages.h"
+#include "simulator/output/real_job_output.h"
 #include "simulator/output/study_output.h"
 #include "simulator/report/report.h"
 
 namespace hcclsim::cli {
 namespace {
 
-std::vector<Flag> OutputFlags() {
-  return {{"shards", "FILE", "With --merge: the JSON output of every shard", true},
+std::vector<Flag> OutputFlags(std::string_view other_file = "") {
+  return {{"shards", "FILE",
+           fmt::format("{}With --merge: the JSON output of every shard", other_file), true},
           {"--merge", "", "Put shards together, in place of running anything"},
           {"--csv", "", "Print CSV"},
           ReportFlag(),
@@ -27,11 +31,29 @@ absl::StatusOr<Study> MakeStudy(const Arguments& arguments, bool is_search, Cons
   return (is_search ? job::Tune : job::Sweep)(request, console.context());
 }
 
+absl::StatusOr<Exit> TuneWorkload(const Arguments& arguments, Console& console) {
+  console.ShowProgressAtOnce();
+  HCCLSIM_ASSIGN_OR_RETURN(job::JobRequest request, options::ReadStepRequest(arguments));
+  HCCLSIM_ASSIGN_OR_RETURN(const job::StepTuning tuning,
+                           job::TuneStep(std::move(request), console.context()));
+  (arguments.Has("--json") ? output::PrintStepTuningJson : output::PrintStepTuning)(tuning,
+                                                                                    console.out());
+  if (arguments.Has("--report")) {
+    HCCLSIM_RETURN_IF_ERROR(WritePage(output::PageOf(tuning), arguments.Text("--report")));
+  }
+  Output script;
+  output::PrintStepSettings(tuning, script);
+  HCCLSIM_RETURN_IF_ERROR(WriteIfAsked(arguments, "--settings", script.text()));
+  return Exit::kDone;
+}
+
 template <bool kIsSearch>
 absl::StatusOr<Exit> RunStudyCommand(const Arguments& arguments, Console& console) {
   if (arguments.Has("--json") && arguments.Has("--csv")) {
     return Invalid("give --json or --csv, not both");
   }
+  if (kIsSearch && arguments.Has("shards") && !arguments.Has("--merge"))
+    return TuneWorkload(arguments, console);
   HCCLSIM_ASSIGN_OR_RETURN(const Study study, MakeStudy(arguments, kIsSearch, console));
   if (arguments.Has("--json")) {
     console.out().Write(StudyJson(study));
@@ -69,7 +91,7 @@ Command TuneCommand() {
                   {{"--with", "FILE", "Enter a schedule file of your own, at its size", true},
                    {"--settings", "FILE", "Write HCCL_ALGO and HCCL_BUFFSIZE as a shell file"},
                    {"--tuner-json", "FILE", "Write rules for the 950's tuner plugin"}},
-                  OutputFlags()}),
+                  OutputFlags("A workload, or a job's logs or profile, to tune as a whole. ")}),
           RunStudyCommand<true>};
 }
 

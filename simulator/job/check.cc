@@ -1,4 +1,5 @@
 // The proof of a job, and its run on real bytes.
+#include "simulator/check/call_drawing.h"
 #include "simulator/check/checker.h"
 #include "simulator/data/given_data.h"
 #include "simulator/job/resolve.h"
@@ -48,7 +49,9 @@ absl::Status ProveWorkload(Job& job, const CheckRequest& request, const Context&
   }));
   result.tasks = counts.tasks;
   result.findings = feed->WithCallFindings(checker.Finish());
-  if (request.draw) result.drawing = checker.Drawing();
+  if (request.draw) {
+    result.drawing = feed->complete() ? checker.Drawing() : DrawCalls(result.findings);
+  }
   if (needs_schedule && feed->complete()) job.schedule = feed->TakeSchedule();
   return absl::OkStatus();
 }
@@ -78,7 +81,9 @@ absl::StatusOr<CheckResult> Check(Job job, const CheckRequest& request, const Co
     ProveSchedule(job, request.draw, context, result);
   }
   if (job.schedule != nullptr) {
+    const bool had_findings = !result.findings.empty();
     HCCLSIM_RETURN_IF_ERROR(RunOnBytes(*job.schedule, request, context, result));
+    if (request.draw && !had_findings) result.drawing = DrawCalls(result.findings);
   }
   return result;
 }

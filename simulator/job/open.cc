@@ -2,10 +2,12 @@
 #include <filesystem>
 
 #include "hccl/cluster_files/cluster_files.h"
+#include "hccl/collectives/hccl_algo.h"
 #include "hccl/formats/schedule_file.h"
 #include "simulator/analysis/study.h"
 #include "simulator/job/imports.h"
 #include "simulator/job/job.h"
+#include "simulator/job/real_job.h"
 #include "simulator/job/resolve.h"
 #include "simulator/job/saved_cluster.h"
 
@@ -124,6 +126,26 @@ absl::StatusOr<Imported> ImportSchedule(const JobRequest& request, std::string_v
   return Imported{std::move(cluster), std::move(schedule)};
 }
 
+// A workload need not have a call that would use the algorithm, and so find it wrong.
+absl::Status CheckAlgorithmName(const BuildRequest& request, const Context& context) {
+  if (!request.algo || SameName(*request.algo, "auto") || SameName(*request.algo, "best") ||
+      SameName(*request.algo, "synth")) {
+    return absl::OkStatus();
+  }
+  if (IsHcclAlgo(*request.algo)) {
+    return At(FieldName(context, "algo"),
+              ParseHcclAlgo(*request.algo, OpType::kAllReduce).status());
+  }
+  for (const std::string_view name : Split(*request.algo, "+")) {
+    if (context.registry->Find(name) != nullptr) continue;
+    return Invalid(
+        "{}: {} is not an algorithm; use auto, best, an HCCL_ALGO string, or a name from `hcclsim "
+        "algorithms`",
+        FieldName(context, "algo"), Quoted(name));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Job> OpenWorkload(const JobRequest& request, std::string_view text,
                                  const Context& context) {
   HCCLSIM_RETURN_IF_ERROR(Refuse(context, {FieldsOf(request.collective), FieldsOf(request.size)},
@@ -133,6 +155,7 @@ absl::StatusOr<Job> OpenWorkload(const JobRequest& request, std::string_view tex
   std::vector<std::string> warnings;
   HCCLSIM_ASSIGN_OR_RETURN(Workload workload, At(name, ReadWorkloadFile(text, warnings)));
   WarnOfFile(context, name, warnings);
+  HCCLSIM_RETURN_IF_ERROR(CheckAlgorithmName(request.build, context));
   const uint64_t repeat = workload.settings().repeat *= request.repeat;
   HCCLSIM_ASSIGN_OR_RETURN(Cluster cluster,
                            ClusterForFile(request.cluster, workload.ranks(), context));
@@ -142,10 +165,20 @@ absl::StatusOr<Job> OpenWorkload(const JobRequest& request, std::string_view tex
              .repeat = repeat};
 }
 
+// Findings name the lines that `import` writes.
+absl::StatusOr<Job> OpenReplay(JobRequest& request, const Context& context) {
+  HCCLSIM_ASSIGN_OR_RETURN(ImportedWorkload imported, Import(request.file->name, context));
+  request.file->name += " (imported)";
+  HCCLSIM_ASSIGN_OR_RETURN(Job job, OpenWorkload(request, imported.text, context));
+  job.assumptions = std::move(imported.assumptions);
+  return job;
+}
+
 // Takes the file's text out of `request`.
 absl::StatusOr<Job> OpenFile(JobRequest& request, const Context& context) {
   File& file = *request.file;
   if (std::error_code error; !file.text && std::filesystem::is_directory(file.name, error)) {
+    if (!IsPacketCase(file.name)) return OpenReplay(request, context);
     HCCLSIM_ASSIGN_OR_RETURN(Imported packets, ImportCase(request, context));
     return JobOfFile(std::move(packets), request, context);
   }

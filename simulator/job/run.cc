@@ -2,13 +2,25 @@
 
 #include "simulator/check/checker.h"
 #include "simulator/job/recording.h"
+#include "simulator/job/resolve.h"
 #include "simulator/job/run_facts.h"
 #include "simulator/job/workload_feed.h"
+#include "simulator/profile/exposure.h"
 
 namespace hcclsim::job {
 namespace {
 
 using namespace internal;
+
+// Exposed times take memory for each call, and slow the engine down.
+bool IsShort(const Workload& workload) {
+  constexpr uint64_t kMostCalls = 50'000;
+  uint64_t calls = 0;
+  for (const Workload::Entry& entry : workload.entries()) {
+    if (std::holds_alternative<RankCall>(entry.action)) calls += workload.RanksOf(entry).size();
+  }
+  return calls * workload.settings().repeat <= kMostCalls;
+}
 
 absl::Status RunSchedule(const RunRequest& request, const Context& context, RunResult& result) {
   const Job& job = result.job;
@@ -37,7 +49,12 @@ absl::Status RunWorkload(const RunRequest& request, const Context& context, RunR
                       context);
   Checker checker(resources, job.cluster,
                   {.deterministic = job.options.deterministic, .progress = feed->part()});
-  Engine engine(resources, job.cluster, {job.timing, recording.Observers(), feed->part()});
+  std::vector<Observer*> observers = recording.Observers();
+  std::optional<profile::ExposureMeter> meter;
+  if (request.exposure || request.keep_schedule || IsShort(build.workload())) {
+    observers.push_back(&meter.emplace(resources, &build.notes()).observer());
+  }
+  Engine engine(resources, job.cluster, {job.timing, observers, feed->part()});
   HCCLSIM_RETURN_IF_ERROR(feed->Feed(request.check ? "checking and timing" : "timing",
                                      request.keep_schedule, [&](const SegmentPtr& segment) {
                                        result.counts.Add(resources, *segment);
@@ -49,6 +66,11 @@ absl::Status RunWorkload(const RunRequest& request, const Context& context, RunR
   result.complete = feed->complete();
   HCCLSIM_ASSIGN_OR_RETURN(result.timing, engine.Finish());
   if (!result.complete) result.timing = {.findings = feed->WithCallFindings({})};
+  if (meter && result.timing.finished()) {
+    auto exposure = std::make_shared<profile::Exposure>(meter->Finish());
+    exposure->asked_for = request.exposure;
+    result.exposure = std::move(exposure);
+  }
   AddFacts(resources, result);
   HCCLSIM_RETURN_IF_ERROR(recording.Finish(result));
   job.schedule = feed->TakeSchedule();
@@ -60,6 +82,10 @@ absl::Status RunWorkload(const RunRequest& request, const Context& context, RunR
 absl::StatusOr<RunResult> Run(Job job, const RunRequest& request, const Context& context) {
   const Rank ranks = job.ranks();
   HCCLSIM_RETURN_IF_ERROR(CheckProfileRequest(request.profile, ranks, context));
+  if (request.exposure && !job.workload) {
+    return Invalid("{} does not apply: it lists the calls of a workload",
+                   FieldName(context, "calls"));
+  }
   RunResult result{.job = std::move(job), .ranks = ranks, .checked = request.check};
   HCCLSIM_RETURN_IF_ERROR(result.job.workload ? RunWorkload(request, context, result)
                                               : RunSchedule(request, context, result));

@@ -155,8 +155,8 @@ absl::StatusOr<job::BuildRequest> ReadBuildRequest(const Arguments& arguments) {
 
 std::vector<Flag> JobFlags() {
   return Joined({{{"file", "FILE",
-                   "A schedule, workload, MSCCL XML or checker dump (- is standard input), or an "
-                   "ns-3-UB case folder"}},
+                   "A schedule, workload, MSCCL XML or checker dump (- is standard input); or the "
+                   "folder of a job's logs, dumps or profile, or of an ns-3-UB case"}},
                  OperatorFlags(),
                  SizeFlags(),
                  BuildFlags(),
@@ -202,7 +202,8 @@ absl::StatusOr<job::RunRequest> ReadRunRequest(const Arguments& arguments, Rank 
   job::RunRequest request{.check = !arguments.Has("--no-check"),
                           .explain = arguments.Has("--explain"),
                           .profile = {.force = arguments.Has("--force")},
-                          .keep_schedule = arguments.Has("--report")};
+                          .keep_schedule = arguments.Has("--report"),
+                          .exposure = arguments.Has("--calls")};
   arguments.Copy("--profile", request.profile.folder);
   arguments.Copy("--trace", request.profile.trace);
   arguments.Copy("--summary", request.profile.summary);

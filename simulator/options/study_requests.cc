@@ -2,6 +2,7 @@
 #include "hccl/text/file.h"
 #include "hccl/text/numbers.h"
 #include "simulator/options/requests.h"
+#include "simulator/options/step_request.h"
 
 namespace hcclsim::options {
 namespace {
@@ -73,19 +74,34 @@ absl::StatusOr<job::SweepRequest> ReadSweepRequest(const Arguments& arguments) {
 }
 
 absl::StatusOr<std::vector<job::File>> ReadShards(const Arguments& arguments) {
-  // -b, -e, -f and -i are accepted and have no effect.
-  std::vector<Flag> planned = SweepFlags(/*is_search=*/false);
-  std::erase_if(planned, [](const Flag& flag) { return !flag.name.starts_with("--"); });
-  HCCLSIM_RETURN_IF_ERROR(
-      RefuseFlags(arguments, planned, "--merge takes all of that from the shards"));
+  HCCLSIM_RETURN_IF_ERROR(RefuseFlags(arguments, SweepFlags(/*is_search=*/false),
+                                      "--merge takes all of that from the shards"));
   return FilesOf(arguments, "shards");
+}
+
+absl::StatusOr<job::JobRequest> ReadStepRequest(const Arguments& arguments) {
+  if (arguments.All("shards").size() > 1)
+    return Invalid("give one workload; shards go with --merge");
+  HCCLSIM_RETURN_IF_ERROR(RefuseFlags(arguments,
+                                      {{"--minbytes"},
+                                       {"--maxbytes"},
+                                       {"--stepfactor"},
+                                       {"--stepbytes"},
+                                       {"--shard"},
+                                       {"--with"},
+                                       {"--tuner-json"},
+                                       {"--csv"}},
+                                      "a workload is tuned as a whole"));
+  HCCLSIM_ASSIGN_OR_RETURN(job::JobRequest request, ReadJobRequest(arguments));
+  request.file = job::File{arguments.Text("shards")};
+  return request;
 }
 
 std::vector<Flag> CompareFlags() {
   return Joined(
       {{{"files", "FILE",
-         "hccl_test logs, a measurement CSV, trace JSON, communication.json or a profiler's SQLite "
-         "export",
+         "hccl_test logs, a measurement CSV, trace JSON, communication.json, a profiler's SQLite "
+         "export, or a profile folder",
          true},
         {"--op", "OPERATOR", "The operator of a log; also picks one from a profile"},
         {"--dtype", "TYPE", "The data type of a log; default fp32"},

@@ -56,13 +56,18 @@ void PrintComparison(const job::CompareResult& result, Output& out) {
     if (index == 0 || row.series != rows[index - 1].series ||
         row.timing != rows[index - 1].timing) {
       out.Print(
-          "{}{}: {} on {} ranks of {}, {}\n{:>12}{:>16}{:>16}{:>9}\n", index == 0 ? "" : "\n",
+          "{}{}: {} on {} ranks of {}, {}\n{:>12}{:>16}{:>16}{:>9}{}\n", index == 0 ? "" : "\n",
           Quoted(row.series), LowerNameOf(row.op), row.ranks, NameOf(row.chip),
           row.in_application ? "in an application, so with waiting for peers" : NameOf(row.timing),
-          "bytes", "measured (us)", "predicted (us)", "error");
+          "bytes", "measured (us)", "predicted (us)", "error",
+          row.transfer_us ? "   from the first transfer (us)    error" : "");
     }
-    out.Print("{:>12}{:>16.2f}{:>16.2f}{:>+8.1f}%\n", row.listed_bytes, row.time_us,
-              predicted[index], 100 * (predicted[index] / row.time_us - 1));
+    out.Print("{:>12}{:>16.2f}{:>16.2f}{:>+8.1f}%", row.listed_bytes, row.time_us, predicted[index],
+              100 * (predicted[index] / row.time_us - 1));
+    if (const std::optional<double> span = row.transfer_us) {
+      out.Print("{:>31.2f}{:>+8.1f}%", *span, 100 * (predicted[index] / *span - 1));
+    }
+    out.Write("\n");
   }
   PrintErrorsHeader(out);
   for (const auto& [name, errors] : accuracy.series) PrintErrors(Quoted(name), errors, out);
@@ -80,9 +85,10 @@ void PrintComparisonJson(const job::CompareResult& result, Output& out) {
   for (size_t index = 0; index < rows.size(); ++index) {
     const Measurement& row = rows[index];
     out.Print(
-        R"({}{{"series":{},"op":"{}","ranks":{},"bytes":{},"data_size":{},"measured_us":{},"predicted_us":{}}})",
+        R"({}{{"series":{},"op":"{}","ranks":{},"bytes":{},"data_size":{},"measured_us":{},"predicted_us":{}{}}})",
         index == 0 ? "\n" : ",\n", JsonString(row.series), LowerNameOf(row.op), row.ranks,
-        row.listed_bytes, row.data_size, row.time_us, result.predicted_us[index]);
+        row.listed_bytes, row.data_size, row.time_us, result.predicted_us[index],
+        row.transfer_us ? fmt::format(R"(,"transfer_us":{})", *row.transfer_us) : "");
   }
   out.Print("],\"skipped\":{}}}\n", JsonList(result.measured.skipped, JsonString));
 }

@@ -23,4 +23,12 @@ absl::StatusOr<report::Page> PageOf(const job::CompareResult& result) {
                                 result.cluster ? &result.cluster->description() : nullptr);
 }
 
+report::Page PageOf(const job::StepTuning& tuning) {
+  return {.title = "Tuning of " + tuning.file,
+          .facts = {{"Default", fmt::format("{:.1f} us", tuning.default_us)},
+                    {"Tuned", fmt::format("{:.1f} us", tuning.tuned_us)},
+                    {"Settings", tuning.environment}},
+          .notes = tuning.assumptions};
+}
+
 }  // namespace hcclsim::output

@@ -3,6 +3,7 @@
 
 #include "simulator/job/measured.h"
 #include "simulator/job/run.h"
+#include "simulator/job/step_tuning.h"
 #include "simulator/report/report.h"
 
 namespace hcclsim::output {
@@ -10,5 +11,6 @@ namespace hcclsim::output {
 // `result` comes from a request with `keep_schedule`.
 absl::StatusOr<report::Page> PageOf(const job::RunResult& result, ProgressMeter* progress);
 absl::StatusOr<report::Page> PageOf(const job::CompareResult& result);
+report::Page PageOf(const job::StepTuning& tuning);
 
 }  // namespace hcclsim::output

@@ -4,6 +4,7 @@
 #include "hccl/text/numbers.h"
 #include "simulator/check/finding_text.h"
 #include "simulator/output/explanation.h"
+#include "simulator/output/real_job_output.h"
 #include "simulator/report/page.h"
 
 namespace hcclsim::output {
@@ -82,6 +83,10 @@ void PrintRun(const job::RunResult& result, Output& out) {
     line("bandwidth", fmt::format("{:.2f} GB/s algorithm, {:.2f} GB/s bus", bandwidth->algorithm,
                                   bandwidth->bus));
   }
+  if (const auto& exposure = result.exposure) {
+    line("compute", fmt::format("{:.3f} us", exposure->compute_us));
+    line("exposed", fmt::format("{:.3f} us of calls that no compute hides", exposure->exposed_us));
+  }
   line("tasks", TasksText(result.counts));
   line("transfers", fmt::format("{}, {} in all", result.counts.transfers,
                                 BytesText(result.counts.transferred_bytes)));
@@ -96,8 +101,10 @@ void PrintRun(const job::RunResult& result, Output& out) {
                                      100 * link.busy_us() / ToMicroseconds(timing.time)));
   }
   if (!result.note.empty() && timing.finished()) line("note", result.note);
+  for (const std::string& assumption : job.assumptions) line("assumed", assumption);
   if (result.checked) line("check", VerdictText(result.findings));
   if (!result.findings.empty()) out.Print("\n{}", FindingsText(result.findings, job.file));
+  if (result.exposure && !result.exposure->calls.empty()) PrintExposure(*result.exposure, out);
   if (result.explanation) PrintExplanation(*result.explanation, timing, out);
 }
 
@@ -126,6 +133,10 @@ void PrintRunJson(const job::RunResult& result, Output& out) {
   if (result.checked || !result.findings.empty()) {
     out.Print(",{}", FindingsJsonMembers(result.findings));
   }
+  if (!job.assumptions.empty()) {
+    out.Print(R"(,"assumptions":{})", report::JsonList(job.assumptions, JsonString));
+  }
+  if (result.exposure) PrintExposureMember(*result.exposure, out);
   if (result.explanation) PrintExplanationMember(*result.explanation, timing, out);
   out.Write("}\n");
 }

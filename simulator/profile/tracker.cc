@@ -74,8 +74,11 @@ void CallTracker::Begin(const TaskSpan& span, StreamState& state, Interval time)
     ReadClaim(call, static_cast<Rank>(resources_.comms[call.comm].members.size()), record);
   }
   if (notes_ != nullptr && notes_->contains({span.stream, ordinal})) {
-    const CallNote& note = notes_->at({span.stream, ordinal});
-    record.note = &note;
+    record.note = &notes_->at({span.stream, ordinal});
+  }
+  // A note with no operator only gives a name.
+  if (record.note != nullptr && record.note->op != OpType::kInvalid) {
+    const CallNote& note = *record.note;
     std::tie(record.op, record.comm, record.dtype, record.count, record.input_bytes,
              record.output_bytes) =
         std::tie(note.op, note.comm, note.dtype, note.count, note.input_bytes, note.output_bytes);

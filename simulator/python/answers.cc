@@ -1,12 +1,16 @@
 #include "simulator/python/answers.h"
 
 #include "simulator/analysis/settings.h"
+#include "simulator/check/call_drawing.h"
 #include "simulator/check/finding_text.h"
 #include "simulator/job/listings.h"
+#include "simulator/job/real_job.h"
 #include "simulator/options/requests.h"
+#include "simulator/options/step_request.h"
 #include "simulator/output/catalog_output.h"
 #include "simulator/output/measured_output.h"
 #include "simulator/output/pages.h"
+#include "simulator/output/real_job_output.h"
 #include "simulator/output/run_output.h"
 #include "simulator/output/study_output.h"
 
@@ -109,8 +113,40 @@ absl::StatusOr<Answer> AskRun(Question& question, const Context& context) {
   return answer;
 }
 
+absl::StatusOr<Answer> AskDiagnosis(const job::JobRequest& request, const Question& question,
+                                    const Context& context) {
+  HCCLSIM_RETURN_IF_ERROR(
+      options::RefuseFlags(question.arguments, {{"--data"}}, "logs hold no data"));
+  HCCLSIM_ASSIGN_OR_RETURN(job_logs::Diagnosis made, job::Diagnose(request, context));
+  const auto diagnosis = Shared(std::move(made));
+  return Answer{{{"json", Printed(diagnosis, output::PrintDiagnosisJson)},
+                 {"text", Printed(diagnosis, output::PrintDiagnosis)},
+                 {"dot", Fixed(DrawCalls(diagnosis->findings))}}};
+}
+
+absl::StatusOr<Answer> AskImport(const Question& question, const Context& context) {
+  HCCLSIM_ASSIGN_OR_RETURN(job::ImportedWorkload imported,
+                           job::Import(question.arguments.Text("folder"), context));
+  for (const std::string& assumption : imported.assumptions) context.warn(assumption);
+  return Answer{{{"text", Fixed(std::move(imported.text))}}};
+}
+
+absl::StatusOr<Answer> AskStepTuning(Question& question, const Context& context) {
+  HCCLSIM_ASSIGN_OR_RETURN(job::JobRequest request, options::ReadStepRequest(question.arguments));
+  request.file = FileOf(question, question.arguments.Text("shards"));
+  HCCLSIM_ASSIGN_OR_RETURN(job::StepTuning made, job::TuneStep(std::move(request), context));
+  const auto tuning = Shared(std::move(made));
+  return Answer{{{"json", Printed(tuning, output::PrintStepTuningJson)},
+                 {"text", Printed(tuning, output::PrintStepTuning)},
+                 {"settings", Printed(tuning, output::PrintStepSettings)},
+                 {"html", [tuning](Output& out, const Context&) {
+                    return Print(output::PageOf(*tuning), out);
+                  }}}};
+}
+
 absl::StatusOr<Answer> AskCheck(Question& question, const Context& context) {
   HCCLSIM_ASSIGN_OR_RETURN(job::JobRequest request, JobRequestOf(question));
+  if (job::HoldsLogs(request)) return AskDiagnosis(request, question, context);
   HCCLSIM_ASSIGN_OR_RETURN(job::Job opened, job::Open(std::move(request), context));
   const job::CheckRequest wanted{.data = question.arguments.Has("--data"),
                                  .draw = question.arguments.Has("--dot"),
@@ -263,6 +299,8 @@ absl::StatusOr<Answer> Ask(const std::string& command, Question question, const 
   if (command == "check") return AskCheck(question, context);
   if (command == "sweep") return AskStudy(/*is_search=*/false, question, context);
   if (command == "tune") return AskStudy(/*is_search=*/true, question, context);
+  if (command == "tune step") return AskStepTuning(question, context);
+  if (command == "import") return AskImport(question, context);
   if (command == "compare") return AskCompare(question, context);
   if (command == "calibrate") return AskCalibrate(question, context);
   if (command == "cluster") return AskCluster(question, context);

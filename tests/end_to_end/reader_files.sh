@@ -13,6 +13,7 @@ PATH=$PWD/tools:$PATH
 
 hcclsim export --op allgather --count 1024 --cluster ideal:4 >ring.jsonl
 hcclsim sweep --op allreduce -b 8K -e 64M -f 8 --timing host-loop >all_reduce.log
+hcclsim run examples/workloads/data_parallel.jsonl --cluster a2:1x8 --profile profile_folder >/dev/null
 cp examples/cann/*.h .
 cp examples/cann/allreduce_threads.cc my_program.cc
 read -ra flags < <(hcclsim flags)

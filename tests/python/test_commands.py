@@ -90,7 +90,7 @@ def test_every_command_is_a_function_and_every_flag_a_keyword(command):
     names = re.findall(r"^  (\w+) ", command("--help").stdout.partition("Subcommands")[2], re.M)
     assert len(names) > 10
     for name in names:
-        assert callable(getattr(hcclsim, name))
+        assert callable(getattr(hcclsim, "import_" if name == "import" else name))
         if name in ("algorithms", "decode"):
             continue
         allowed = getattr(_keywords, name.title() + "Keywords", _keywords.JobKeywords)

@@ -7,7 +7,18 @@ Each command of the hcclsim program is a function here, and each flag is a keywo
 """
 
 from ._algorithms import Group, Slice, algorithm
-from ._commands import algorithms, calibrate, check, cluster, compare, export, run, sweep, tune
+from ._commands import (
+    algorithms,
+    calibrate,
+    check,
+    cluster,
+    compare,
+    export,
+    import_,
+    run,
+    sweep,
+    tune,
+)
 from ._encodings import decode, describe, encode, layouts
 from ._errors import InputError, InputWarning
 from ._native import version as __version__
@@ -22,6 +33,7 @@ from ._results import (
     Record,
     Result,
     RunResult,
+    StepTuning,
     Study,
     Table,
     TaskPlace,
@@ -31,8 +43,8 @@ from ._workload import Workload
 # `exec` is left out, so that `from hcclsim import *` does not hide Python's own.
 __all__ = [
     "Calibration", "CheckResult", "Cluster", "Comparison", "Finding", "Group", "InputError",
-    "InputWarning", "Record", "Result", "RunResult", "Slice", "Study", "Table", "TaskPlace",
-    "Workload", "__version__", "algorithm", "algorithms", "calibrate", "check", "cluster",
-    "compare", "decode", "describe", "encode", "export", "flags", "layouts", "prefix", "run",
-    "sweep", "tune",
+    "InputWarning", "Record", "Result", "RunResult", "Slice", "StepTuning", "Study", "Table",
+    "TaskPlace", "Workload", "__version__", "algorithm", "algorithms", "calibrate", "check",
+    "cluster", "compare", "decode", "describe", "encode", "export", "flags", "import_", "layouts",
+    "prefix", "run", "sweep", "tune",
 ]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, Unpack
+from typing import Any, Unpack, overload
 
 from . import _arrays
 from ._keywords import (
@@ -10,6 +10,7 @@ from ._keywords import (
     CheckKeywords,
     ClusterKeywords,
     CompareKeywords,
+    ImportKeywords,
     JobKeywords,
     Path,
     RunKeywords,
@@ -23,6 +24,7 @@ from ._results import (
     Cluster,
     Comparison,
     RunResult,
+    StepTuning,
     Study,
     Table,
     table_of,
@@ -74,7 +76,7 @@ def export(job: Job | None = None, **keywords: Unpack[JobKeywords]) -> str:
 
 
 def _study(
-    command: str, allowed: type, shards: Iterable[Path | Study], keywords: Mapping[str, Any]
+    command: str, allowed: type, shards: Iterable[Job | Study], keywords: Mapping[str, Any]
 ) -> Study:
     request = Request(command, allowed, keywords)
     for number, shard in enumerate(shards, 1):
@@ -91,9 +93,31 @@ def sweep(*shards: Path | Study, **keywords: Unpack[SweepKeywords]) -> Study:
     return _study("sweep", SweepKeywords, shards, keywords)
 
 
-def tune(*shards: Path | Study, **keywords: Unpack[TuneKeywords]) -> Study:
-    """Finds the fastest algorithm for each size. With `merge=True`, puts `shards` together."""
-    return _study("tune", TuneKeywords, shards, keywords)
+@overload
+def tune(*shards: Study, **keywords: Unpack[TuneKeywords]) -> Study: ...
+@overload
+def tune(*shards: Job | Study, **keywords: Unpack[TuneKeywords]) -> Study | StepTuning: ...
+
+
+def tune(*shards: Job | Study, **keywords: Unpack[TuneKeywords]) -> Study | StepTuning:
+    """Finds the fastest algorithm for each size. With `merge=True`, puts `shards` together.
+
+    Given one workload, or the folder of a real job, it finds the settings for the whole step.
+    """
+    if not shards or keywords.get("merge"):
+        return _study("tune", TuneKeywords, shards, keywords)
+    request = Request("tune", TuneKeywords, keywords)
+    request.command = "tune step"
+    for job in shards:
+        request.add_job(job, "shards")
+    return StepTuning(request.send({"--report": "html", "--settings": "settings"}))
+
+
+def import_(folder: Path) -> str:
+    """The text of a workload file with the calls of a real job's logs, dumps or profile."""
+    request = Request("import", ImportKeywords, {})
+    request.add_path("folder", folder)
+    return request.send().render("text")
 
 
 def compare(*files: Path, **keywords: Unpack[CompareKeywords]) -> Comparison:

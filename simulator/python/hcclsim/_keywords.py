@@ -62,6 +62,7 @@ class RunKeywords(JobKeywords, ProfileKeywords, total=False):
     timing: str | None
     no_check: bool
     explain: bool
+    calls: bool
     report: Path | None
     summary: str | None
 
@@ -120,6 +121,10 @@ class ExecKeywords(CallKeywords, ProfileKeywords, RangeKeywords, total=False):
     explain: bool
     report: Path | None
     dot: Path | None
+
+
+class ImportKeywords(TypedDict):
+    """It has none."""
 
 
 class FlagsKeywords(TypedDict, total=False):

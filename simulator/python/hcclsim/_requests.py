@@ -57,11 +57,11 @@ class Request:
         self.add_path(argument, name)
         self.texts[name.encode()] = text.encode()
 
-    def add_job(self, job: object) -> None:
+    def add_job(self, job: object, argument: str = "file") -> None:
         if isinstance(job, Workload):
-            self.add_text("file", "workload", str(job))
+            self.add_text(argument, "workload", str(job))
         elif job is not None:
-            self.add_path("file", job)
+            self.add_path(argument, job)
 
     def send(self, files: Mapping[str, str] = {}, *, stacklevel: int = 3) -> _native.Reply:
         """Runs the command. For each flag of `files` that was given, writes that view."""

@@ -56,6 +56,7 @@ class Finding(Record):
     message: str
     count: int
     tasks: list[TaskPlace]
+    ranks: list[int] | None  # of a mismatch: those outside the largest group that agrees
 
 
 class Table(list[Record]):
@@ -162,6 +163,12 @@ class CheckResult(Result):
     result_checked: bool
     data: Record | None
     outputs: list[Any] | None  # each rank's, if `data` gave inputs and the job ends
+    # Of a real job's logs or dumps, which have no `tasks`:
+    summary: str | None  # the first cause, in one sentence
+    waited: list[int] | None
+    notes: list[str] | None
+    communicators: int | None
+    calls: int | None
 
 
 class RunResult(_Reported):
@@ -183,6 +190,8 @@ class RunResult(_Reported):
     valid: bool | None  # None if the check was skipped and the job finishes
     findings: list[Finding] | None
     explain: Record | None
+    exposure: Record | None  # of a workload
+    assumptions: list[str] | None  # of a real job's replay
     summary: str | None  # the CSV that summary= asks for
     failure: str | None  # of a program under `exec`
     output: str | None  # what a program under `exec` printed
@@ -225,6 +234,20 @@ class Study(_Reported):
     def to_csv(self) -> str:
         """What the command prints with --csv."""
         return self._reply.render("csv")
+
+
+class StepTuning(_Reported):
+    """The answer of `tune` for a workload."""
+
+    chip: str
+    ranks: int
+    default_us: float
+    time_us: float
+    settings: str  # empty if no setting shortens the step
+    within_error: bool
+    trials: list[Record]
+    best_us: float | None
+    assumptions: list[str]
 
 
 class Comparison(_Reported):
