@@ -82,7 +82,7 @@ std::optional<CallSize> SizeOfCall(const ScheduleBuilder& builder, const Collect
   if (!ValidateOptions(collective, ranks, options).ok()) return std::nullopt;
   const Topology topology(builder.cluster(), members);
   absl::StatusOr<Selection> selection = Select(collective, builder.cluster(), topology, options);
-  if (!selection.ok()) return std::nullopt;
+  if (!selection.ok() || selection->synthesizes) return std::nullopt;
   if (exchanges) return ExchangeSize(*selection, collective, ranks, options);
   if (IsWholeCall(*selection)) {
     const absl::StatusOr<CallSize> size =

@@ -28,7 +28,8 @@ CallSize ExchangeSize(const Selection& selection, const Collective& collective, 
 CallSize PlannedSize(Planner& planner, const Selection& selection, const Collective& collective,
                      Rank ranks);
 
-// Of what AppendCollective would build for `members`; nothing if that would fail in another way.
+// Of what AppendCollective would build for `members`; nothing if that would fail in another way,
+// or is known only after synthesis.
 std::optional<CallSize> SizeOfCall(const ScheduleBuilder& builder, const Collective& collective,
                                    const std::vector<Rank>& members, const BuildOptions& options);
 

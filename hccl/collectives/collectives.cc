@@ -1,10 +1,13 @@
 #include "hccl/collectives/collectives.h"
 
+#include <bit>
+
 #include "hccl/cluster/description.h"
 #include "hccl/collectives/call_size.h"
 #include "hccl/collectives/emitter.h"
 #include "hccl/collectives/planner.h"
 #include "hccl/collectives/whole_call.h"
+#include "hccl/synthesis/synthesis.h"
 #include "hccl/text/numbers.h"
 
 namespace hcclsim {
@@ -12,15 +15,34 @@ namespace {
 
 bool MayNeedScratch(const Cluster& cluster, const Collective& collective,
                     const std::vector<Stage>& stages) {
-  if (std::ranges::any_of(stages, [](const Stage& stage) { return stage.algorithm->uses_slots; })) {
-    return true;
-  }
+  const auto uses_slots = [](const Stage& stage) {
+    return stage.algorithm != nullptr && stage.algorithm->uses_slots;
+  };
+  if (std::ranges::any_of(stages, uses_slots)) return true;
   const auto lands = [&](Transport transport) {
     return !CanReduceInline(cluster.chip(), transport, collective.dtype, collective.reduce);
   };
   const bool has_ub = cluster.chip() == Chip::k950 || !cluster.description().graph.empty();
   return Reduces(collective.op) && (collective.deterministic || lands(Transport::kSdma) ||
                                     lands(Transport::kRdma) || (has_ub && lands(Transport::kUb)));
+}
+
+// The room for a synthesized plan's work vector. It has both halves of the CCL buffer, unless it
+// needs scratch space. Every pass fills and drains the links, so none should be a short one.
+uint64_t RoomForSynthesis(const Collective& collective, Rank ranks, const Plan::Setting& setting,
+                          bool may_need_scratch) {
+  if (may_need_scratch) return setting.buffsize;
+  const uint64_t room = 2 * setting.buffsize;
+  const OpType op = collective.op;
+  if (ExchangesBlocks(op) || HasBlockCounts(op)) return room;
+  const bool one_vector = op == OpType::kAllReduce || op == OpType::kBroadcast || op == OpType::kReduce;
+  const uint64_t blocks = one_vector ? 1 : ranks;
+  const uint64_t least_unit = room / blocks >= 4 * setting.alignment ? setting.alignment : 128;
+  const uint64_t unit = std::bit_floor(std::max(room / blocks / 256, least_unit));
+  const uint64_t units = (collective.count * SizeOf(collective.dtype) + unit - 1) / unit;
+  const uint64_t most_units = room / blocks / unit;
+  const uint64_t passes = (units + most_units - 1) / most_units;
+  return passes <= 1 ? room : (units + passes - 1) / passes * unit * blocks;
 }
 
 // Whether a member's first pass, which is its largest, needs more scratch space than there is.
@@ -77,10 +99,20 @@ absl::StatusOr<Choice> Append(ScheduleBuilder& builder, const Invocation& call,
   std::vector<Rank> ranks(size);
   std::ranges::transform(call.members, ranks.begin(), &Invocation::Member::rank);
   const Topology topology(builder.cluster(), ranks);
-  HCCLSIM_ASSIGN_OR_RETURN(const Selection selection,
+  HCCLSIM_ASSIGN_OR_RETURN(Selection selection,
                            Select(collective, builder.cluster(), topology, options));
   const Choice& choice = selection.choice;
-  if (ExchangesBlocks(collective.op)) {
+  Plan::Setting setting = SettingOf(builder, collective, ranks, options, choice.mode);
+  const bool may_need_scratch = MayNeedScratch(builder.cluster(), collective, selection.stages);
+  Algorithm synthesized;
+  if (selection.synthesizes) {
+    if (options.progress != nullptr && is_whole_job) options.progress->StartPhase("planning", 0);
+    setting.buffsize = RoomForSynthesis(collective, size, setting, may_need_scratch);
+    HCCLSIM_ASSIGN_OR_RETURN(synthesized,
+                             Synthesize({collective, builder.cluster(), ranks, setting, choice.mode,
+                                         options.max_tasks, options.progress}));
+    selection.stages[0].algorithm = &synthesized;
+  } else if (ExchangesBlocks(collective.op)) {
     HCCLSIM_RETURN_IF_ERROR(
         ExchangeSize(selection, collective, size, options).Within(options.max_tasks));
   }
@@ -89,11 +121,9 @@ absl::StatusOr<Choice> Append(ScheduleBuilder& builder, const Invocation& call,
         AppendWholeCall(builder, call, topology, selection, options, is_whole_job));
     return choice;
   }
-  Planner planner(collective, topology, selection.stages,
-                  SettingOf(builder, collective, ranks, options, choice.mode));
+  Planner planner(collective, topology, selection.stages, std::move(setting));
   HCCLSIM_RETURN_IF_ERROR(
-      FitToLimits(planner, selection, collective, size,
-                  MayNeedScratch(builder.cluster(), collective, selection.stages), options));
+      FitToLimits(planner, selection, collective, size, may_need_scratch, options));
 
   ProgressMeter* const progress = options.progress;
   if (progress != nullptr && is_whole_job)

@@ -23,11 +23,13 @@ Emitter::Emitter(ScheduleBuilder& builder, const Invocation& call, uint64_t buff
       direct_(staging == Staging::kOwnSlice) {
   for (const Invocation::Member& member : call.members) {
     const Address ccl = builder.CclBuffer(call.comm, member.rank, 2 * buffsize);
-    bases_.push_back({staging == Staging::kNone ? member.output.address : ccl, ccl + buffsize,
+    bases_.push_back({WorksInOutput(staging) ? member.output.address : ccl, ccl + buffsize,
                       member.input.address, member.output.address});
   }
-  sends_.bundle_of.resize(call.members.size());
-  receives_.bundle_of.resize(call.members.size());
+  bases_.resize(2 * call.members.size());
+  std::copy_n(bases_.begin(), call.members.size(), bases_.begin() + std::ssize(call.members));
+  sends_.bundle_of.resize(bases_.size());
+  receives_.bundle_of.resize(bases_.size());
 }
 
 inline std::vector<Transfer>& Emitter::Side::TransfersOf(Rank peer) {
@@ -77,6 +79,14 @@ inline void Emitter::Connect(Side& side, bool sends) {
   const Rank rank = call_.members[me_].rank;
   for (Bundle& bundle : std::span(side.bundles).first(side.used)) {
     if (bundle.channel.end != kNoId) continue;
+    if (bundle.peer >= call_.members.size()) [[unlikely]] {
+      // As with other messages, each direction has a channel.
+      constexpr uint8_t kFirstTag = 250;
+      const Rank peer = call_.members[bundle.peer - call_.members.size()].rank;
+      bundle.channel = builder_.Connect(call_.comm, rank, peer,
+                                        sends == (rank < peer) ? kFirstTag : kFirstTag + 1, true);
+      continue;
+    }
     const Rank peer = call_.members[bundle.peer].rank;
     bundle.channel =
         builder_.MessageChannel(call_.comm, rank, sends ? rank : peer, sends ? peer : rank);

@@ -48,7 +48,8 @@ class Emitter {
   const Invocation& call_;
   Reduction reduction_;
   bool direct_;                                // each member stages only its own slice
-  std::vector<std::array<Address, 4>> bases_;  // by position and Space
+  // By position and Space. Every member comes twice, as synthesis::PeerOf numbers them.
+  std::vector<std::array<Address, 4>> bases_;
   Rank me_ = 0;
   Layouts layouts_ = {};
   Side sends_;

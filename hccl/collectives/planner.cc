@@ -36,6 +36,7 @@ Plan::Setting SettingOf(const ScheduleBuilder& builder, const Collective& collec
       .zero_copy = collective.zero_copy,
       .sdma_pulls = builder.ReceiverPulls(Transport::kSdma, mode)};
   setting.transport = [&](Rank a, Rank b) {
+    if (b >= ranks.size()) return Transport::kRdma;  // See synthesis::PeerOf.
     return cluster.TransportBetween(ranks[a], ranks[b]).value_or(Transport::kSdma);
   };
   if (cluster.chip() != Chip::kIdeal) {
@@ -91,7 +92,7 @@ uint64_t Planner::LargestChunk() const {
   const auto room = [&](uint64_t parts) {
     return AlignDown(setting.buffsize / parts, setting.alignment, SizeOf(collective_.dtype));
   };
-  if (staging_ == Staging::kNone) return longest_;
+  if (WorksInOutput(staging_)) return longest_;
   if (staging_ == Staging::kOwnSlice) return room(1) * (HasBlockPerRank() ? 1 : topology_.size());
   return room(HasBlockPerRank() ? topology_.size() : 1);
 }
@@ -153,7 +154,7 @@ void Planner::StartPass(uint64_t pass) {
 Layouts Planner::layouts() const {
   if (matrix_) return {&identity_, &identity_, &identity_, &identity_};
   const bool gathers = Gathers(collective_.op);
-  return {staging_ == Staging::kNone ? &vector_layout_ : &identity_, &identity_,
+  return {WorksInOutput(staging_) ? &vector_layout_ : &identity_, &identity_,
           HasBlockPerRank() && gathers ? &block_layout_ : &vector_layout_,
           HasBlockPerRank() && !gathers ? &block_layout_ : &vector_layout_};
 }

@@ -3,6 +3,7 @@
 #include "hccl/cluster/description.h"
 #include "hccl/collectives/refusals.h"
 #include "hccl/collectives/rules_hcomm.h"
+#include "hccl/synthesis/synthesis.h"
 #include "hccl/text/file.h"
 
 namespace hcclsim {
@@ -12,7 +13,7 @@ absl::StatusOr<const Algorithm*> Find(const AlgorithmRegistry& registry, std::st
                                       OpType op, bool top) {
   const Algorithm* algorithm = registry.Find(name);
   if (algorithm == nullptr) {
-    return Invalid("{} is not an algorithm; for {} use auto, an HCCL_ALGO string, or one of {}",
+    return Invalid("{} is not an algorithm; for {} use auto, synth, an HCCL_ALGO string, or one of {}",
                    Quoted(name), LowerNameOf(op), registry.NamesFor(op));
   }
   if (top && !algorithm->Supports(op)) {
@@ -158,21 +159,34 @@ absl::StatusOr<Selection> SelectByName(std::string_view text, const rules::Table
   return selection;
 }
 
+bool Gathers(OpType op) { return op == OpType::kAllGather || op == OpType::kAllGatherV; }
+
+bool CanWorkInOutput(const rules::Call& call) {
+  return call.collective.zero_copy &&
+         (call.op == OpType::kAllReduce || call.op == OpType::kBroadcast || Gathers(call.op));
+}
+
+absl::StatusOr<Selection> SelectSynthesis(const rules::Table& table, const rules::Call& call) {
+  if (call.aiv_only) return Invalid("aiv_only: synth does not plan for the vector cores; use aiv");
+  Selection selection = {
+      {.name = std::string(kSynth), .reason = "made for this cluster", .mode = table.mode(call)}};
+  selection.stages.emplace_back().staging =
+      CanWorkInOutput(call) ? Staging::kOverlappedInOutput : Staging::kOverlapped;
+  selection.synthesizes = true;
+  return selection;
+}
+
 Staging StagingOf(const Selection& selection, const rules::Call& call) {
   const Stage& first = selection.stages[0];
   const ClusterDescription& description = call.cluster.description();
   const OpType op = call.op;
-  const bool gathers = op == OpType::kAllGather || op == OpType::kAllGatherV;
-  if (call.collective.zero_copy &&
-      (op == OpType::kAllReduce || op == OpType::kBroadcast || gathers)) {
-    return Staging::kNone;
-  }
+  if (CanWorkInOutput(call)) return Staging::kNone;
   const bool is_a2_mesh = description.chip == Chip::kA2 && call.servers == 1 &&
                           description.graph.empty() &&
                           std::ranges::count(description.link_faults, 0.0, &LinkFault::factor) == 0;
   const bool reduces_on_arrival =
       Reduces(op) && !HasRoot(op) && !call.deterministic && call.ReducesInline(Transport::kSdma);
-  if (first.algorithm->stages_own_slice && is_a2_mesh && (gathers || reduces_on_arrival) &&
+  if (first.algorithm->stages_own_slice && is_a2_mesh && (Gathers(op) || reduces_on_arrival) &&
       selection.choice.mode != ExpansionMode::kAiv) {
     return Staging::kOwnSlice;
   }
@@ -202,6 +216,10 @@ bool ServesBelowTop(const Algorithm& algorithm, OpType op) {
   return op != OpType::kAllToAll && !HasMatrix(op) && algorithm.Supports(op);
 }
 
+bool AsksForSynthesis(const BuildOptions& options) {
+  return SameName(Trimmed(options.algorithm), kSynth) && options.registry->Find(kSynth) == nullptr;
+}
+
 bool NamesAlgorithms(std::string_view text) {
   return !SameName(Trimmed(text), "auto") && !IsHcclAlgo(text);
 }
@@ -213,6 +231,7 @@ absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cl
                            At("HCCL_ALGO", WantedBy(text, collective.op, cluster.chip())));
   const rules::Call call = {collective, cluster, topology, options, wanted};
   const rules::Table& table = TableOf(cluster.chip());
+  if (AsksForSynthesis(options)) return SelectSynthesis(table, call);
   HCCLSIM_ASSIGN_OR_RETURN(Selection selection, NamesAlgorithms(text)
                                                     ? SelectByName(text, table, call)
                                                     : SelectLikeHccl(table, call));

@@ -20,10 +20,13 @@ struct Stage {
 struct Selection {
   Choice choice;
   std::vector<Stage> stages;  // one flat stage, or one for each level of more than one member
+  bool synthesizes = false;   // the one stage has no algorithm until Synthesize has made it
 };
 
 // Whether `algorithm` has the primitives that `op` needs of a level below the top.
 bool ServesBelowTop(const Algorithm& algorithm, OpType op);
+// Whether `options` ask for synthesis. An algorithm that is registered under that name wins.
+bool AsksForSynthesis(const BuildOptions& options);
 // Whether BuildOptions::algorithm is a name, or one for each level, and leaves HCCL no choice.
 bool NamesAlgorithms(std::string_view text);
 

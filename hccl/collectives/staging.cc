@@ -94,7 +94,8 @@ bool CanReduceInOutput(Plan& plan, const Action& action, const Pending& output) 
          output.Covers({action.dst, action.bytes}) && std::ranges::none_of(plan.actions(), touches);
 }
 
-std::vector<Action> OverlappedCopies(Plan& plan, Extent given, Extent wanted, Pending& output) {
+std::vector<Action> OverlappedCopies(Plan& plan, Extent given, Extent wanted, Pending& output,
+ bool in_output) {
   std::vector<Action>& actions = plan.actions();
   const uint32_t first = actions.front().step;
   const uint32_t last = actions.back().step;
@@ -110,6 +111,8 @@ std::vector<Action> OverlappedCopies(Plan& plan, Extent given, Extent wanted, Pe
   for (Action& action : actions) {
     if (ReadsVector(action)) stage({action.src, action.bytes}, action.step, Space::kWork);
     if (!WritesVector(action)) continue;
+    // What a copy overwrites was sent straight from the input, and is not needed again.
+    if (action.combine == Combine::kCopy) input.Take({action.dst, action.bytes});
     if (CanReduceInOutput(plan, action, output)) {
       action.dst_space = Space::kOutput;
       output.Take({action.dst, action.bytes});
@@ -126,7 +129,7 @@ std::vector<Action> OverlappedCopies(Plan& plan, Extent given, Extent wanted, Pe
     }
   }
   // What no step changes is the caller's own input.
-  for (const Extent piece : output.Take(wanted)) {
+  for (const Extent piece : (in_output ? input : output).Take(wanted)) {
     copies.push_back(Copy(Space::kOutput, Space::kInput, piece, Verb::kLocalBeside, first));
   }
   return copies;
@@ -140,10 +143,10 @@ void AddStaging(Plan& plan, Extent given, Extent wanted, Staging staging) {
     actions.push_back(Copy(Space::kOutput, Space::kInput, wanted, Verb::kLocalBefore, 0));
     return;
   }
-  Pending output(staging == Staging::kNone ? Extent{} : wanted);
+  Pending output(WorksInOutput(staging) ? Extent{} : wanted);
   if (plan.setting().sdma_pulls) PullLastStepToOutput(plan, output);
-  if (staging == Staging::kOverlapped) {
-    const std::vector<Action> copies = OverlappedCopies(plan, given, wanted, output);
+  if (staging == Staging::kOverlapped || staging == Staging::kOverlappedInOutput) {
+    const std::vector<Action> copies = OverlappedCopies(plan, given, wanted, output, WorksInOutput(staging));
     actions.insert(actions.end(), copies.begin(), copies.end());
     std::ranges::stable_sort(actions, {}, &Action::step);
     return;

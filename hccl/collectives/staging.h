@@ -10,7 +10,12 @@ enum class Staging : uint8_t {
   kAround,      // one copy in before the first step, and one out after the last
   kOverlapped,  // each range goes in just before its first use, and out just after its last change
   kOwnSlice,    // only the member's own slice is staged; see Algorithm::stages_own_slice
+  kOverlappedInOutput,  // as kNone, but each range goes in just before its first use
 };
+
+inline bool WorksInOutput(Staging staging) {
+  return staging == Staging::kNone || staging == Staging::kOverlappedInOutput;
+}
 
 // `given` is the part of the vector that the input holds, and `wanted` the part that the output
 // must hold. What a last step pulls from a peer goes straight to the output.

@@ -6,13 +6,18 @@
 #include <cmath>
 #include <numeric>
 
-#include "hccl/cluster/fabric.h"
 #include "hccl/collectives/collectives.h"
+#include "simulator/analysis/flow_bounds.h"
 
 namespace hcclsim {
 namespace {
 
 using enum OpType;
+
+// Flows serve up to this many ranks. On a chip's own wiring without faults, the cuts around ranks,
+// servers and super-pods are nearly always the tightest, so flows serve only small clusters there.
+constexpr Rank kMostRanksForFlows = 512;
+constexpr Rank kMostRegularRanksForFlows = 32;
 
 // Consecutive ranks, and the rate at which data can leave them, which is also that at which it can
 // enter.
@@ -53,14 +58,15 @@ std::vector<Part> PartsOf(const Cluster& cluster, Rank ranks, uint32_t (*key)(co
                    {part.first - std::min(part.first, 1U), std::min(part.end, ranks - 1)});
       for (const Rank peer : peers) {
         if (part.Has(peer)) continue;
-        const Path path = cluster.fabric().PathBetween(rank, peer, std::nullopt);
-        for (const Route& route : path.routes) {
-          latency_us = std::min(latency_us, cluster.description().link(path.kind).latency_us);
-          if (route.empty() || route[0].link.kind == LinkKind::kMemory) part.rate = INFINITY;
-          if (!route.empty() && counted.insert(route[0].link.key()).second) {
-            part.rate += route[0].rate;
+        ForEachPath(cluster, rank, peer, [&](const Path& path) {
+          for (const Route& route : path.routes) {
+            latency_us = std::min(latency_us, cluster.description().link(path.kind).latency_us);
+            if (route.empty() || route[0].link.kind == LinkKind::kMemory) part.rate = INFINITY;
+            if (!route.empty() && counted.insert(route[0].link.key()).second) {
+              part.rate += route[0].rate;
+            }
           }
-        }
+        });
       }
     }
   }
@@ -104,11 +110,21 @@ double BytesAcross(const Collective& collective, Rank ranks, const Part& part) {
   return std::max(own, whole - own);
 }
 
-}  // namespace
+// "ranks 0-3, 6, with 25 GB/s each way".
+std::string CutText(const std::vector<Part>& runs, double rate) {
+  constexpr size_t kMostRuns = 8;
+  std::string text = runs.size() == 1 && runs[0].end == runs[0].first + 1 ? "rank" : "ranks";
+  for (const Part& run : std::span(runs).first(std::min(runs.size(), kMostRuns))) {
+    text += run.end == run.first + 1 ? fmt::format(" {},", run.first)
+                                     : fmt::format(" {}-{},", run.first, run.end - 1);
+  }
+  return fmt::format("{}{} with {:.6g} GB/s each way", text,
+                     runs.size() > kMostRuns ? " and more," : "", rate);
+}
 
-Bound LowerBound(const Collective& collective, const Cluster& cluster, Rank ranks) {
+Bound BoundOfParts(const Collective& collective, const Cluster& cluster, Rank ranks) {
   using Key = uint32_t (*)(const Cluster&, Rank);
-  const std::initializer_list<std::pair<std::string_view, Key>> cuts = {
+  const std::initializer_list<std::pair<std::string, Key>> cuts = {
       {"rank", [](const Cluster&, Rank rank) { return rank; }},
       {"server", [](const Cluster& of, Rank rank) { return of.ServerOf(rank); }},
       {"super-pod", [](const Cluster& of, Rank rank) { return of.PodOf(rank); }}};
@@ -117,23 +133,89 @@ Bound LowerBound(const Collective& collective, const Cluster& cluster, Rank rank
   for (const auto& [name, key] : cuts) {
     const std::vector<Part> parts = PartsOf(cluster, ranks, key, latency_us);
     if (parts.size() < 2) continue;
-    double time_us = 0;
     double total_rate = 0;
     for (const Part& part : parts) {
-      if (part.rate > 0) {
-        time_us = std::max(time_us, BytesAcross(collective, ranks, part) / part.rate / 1e3);
-      }
       total_rate += part.rate;
+      if (part.rate == 0) continue;
+      const double time_us = BytesAcross(collective, ranks, part) / part.rate / 1e3;
+      if (time_us > bound.bandwidth_us) bound = {time_us, 0, name, CutText({part}, part.rate)};
     }
+    if (collective.op != kAllReduce || total_rate == 0) continue;
     // Every element crosses between G parts 2 (G - 1) times, however the work is shared out.
-    if (collective.op == kAllReduce && total_rate > 0) {
-      time_us = std::max(
-          time_us, 2 * static_cast<double>((parts.size() - 1) * DataSizeOf(collective, ranks)) /
-                       total_rate / 1e3);
-    }
-    if (time_us > bound.bandwidth_us) bound = {time_us, latency_us, std::string(name)};
+    const double time_us =
+        2 * static_cast<double>((parts.size() - 1) * DataSizeOf(collective, ranks)) / total_rate /
+        1e3;
+    if (time_us <= bound.bandwidth_us) continue;
+    bound = {time_us, 0, name,
+             fmt::format("all {} of them, with {:.6g} GB/s together", parts.size(), total_rate)};
   }
+  bound.latency_us = latency_us < INFINITY ? latency_us : 0;
   return bound;
+}
+
+FlowBound BoundOfFlows(const Collective& collective, const LinkGraph& graph) {
+  const Rank ranks = graph.ranks;
+  const OpType op = collective.op;
+  const double element = SizeOf(collective.dtype);
+  if (op == kAllToAll || HasMatrix(op)) {
+    std::vector<double> bytes;
+    for (Rank from = 0; from < ranks; ++from) {
+      for (Rank to = 0; to < ranks; ++to) {
+        bytes.push_back(static_cast<double>(CountBetween(collective, ranks, from, to)) * element);
+      }
+    }
+    return ExchangeBound(graph, bytes);
+  }
+  std::vector<double> supplies(ranks);
+  std::vector<Rank> sinks(ranks);
+  std::iota(sinks.begin(), sinks.end(), 0);
+  if (op == kAllReduce || op == kBroadcast || op == kReduce) {
+    supplies[op == kAllReduce ? 0 : collective.root] =
+        static_cast<double>(collective.count) * element;
+  } else {
+    std::ranges::transform(BlocksOf(collective, ranks), supplies.begin(),
+                           [](Extent block) { return static_cast<double>(block.bytes); });
+  }
+  if (op == kScatter) sinks = {collective.root};
+  return GatherBound(graph, supplies, sinks, /*mirrored=*/Reduces(op) || op == kScatter);
+}
+
+// A cut is named by its smaller side.
+void Describe(const FlowBound& flows, const LinkGraph& graph, const Fabric& fabric, Bound& bound) {
+  bound.bandwidth_us = flows.time_us;
+  if (flows.inside.empty()) {
+    bound.cut = "set of links";
+    bound.place = fmt::format("{} of them, led by {}", flows.arcs.size(),
+                              fabric.LinkText(graph.arcs[flows.arcs[0]].link));
+    return;
+  }
+  const bool side =
+      2 * std::count(flows.inside.begin(), flows.inside.begin() + graph.ranks, true) <= graph.ranks;
+  std::vector<Part> runs;
+  for (Rank rank = 0; rank < graph.ranks; ++rank) {
+    if (flows.inside[rank] != side) continue;
+    if (runs.empty() || runs.back().end != rank) runs.push_back({rank});
+    runs.back().end = rank + 1;
+  }
+  bound.cut = "group of ranks";
+  bound.place = CutText(runs, graph.RateOutOf(flows.inside));
+}
+
+}  // namespace
+
+Bound LowerBound(const Collective& collective, const Cluster& cluster, Rank ranks) {
+  Bound bound = BoundOfParts(collective, cluster, ranks);
+  const ClusterDescription& description = cluster.description();
+  const bool regular = description.graph.empty() && description.link_faults.empty() &&
+                       description.servers_per_leaf == 0;
+  if (ranks <= (regular ? kMostRegularRanksForFlows : kMostRanksForFlows)) {
+    const LinkGraph graph(cluster, ranks);
+    const FlowBound flows = BoundOfFlows(collective, graph);
+    if (flows.time_us > bound.bandwidth_us * (1 + 1e-6)) {
+      Describe(flows, graph, cluster.fabric(), bound);
+    }
+  }
+  return bound.cut.empty() ? Bound() : bound;
 }
 
 }  // namespace hcclsim

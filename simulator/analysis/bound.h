@@ -10,13 +10,14 @@ namespace hcclsim {
 struct Bound {
   double bandwidth_us = 0;  // the bytes that must cross the tightest cut, over its capacity
   double latency_us = 0;    // of one transfer
-  std::string cut;          // "rank", "server" or "super-pod"; empty when nothing must move
+  // "rank", "server", "super-pod", "group of ranks" or "set of links"; empty when nothing must move.
+  std::string cut;
+  std::string place;  // which one: "ranks 0-3, with 25 GB/s each way"
 
   double total_us() const { return bandwidth_us + latency_us; }
 };
 
-// For the first `ranks` ranks, and for algorithms that use the link that HCCL uses between each
-// pair.
+// For the first `ranks` ranks, with every link that a valid schedule may use.
 Bound LowerBound(const Collective& collective, const Cluster& cluster, Rank ranks);
 
 }  // namespace hcclsim

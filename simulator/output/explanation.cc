@@ -37,10 +37,10 @@ void PrintExplanation(const job::Explanation& explanation, const Timing& timing,
   }
   if (bound && !bound->cut.empty()) {
     out.Print(
-        "\nLower bound: {:.3f} us ({:.3f} for the bytes into or out of a {}, {:.3f} of latency); "
-        "the schedule reaches {:.0f}% of that speed\n",
-        bound->total_us(), bound->bandwidth_us, bound->cut, bound->latency_us,
-        percent(bound->total_us()));
+        "\nLower bound: {:.3f} us ({:.3f} for the bytes, {:.3f} of latency); the schedule reaches "
+        "{:.0f}% of that speed\nThe tightest cut is a {}: {}\n",
+        bound->total_us(), bound->bandwidth_us, bound->latency_us, percent(bound->total_us()),
+        bound->cut, bound->place);
   }
 }
 
@@ -63,6 +63,9 @@ void PrintExplanationMember(const job::Explanation& explanation, const Timing& t
   out.Write("]");
   if (bound) {
     out.Print(R"(,"bound_us":{})", bound->total_us());
+    if (!bound->cut.empty()) {
+      out.Print(R"(,"bound_cut":{})", JsonString(fmt::format("{}: {}", bound->cut, bound->place)));
+    }
   }
   if (explanation.aligned_size) out.Print(R"(,"aligned_size":{})", *explanation.aligned_size);
   out.Write("}");
