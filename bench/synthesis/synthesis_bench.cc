@@ -35,7 +35,6 @@ double BoundOf(OpType op, const Cluster& cluster) {
 void PrintRow(std::string_view name, const Cluster& cluster) {
   fmt::print("| {} |", name);
   for (const OpType op : kOperators) {
-    if (getenv("OP") && LowerNameOf(op) != getenv("OP")) continue;
     const double start = Seconds();
     const Built built = BuildCollective(Call(op, cluster), cluster, {.algorithm = "synth"}).value();
     const double made = Seconds();

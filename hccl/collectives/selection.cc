@@ -166,10 +166,9 @@ bool CanWorkInOutput(const rules::Call& call) {
          (call.op == OpType::kAllReduce || call.op == OpType::kBroadcast || Gathers(call.op));
 }
 
-absl::StatusOr<Selection> SelectSynthesis(const rules::Table& table, const rules::Call& call) {
-  if (call.aiv_only) return Invalid("aiv_only: synth does not plan for the vector cores; use aiv");
+Selection SelectSynthesis(const rules::Table& table, const rules::Call& call) {
   Selection selection = {
-      {.name = std::string(kSynth), .reason = "made for this cluster", .mode = table.mode(call)}};
+      {.name = std::string(kSynth), .reason = "made for this cluster", .mode = call.aiv_only ? ExpansionMode::kAiv : table.mode(call)}};
   selection.stages.emplace_back().staging =
       CanWorkInOutput(call) ? Staging::kOverlappedInOutput : Staging::kOverlapped;
   selection.synthesizes = true;

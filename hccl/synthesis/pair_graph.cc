@@ -33,14 +33,10 @@ double SlowestRate(const Route& route) {
 class PairGraph::Maker {
  public:
   Maker(const Cluster& cluster, std::span<const Rank> ranks, Setting setting)
-      : cluster_(cluster), ranks_(ranks), setting_(setting), size_(Rank(ranks.size())) {}
+      : cluster_(cluster), ranks_(ranks), setting_(setting), size_(static_cast<Rank>(ranks.size())) {}
 
   absl::StatusOr<PairGraph> Make() && {
-    // Between servers, the ranks of other servers already keep a RoCE port busy.
-    const bool spare_roce = (cluster_.chip() == Chip::kA2 || cluster_.chip() == Chip::k910A) &&
-                            description_.graph.empty() && std::ranges::all_of(ranks_, [&](Rank r) {
-                              return cluster_.ServerOf(r) == cluster_.ServerOf(ranks_[0]);
-                            });
+    const bool spare_roce = HasSpareRoce();
     for (Rank from = 0; from < size_; ++from) AddPairsFrom(from, spare_roce);
     const Limits& limits = cluster_.limits();
     graph_.most_peers_ = static_cast<uint32_t>(std::clamp<uint64_t>(
@@ -48,10 +44,10 @@ class PairGraph::Maker {
         kMostPeersInStep));
     graph_.fork_us_ = cluster_.chip() == Chip::k950 ? 0 : 2 * mode_.task_us;
     if (const Rank apart = FirstUnreached(Reach::kAll); apart != size_) {
-      return Invalid("synth needs a connected cluster, and no chain of links joins ranks {} and {}",
-                     ranks_[0], ranks_[apart]);
+      return absl::FailedPreconditionError(fmt::format("synth needs a connected cluster, and no chain of links joins ranks {} and {}",
+                     ranks_[0], ranks_[apart]));
     }
-    for (const Reach reach : {Reach::kNext, Reach::kDoubling, Reach::kAll}) {
+    for (const Reach reach : {Reach::kRing, Reach::kNext, Reach::kDoubling, Reach::kAll}) {
       const bool is_new = graph_.reaches_.empty() ||
                           graph_.CountPairs(reach) > graph_.CountPairs(graph_.reaches_.back());
       if (is_new && FirstUnreached(reach) == size_ && Notifies(reach) <= limits.notifies) {
@@ -59,8 +55,8 @@ class PairGraph::Maker {
       }
     }
     if (graph_.reaches_.empty()) {
-      return Invalid("synth needs {} notifies on a device of this cluster, which has {}",
-                     Notifies(Reach::kNext), limits.notifies);
+      return absl::ResourceExhaustedError(fmt::format("synth needs up to {} notifies on a device of this cluster, which has {}",
+                     Notifies(Reach::kDoubling), limits.notifies));
     }
     return std::move(graph_);
   }
@@ -73,8 +69,19 @@ class PairGraph::Maker {
     std::vector<uint32_t> pairs;  // in the order of their peers, from the next member round
   };
 
+  // With several servers, the ranks of the others already keep a RoCE port busy.
+  bool HasSpareRoce() const {
+    const auto with_first = [&](Rank rank) {
+      return cluster_.ServerOf(rank) == cluster_.ServerOf(ranks_[0]);
+    };
+    return (cluster_.chip() == Chip::kA2 || cluster_.chip() == Chip::k910A) &&
+           setting_.mode != ExpansionMode::kAiv && description_.graph.empty() &&
+           std::ranges::all_of(ranks_, with_first);
+  }
+
   void AddPairsFrom(Rank from, bool spare_roce) {
     classes_.clear();
+    graph_.port_rates_.emplace_back();
     distances_.assign(size_, UINT32_MAX);
     for (Rank offset = 1; offset < size_; ++offset) {
       const Rank to = (from + offset) % size_;
@@ -89,6 +96,7 @@ class PairGraph::Maker {
     }
     for (const Class& peers : classes_) SetReaches(peers);
     const auto own = std::span(graph_.pairs_).subspan(graph_.first_pairs_.back());
+    if (!own.empty() && own[0].to == (from + 1) % size_) own[0].reach = Reach::kRing;
     std::ranges::stable_sort(own, {}, &Pair::reach);
     auto& counts = graph_.counts_.emplace_back();
     for (size_t reach = 0; reach < counts.size(); ++reach) {
@@ -118,7 +126,13 @@ class PairGraph::Maker {
     auto known = std::ranges::find_if(classes_, [&](const Class& peers) {
       return peers.first_link == own_end.link.key() && peers.distance == distance;
     });
-    if (known == classes_.end()) known = classes_.insert(known, {own_end.link.key(), distance});
+    if (known == classes_.end()) {
+      if (std::ranges::count(classes_, own_end.link.key(), &Class::first_link) == 0) {
+        const size_t own_use = pair.uses == 1 ? 0 : setting_.mirrored ? links.size() : 1;
+        graph_.port_rates_.back().push_back(1 / double{graph_.UsesOf(pair)[own_use].us_per_byte});
+      }
+      known = classes_.insert(known, {own_end.link.key(), distance});
+    }
     known->pairs.push_back(static_cast<uint32_t>(graph_.pairs_.size()));
     graph_.pairs_.push_back(pair);
     return distance;

@@ -10,7 +10,8 @@ namespace hcclsim::synthesis {
 
 // Which of the peers behind a switch a member talks to. Each value includes the ones before it.
 enum class Reach : uint8_t {
-  kNext,      // one peer at each distance, so that the members form rings
+  kRing,      // the next member
+  kNext,      // one peer at each distance
   kDoubling,  // the peers 1, 2, 4, ... places away
   kAll,
 };
@@ -59,6 +60,13 @@ class PairGraph {
   }
   // Those that connect all members within the chip's notifies, and differ; in order, and not empty.
   std::span<const Reach> reaches() const { return reaches_; }
+  // The widest of them that gives a member few peers, if there is one.
+  Reach SparseReach() const {
+    const bool drops_all = reaches_.size() > 1 && reaches_.back() == Reach::kAll;
+    return reaches_.end()[drops_all ? -2 : -1];
+  }
+  // In bytes a microsecond, of each link that leaves `member`. Links are full duplex.
+  std::span<const double> PortRatesOf(Rank member) const { return port_rates_[member]; }
   size_t CountPairs(Reach reach) const;
   // The most peers that a member may send to in one step, and also receive from.
   uint32_t most_peers() const { return most_peers_; }
@@ -70,7 +78,8 @@ class PairGraph {
   std::vector<Pair> pairs_;  // by `from`, then by `reach`
   std::vector<LinkUse> uses_;
   std::vector<uint32_t> first_pairs_ = {0};
-  std::vector<std::array<uint32_t, 3>> counts_;
+  std::vector<std::array<uint32_t, 4>> counts_;
+  std::vector<std::vector<double>> port_rates_;
   uint32_t links_ = 0;
   std::vector<Reach> reaches_;
   uint32_t most_peers_ = 0;

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace hcclsim::synthesis {
 namespace {
 
 constexpr uint32_t kNoPair = UINT32_MAX;
-constexpr double kFirstSteepness = 6;
+constexpr double kHistoryStep = 0.15;    // in the exponent of a price
+constexpr double kNewPairFactor = 5;
+constexpr uint32_t kRoundsWithoutGain = 24;
 
 class LinkPrices {
  public:
@@ -31,6 +34,10 @@ class LinkPrices {
     }
   }
 
+  void RaiseHistory(double least_us) {
+    for (Link& link : links_) link.history += link.load_us >= least_us ? kHistoryStep : 0;
+  }
+
   void Load(const Pair& pair, double bytes) {
     carried_ += bytes;
     for (const LinkUse use : graph_.UsesOf(pair)) {
@@ -48,6 +55,11 @@ class LinkPrices {
     for (const LinkUse use : graph_.UsesOf(pair)) cost += links_[use.link].price * use.us_per_byte;
     return cost;
   }
+  // A step fills a shared link best when few pairs use it, so one more is dearer.
+  double TreeCostOf(const Pair& pair, double hop_cost) const {
+    const bool is_new = pair.uses > 1 && links_[graph_.UsesOf(pair)[0].link].load_us < 1e-6;
+    return is_new ? kNewPairFactor * (CostOf(pair) + std::min(hop_cost, UsualCost())) : CostOf(pair);
+  }
   double UsualCost() const {
     return carried_ >= 1 && spent_ > 0 ? spent_ / carried_ : CostOf(graph_.pairs()[0]);
   }
@@ -60,11 +72,12 @@ class LinkPrices {
     double price = 0;
     double load_us = 0;
     double half_flow_us = 0;
+    double history = 0;
   };
 
   double PriceAt(const Link& link) const {
     constexpr double kMostExponent = 80;
-    const double exponent = (link.load_us + link.half_flow_us) * slope_ - steepness_;
+    const double exponent = (link.load_us + link.half_flow_us) * slope_ - steepness_ + link.history;
     return std::exp(static_cast<float>(std::clamp(exponent, -kMostExponent, kMostExponent)));
   }
 
@@ -95,21 +108,29 @@ class Router {
 
   Routing Run() && {
     Routing best = {.busiest_us = INFINITY};
-    double scale_us = LeastMicroseconds();
-    const double flow_us = part_bytes_ * graph_.UsesOf(graph_.pairs()[0])[0].us_per_byte;
-    for (uint32_t round = 0; round < options_.rounds; ++round) {
-      // In the end, one more flow on a link multiplies its price several times.
-      const double steepest = std::clamp(3 * scale_us / flow_us, 4 * kFirstSteepness, 400.0);
-      const double progress = std::min(1.0, (round + 0.5) / (0.7 * options_.rounds));
-      prices_.Rescale(scale_us, kFirstSteepness * std::pow(steepest / kFirstSteepness, progress));
+    const double least_us = LeastMicroseconds(graph_, demands_, part_bytes_);
+    const double flow_us = part_bytes_ / std::ranges::max(graph_.PortRatesOf(0));
+    double scale_us = least_us;
+    uint32_t round = 0;
+    for (uint32_t best_round = 0; round < std::min(options_.rounds, best_round + kRoundsWithoutGain); ++round) {
+      if (best.busiest_us <= least_us * (1 + 1e-4)) break;
+      // From the third round, one more flow on a link multiplies its price by about e.
+      const double steepness = std::clamp(scale_us / flow_us, 3.0, 400.0);
+      prices_.Rescale(scale_us, round < 2 ? std::min(steepness, 8.0 + 16 * round) : steepness);
+      depth_ = 0;
       if (demands_[0].target == kEveryRank) {
         for (Flow& flow : flows_) FindTree(flow);
       } else {
         FindAllPaths();
       }
-      scale_us = prices_.BusiestMicroseconds();
-      if (scale_us < best.busiest_us * (1 - 1e-6)) best = {flows_, scale_us};
+      const double busiest_us = prices_.BusiestMicroseconds();
+      if (busiest_us < best.busiest_us * (1 - 1e-6)) {
+        best = {flows_, scale_us = busiest_us, depth_};
+        best_round = round;
+      }
+      prices_.RaiseHistory(best.busiest_us * (1 - 1e-6));
     }
+    best.rounds = round;
     MergeEqualRoutes(best.flows);
     return best;
   }
@@ -122,26 +143,6 @@ class Router {
     double cost = 0;          // in a tree, of its cheapest pair; on a path, of all pairs so far
   };
   using Offer = std::pair<double, uint32_t>;  // a cost and a pair
-
-  // What the busiest member would need if each of its pairs had a link of its own.
-  double LeastMicroseconds() const {
-    double total = 0;
-    std::vector<double> sent(graph_.members());
-    for (const Demand& demand : demands_) {
-      total += static_cast<double>(demand.bytes);
-      sent[demand.origin] += static_cast<double>(demand.bytes);
-    }
-    double least_us = 0;
-    for (Rank member = 0; member < graph_.members(); ++member) {
-      double rate = 0;
-      for (const Pair& pair : graph_.PairsFrom(member, Reach::kNext)) {
-        rate += 1 / graph_.UsesOf(pair)[0].us_per_byte;
-      }
-      const double received = demands_[0].target == kEveryRank ? total - sent[member] : 0;
-      least_us = std::max(least_us, std::max(sent[member], received) / rate);
-    }
-    return least_us;
-  }
 
   void Withdraw(Flow& flow) {
     for (const uint32_t pair : flow.pairs) prices_.Load(graph_.pairs()[pair], -flow.bytes);
@@ -163,19 +164,20 @@ class Router {
   // than that member's cheapest.
   void FindTree(Flow& flow) {
     Withdraw(flow);
+    const double hop_cost = options_.hop_cost * prices_.UsualCost();
     std::ranges::fill(members_, Member{.cost = INFINITY});
     for (Rank member = 0; member < graph_.members(); ++member) {
       for (const Pair& pair : graph_.PairsFrom(member, options_.reach)) {
-        members_[pair.to].cost = std::min(members_[pair.to].cost, prices_.CostOf(pair));
+        members_[pair.to].cost = std::min(members_[pair.to].cost, prices_.TreeCostOf(pair, hop_cost));
       }
     }
-    const double hop_cost = options_.hop_cost * prices_.UsualCost();
     const auto excess = [&](const Pair& pair) {
-      return prices_.CostOf(pair) - members_[pair.to].cost + hop_cost * members_[pair.from].depth;
+      return prices_.TreeCostOf(pair, hop_cost) - members_[pair.to].cost + hop_cost * members_[pair.from].depth;
     };
     const auto reach = [&](Rank member, uint32_t depth) {
       members_[member].reached = true;
       members_[member].depth = depth;
+      depth_ = std::max(depth_, depth);
       for (const Pair& pair : graph_.PairsFrom(member, options_.reach)) {
         if (!members_[pair.to].reached) Push(excess(pair), graph_.IdOf(pair));
       }
@@ -201,7 +203,7 @@ class Router {
   void FindShortestPaths(Rank origin) {
     std::ranges::fill(members_, Member{.cost = INFINITY});
     const double hop_cost = options_.hop_cost * prices_.UsualCost();
-    const Reach onwards = graph_.reaches()[std::max<size_t>(graph_.reaches().size(), 2) - 2];
+    const Reach onwards = graph_.SparseReach();
     const auto reach = [&](Rank member, Reach peers) {
       members_[member].reached = true;
       for (const Pair& pair : graph_.PairsFrom(member, peers)) {
@@ -249,6 +251,7 @@ class Router {
       id = members_[graph_.pairs()[id].from].pair;
     }
     std::ranges::reverse(flow.pairs);
+    depth_ = std::max(depth_, static_cast<uint32_t>(flow.pairs.size()));
   }
 
   static void MergeEqualRoutes(std::vector<Flow>& flows) {
@@ -278,9 +281,46 @@ class Router {
   std::vector<Flow> flows_;
   std::vector<Member> members_;
   std::vector<Offer> offers_;  // a heap
+  uint32_t depth_ = 0;
 };
 
 }  // namespace
+
+double LeastMicroseconds(const PairGraph& graph, std::span<const Demand> demands,
+                         double part_bytes) {
+  double to_all = 0;
+  bool equal_parts = true;
+  std::vector<double> sent(graph.members());
+  std::vector<double> received(graph.members());
+  for (const Demand& demand : demands) {
+    const auto bytes = static_cast<double>(demand.bytes);
+    equal_parts = equal_parts && std::abs(bytes / static_cast<double>(demands[0].bytes) - 1) < 0.01;
+    sent[demand.origin] += bytes;
+    if (demand.target == kEveryRank) to_all += bytes;
+    received[demand.target == kEveryRank ? demand.origin : demand.target] +=
+        demand.target == kEveryRank ? -bytes : bytes;
+  }
+  double least_us = 0;
+  for (Rank member = 0; member < graph.members(); ++member) {
+    const std::span<const double> rates = graph.PortRatesOf(member);
+    const double bytes = std::max(sent[member], received[member] + to_all);
+    double time_us = bytes / std::reduce(rates.begin(), rates.end());
+    // Each link carries whole parts.
+    while (equal_parts) {
+      double carried = 0;
+      double next_us = INFINITY;
+      for (const double rate : rates) {
+        const double whole = std::floor(time_us * rate / part_bytes + 1e-6) * part_bytes;
+        carried += whole;
+        next_us = std::min(next_us, (whole + part_bytes) / rate);
+      }
+      if (carried > bytes - part_bytes / 2) break;
+      time_us = next_us;
+    }
+    least_us = std::max(least_us, time_us);
+  }
+  return least_us;
+}
 
 Routing Route(const PairGraph& graph, std::span<const Demand> demands,
               const RoutingOptions& options) {

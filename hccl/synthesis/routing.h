@@ -1,8 +1,8 @@
 // Cuts the data into flows, and gives each a tree or a path that keeps the busiest link short.
 //
 // A link's price grows exponentially with its load. Each flow in turn takes the cheapest route at
-// the present prices. Later rounds take each flow off its route and do that again, with steeper
-// prices.
+// the present prices. Later rounds take each flow off its route and do that again. A link that was among
+// the busiest after a round stays dearer, which moves flows that would otherwise stay in a tie.
 #pragma once
 
 #include "hccl/synthesis/pair_graph.h"
@@ -36,7 +36,12 @@ struct RoutingOptions {
 struct Routing {
   std::vector<Flow> flows;  // by demand
   double busiest_us = 0;
+  uint32_t depth = 0;   // the most hops from an origin
+  uint32_t rounds = 0;  // that it took
 };
+
+// The least time that the members' own links allow for flows of about `part_bytes`.
+double LeastMicroseconds(const PairGraph& graph, std::span<const Demand> demands, double part_bytes);
 
 // The demands are by origin, and none is empty. Either all are for every member, or none is.
 Routing Route(const PairGraph& graph, std::span<const Demand> demands,

@@ -9,6 +9,7 @@ namespace {
 
 constexpr uint32_t kNoHop = UINT32_MAX;
 constexpr uint64_t kLeastGranule = 128;  // holds whole elements of any type
+constexpr double kRoomForRounding = 1.001;
 
 class StepCutter {
  public:
@@ -164,8 +165,7 @@ class StepCutter {
     double bytes = 1e18;
     bool idle = true;
     for (const LinkUse use : uses) {
-      // A step is longer than its bytes by the latency of one transfer.
-      bytes = std::min(bytes, (step_us_ * (1 + 1e-3) - links_[use.link].used_us) / use.us_per_byte);
+      bytes = std::min(bytes, (step_us_ * kRoomForRounding - links_[use.link].used_us) / use.us_per_byte);
       idle = idle && links_[use.link].used_us == 0;
     }
     const uint64_t room = static_cast<uint64_t>(std::max(bytes, 0.0)) & -plan_.granule;

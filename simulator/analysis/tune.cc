@@ -6,6 +6,7 @@
 
 #include "hccl/cluster/fabric.h"
 #include "hccl/collectives/selection.h"
+#include "hccl/synthesis/synthesis.h"
 #include "simulator/analysis/error_ranges.h"
 #include "simulator/analysis/settings.h"
 #include "simulator/analysis/trial.h"
@@ -17,6 +18,8 @@ namespace {
 // tried.
 constexpr uint64_t kTaskAllowance = 4;
 constexpr uint64_t kLeastAllowance = 100'000;
+// On a chip's own wiring, a larger search leaves out synthesis, which would be most of its cost.
+constexpr Rank kMostRanksWithSynthesis = 64;
 
 std::vector<Rank> AllRanksOf(const Cluster& cluster) {
   std::vector<Rank> ranks(cluster.ranks());
@@ -177,7 +180,9 @@ class Search {
   absl::Status Enter(const BuildOptions& options, std::vector<Candidate>& field) {
     const absl::StatusOr<Point> point = Tried(options, false);
     if (point.ok() && point->verdict != "failed") field.push_back({options, *point});
-    return absl::IsResourceExhausted(point.status()) ? absl::OkStatus() : point.status();
+    const bool does_not_fit =
+        absl::IsResourceExhausted(point.status()) || absl::IsFailedPrecondition(point.status());
+    return does_not_fit ? absl::OkStatus() : point.status();
   }
 
   absl::StatusOr<Point> Time(const BuildOptions& options, bool check) const {
@@ -222,7 +227,13 @@ std::vector<std::string> AlgorithmsOn(const Topology& topology, OpType op, const
     const bool fits_chip = !algorithm.whole_call || algorithm.whole_call_chip == cluster.chip();
     if (fits_chip && algorithm.Supports(op)) names.push_back(algorithm.name);
   }
-  if (op == OpType::kAllToAll || HasMatrix(op) || topology.servers() == 1) return names;
+  const Rank most_ranks =
+      cluster.description().graph.empty() ? kMostRanksWithSynthesis : kMostSynthRanks;
+  const auto with_synthesis = [&] {
+    if (topology.size() <= most_ranks && registry.Find(kSynth) == nullptr) names.emplace_back(kSynth);
+    return names;
+  };
+  if (op == OpType::kAllToAll || HasMatrix(op) || topology.servers() == 1) return with_synthesis();
   std::vector<std::string> middles = {""};
   if (topology.extent(1) > 1 && topology.extent(2) > 1) {
     middles.clear();
@@ -239,7 +250,7 @@ std::vector<std::string> AlgorithmsOn(const Topology& topology, OpType op, const
       }
     }
   }
-  return names;
+  return with_synthesis();
 }
 
 absl::StatusOr<BuildOptions> BestOf(const std::vector<std::string>& all, Search search,

@@ -131,7 +131,7 @@ absl::StatusOr<job::SizeRequest> ReadSizeRequest(const Arguments& arguments) {
 
 std::vector<Flag> BuildFlags() {
   return {{"--algo", "NAME",
-           "auto (default), best, a name from `hcclsim algorithms`, one for each level as in "
+           "auto (default), best, synth, a name from `hcclsim algorithms`, one for each level as in "
            "mesh+nhr, or an HCCL_ALGO string"},
           {"--buffsize", "MB", "HCCL_BUFFSIZE; default 200"},
           {"--expansion-mode", "MODE",
