@@ -52,7 +52,8 @@ Cluster Torus(Rank side) {
   ClusterDescription description = ChipDefaults(Chip::kIdeal);
   description.servers.assign(size_t{side} * side, ServerOfSize(1));
   for (Rank rank = 0; rank < side * side; ++rank) {
-    for (const Rank next : {rank / side * side + (rank + 1) % side, (rank + side) % (side * side)}) {
+    for (const Rank next :
+         {rank / side * side + (rank + 1) % side, (rank + side) % (side * side)}) {
       description.graph.push_back({std::to_string(rank), std::to_string(next)});
     }
   }

@@ -69,7 +69,10 @@ ChannelHandle ScheduleBuilder::Connect(CommId comm, Rank rank, Rank peer, uint8_
   if (four_ends == ends_.size()) {
     // With no link at all, the tasks are still made, so that the finding can point at them.
     const bool switch_is_roce = chip_ == Chip::kA2 || chip_ == Chip::k910A;
-    const Transport transport = over_switch && switch_is_roce ? Transport::kRdma : cluster_.TransportBetween(low, high).value_or(Transport::kSdma);
+    const Transport transport =
+        over_switch && switch_is_roce
+            ? Transport::kRdma
+            : cluster_.TransportBetween(low, high).value_or(Transport::kSdma);
     ends_.resize(four_ends + 4, {.rank = low, .transport = transport, .over_switch = over_switch});
     ends_[four_ends + 1].rank = ends_[four_ends + 3].rank = high;
   }

@@ -12,7 +12,8 @@ constexpr auto kForms = std::to_array<EntryForm>({
      "void* send, void* recv, uint64_t count, HcclDataType type, HcclReduceOp reduce",
      "const op::Request request = {send, recv, {count}, type, reduce};"},
     {kReduce, "kVector",
-     "void* send, void* recv, uint64_t count, HcclDataType type, HcclReduceOp reduce, uint32_t root",
+     "void* send, void* recv, uint64_t count, HcclDataType type, HcclReduceOp reduce, uint32_t "
+     "root",
      "const op::Request request = {send, recv, {count}, type, reduce, root};"},
     {kBroadcast, "kVector", "void* buffer, uint64_t count, HcclDataType type, uint32_t root",
      "const op::Request request = {buffer, buffer, {count}, type, HCCL_REDUCE_SUM, root};"},
@@ -20,8 +21,10 @@ constexpr auto kForms = std::to_array<EntryForm>({
      "const op::Request request = {send, recv, std::vector<uint64_t>(op::kRanks, count), type};"},
     {kReduceScatter, "kScatter",
      "void* send, void* recv, uint64_t count, HcclDataType type, HcclReduceOp reduce",
-     "const op::Request request = {send, recv, std::vector<uint64_t>(op::kRanks, count), type, reduce};"},
-    {kScatter, "kScatter", "void* send, void* recv, uint64_t count, HcclDataType type, uint32_t root",
+     "const op::Request request = {send, recv, std::vector<uint64_t>(op::kRanks, count), type, "
+     "reduce};"},
+    {kScatter, "kScatter",
+     "void* send, void* recv, uint64_t count, HcclDataType type, uint32_t root",
      R"(const std::vector<uint64_t> counts(op::kRanks, count);
   const op::Request request = {send, recv, counts, type, HCCL_REDUCE_SUM, root};)"},
     {kAllGatherV, "kGather",

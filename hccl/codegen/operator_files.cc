@@ -57,17 +57,20 @@ std::vector<std::string> TypeRows(const Operator& op) {
   for (size_t index = 0; index < EnumNames<DataType>::kMembers.size(); ++index) {
     const auto type = static_cast<DataType>(index);
     uint32_t bits = 0;
-    for (const ReduceOp reduce : {ReduceOp::kSum, ReduceOp::kProd, ReduceOp::kMax, ReduceOp::kMin}) {
+    for (const ReduceOp reduce :
+         {ReduceOp::kSum, ReduceOp::kProd, ReduceOp::kMax, ReduceOp::kMin}) {
       bits |= works(type, reduce) ? 1U << static_cast<unsigned>(reduce) : 0;
     }
-    rows.push_back(fmt::format("    {{{}, 0b{:04b}}},  // {}\n", SizeOf(type), bits, LowerNameOf(type)));
+    rows.push_back(
+        fmt::format("    {{{}, 0b{:04b}}},  // {}\n", SizeOf(type), bits, LowerNameOf(type)));
   }
   return rows;
 }
 
 std::string PlanHeader(const Operator& op, const std::vector<RankProgram>& needs) {
   // The start of what aclrtGetSocName gives, by Chip.
-  constexpr std::array kSocNames = {"", "Ascend910", "Ascend910B", "Ascend910_93", "Ascend950", "Ascend310P"};
+  constexpr std::array kSocNames = {"",          "Ascend910", "Ascend910B", "Ascend910_93",
+                                    "Ascend950", "Ascend310P"};
   const auto ranks = static_cast<Rank>(needs.size());
   std::vector<uint32_t> server_sizes(op.cluster.ServerOf(ranks - 1) + 1);
   size_t most_channels = 1;
@@ -113,7 +116,10 @@ extern const List<Task> kTasks[kProgramCount][kRanks];
 }}  // namespace op
 )",
       op.entry, kSocNames.at(static_cast<size_t>(op.cluster.chip())), ranks,
-      fmt::join(server_sizes, ", "), has_pods ? 3 : server_sizes.size() > 1 ? 2 : 1,
+      fmt::join(server_sizes, ", "),
+      has_pods                  ? 3
+      : server_sizes.size() > 1 ? 2
+                                : 1,
       op.cluster.chip() == Chip::k950, form.layout, op.scales,
       op.collective.op == OpType::kBroadcast || (op.scales && form.layout != "kExchange"),
       fmt::join(TypeRows(op), ""), std::ranges::max(needs, {}, &RankProgram::threads).threads,
@@ -123,8 +129,9 @@ extern const List<Task> kTasks[kProgramCount][kRanks];
 std::string ResourcesFile(const Operator& op, const std::vector<RankProgram>& needs) {
   constexpr std::array kLinks = {"kNearest", "kSwitched", "kRoce"};
   Output out;
-  out.Write("// What each rank acquires, and the sizes of the plan.\n#include \"plan.h\"\n\n"
-            "namespace op {\nnamespace {\n");
+  out.Write(
+      "// What each rank acquires, and the sizes of the plan.\n#include \"plan.h\"\n\n"
+      "namespace op {\nnamespace {\n");
   for (size_t rank = 0; rank < needs.size(); ++rank) {
     if (needs[rank].channels.empty()) continue;
     out.Print("\nconstexpr Channel kChannelsOfRank{}[] = {{\n", rank);
@@ -138,7 +145,8 @@ std::string ResourcesFile(const Operator& op, const std::vector<RankProgram>& ne
   for (const Program& program : op.programs) {
     out.Print("constexpr uint64_t kBlockCells{}[] = {{", program.root);
     for (size_t block = 0; block < program.block_bytes.size(); ++block) {
-      out.Print("{}{},", block % 16 == 0 ? "\n    " : " ", program.block_bytes[block] / program.cell_bytes);
+      out.Print("{}{},", block % 16 == 0 ? "\n    " : " ",
+                program.block_bytes[block] / program.cell_bytes);
     }
     out.Write("\n};\n");
   }
@@ -149,7 +157,8 @@ std::string ResourcesFile(const Operator& op, const std::vector<RankProgram>& ne
   }
   out.Write("};\n\nconst Program kPrograms[kProgramCount] = {\n");
   for (const Program& program : op.programs) {
-    out.Print("    {{{0}, {1}, {2}, {3}, All(kBlockCells{0})}},\n", program.root, program.cell_bytes,
+    out.Print("    {{{0}, {1}, {2}, {3}, All(kBlockCells{0})}},\n", program.root,
+              program.cell_bytes,
               std::gcd(program.cell_bytes, op.cluster.limits().reduce_alignment),
               program.ccl_bytes / program.cell_bytes);
   }
@@ -158,50 +167,61 @@ std::string ResourcesFile(const Operator& op, const std::vector<RankProgram>& ne
 }
 
 std::string TaskText(const Primitive& task, uint64_t cell_bytes, const RankProgram& needs) {
-  constexpr std::array kVerbs = {"Copy", "Reduce", "Write", "WriteReduce", "Read", "ReadReduce",
-                                 "RecordOnThread", "WaitOnThread", "Record", "Wait", "Drain"};
+  constexpr std::array kVerbs = {"Copy",   "Reduce",     "Write",          "WriteReduce",
+                                 "Read",   "ReadReduce", "RecordOnThread", "WaitOnThread",
+                                 "Record", "Wait",       "Drain"};
   const auto place = [&](Place at) {
-    return at.space == Space::kCcl ? fmt::format("Ccl({})", at.offset / cell_bytes)
-                                   : fmt::format("{}({}, {})", at.space == Space::kInput ? "Input" : "Output",
-                                                 at.block, at.offset / cell_bytes);
+    return at.space == Space::kCcl
+               ? fmt::format("Ccl({})", at.offset / cell_bytes)
+               : fmt::format("{}({}, {})", at.space == Space::kInput ? "Input" : "Output", at.block,
+                             at.offset / cell_bytes);
   };
   const Verb verb = task.verb;
-  const bool local = verb <= Verb::kReduce || verb == Verb::kRecordOnThread || verb == Verb::kWaitOnThread;
+  const bool local =
+      verb <= Verb::kReduce || verb == Verb::kRecordOnThread || verb == Verb::kWaitOnThread;
   std::vector<std::string> arguments;
   if (!local) {
-    arguments.push_back(std::to_string(std::distance(needs.channels.begin(), needs.channels.find(task.channel))));
+    arguments.push_back(
+        std::to_string(std::distance(needs.channels.begin(), needs.channels.find(task.channel))));
   }
   if (verb == Verb::kRecordOnThread) arguments.push_back(std::to_string(task.target));
   if (task.bytes > 0) {
-    arguments.insert(arguments.end(), {place(task.dst), place(task.src), std::to_string(task.bytes / cell_bytes)});
+    arguments.insert(arguments.end(),
+                     {place(task.dst), place(task.src), std::to_string(task.bytes / cell_bytes)});
   } else if (verb != Verb::kDrain) {
     arguments.push_back(std::to_string(task.notify));
   }
   return fmt::format("    On({}).{}({}),{}\n", task.thread, kVerbs.at(static_cast<size_t>(verb)),
-                     fmt::join(arguments, ", "), local ? "" : fmt::format("  // rank {}", task.channel.peer));
+                     fmt::join(arguments, ", "),
+                     local ? "" : fmt::format("  // rank {}", task.channel.peer));
 }
 
 std::string TasksFile(const Operator& op, const std::vector<RankProgram>& needs) {
   Output out;
-  out.Write("// The tasks of each rank, for one window of the data. program.h explains the words.\n"
-            "#include \"plan.h\"\n\nnamespace op {\nnamespace {\n");
+  out.Write(
+      "// The tasks of each rank, for one window of the data. program.h explains the words.\n"
+      "#include \"plan.h\"\n\nnamespace op {\nnamespace {\n");
   std::string table;
   for (const Program& program : op.programs) {
     table += "    {\n";
     for (size_t rank = 0; rank < needs.size(); ++rank) {
-      const std::string name = HasRoot(op.collective.op) ? fmt::format("kRoot{}Rank{}", program.root, rank)
-                                                         : fmt::format("kRank{}", rank);
+      const std::string name = HasRoot(op.collective.op)
+                                   ? fmt::format("kRoot{}Rank{}", program.root, rank)
+                                   : fmt::format("kRank{}", rank);
       const std::vector<Primitive>& tasks = program.ranks[rank].primitives;
       table += tasks.empty() ? "        {},\n" : fmt::format("        All({}),\n", name);
       if (tasks.empty()) continue;
       out.Print("\nconstexpr Task {}[] = {{\n", name);
-      for (const Primitive& task : tasks) out.Write(TaskText(task, program.cell_bytes, needs[rank]));
+      for (const Primitive& task : tasks)
+        out.Write(TaskText(task, program.cell_bytes, needs[rank]));
       out.Write("};\n");
     }
     table += "    },\n";
   }
-  out.Print("\n}}  // namespace\n\nconst List<Task> kTasks[kProgramCount][kRanks] = {{\n{}}};\n\n"
-            "}}  // namespace op\n", table);
+  out.Print(
+      "\n}}  // namespace\n\nconst List<Task> kTasks[kProgramCount][kRanks] = {{\n{}}};\n\n"
+      "}}  // namespace op\n",
+      table);
   return out.text();
 }
 
@@ -242,14 +262,18 @@ Keep `libop_kernel.so` and `op_kernel.json` beside `libop.so`.
 }  // namespace
 
 absl::Status CheckOperator(OpType op, std::string_view entry) {
-  constexpr std::string_view kLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
+  constexpr std::string_view kLetters =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
   if (entry.empty() || entry.find_first_not_of(kLetters) != std::string_view::npos ||
       (entry[0] >= '0' && entry[0] <= '9')) {
-    return Invalid("the entry is {}; use letters, digits and '_', and no digit first", Quoted(entry));
+    return Invalid("the entry is {}; use letters, digits and '_', and no digit first",
+                   Quoted(entry));
   }
   if (EntryFormOf(op) != nullptr) return absl::OkStatus();
-  return Invalid("in {} a rank does not know the sizes of the others' blocks, so no tasks can be fixed "
-                 "for it; use alltoallvc", LowerNameOf(op));
+  return Invalid(
+      "in {} a rank does not know the sizes of the others' blocks, so no tasks can be fixed "
+      "for it; use alltoallvc",
+      LowerNameOf(op));
 }
 
 std::vector<SourceFile> FilesOf(const Operator& op) {

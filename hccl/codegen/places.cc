@@ -32,7 +32,8 @@ UserBlocks::UserBlocks(const Resources& resources, const Call& call) : resources
     const Range whole = is_input ? call.input : call.output;
     std::vector<Extent> extents = {{0, whole.bytes}};
     if (Exchanges(op)) {
-      extents = (is_input ? SentBlocks : ReceivedBlocks)(collective, resources.ranks, call.position);
+      extents =
+          (is_input ? SentBlocks : ReceivedBlocks)(collective, resources.ranks, call.position);
     } else if (!HasOneBlock(op) && is_input != Gathers(op)) {
       extents = BlocksOf(collective, resources.ranks);
     }
@@ -90,7 +91,8 @@ void SetCells(Program& program) {
   uint64_t& cell = program.cell_bytes;
   for (const uint64_t bytes : program.block_bytes) cell = std::gcd(cell, bytes);
   ForEachPlace(program, [&](Place& place, uint64_t bytes) {
-    if (place.space == Space::kCcl) place.offset -= std::prev(shifts.upper_bound(place.offset))->second;
+    if (place.space == Space::kCcl)
+      place.offset -= std::prev(shifts.upper_bound(place.offset))->second;
     cell = std::gcd(cell, std::gcd(place.offset, bytes));
   });
 }

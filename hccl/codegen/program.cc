@@ -46,7 +46,7 @@ class Translator {
     bool has_many_senders = false;
     bool has_many_waiters = false;
     uint32_t index = 0;
-    uint32_t pending = 0;       // while threads are interleaved
+    uint32_t pending = 0;      // while threads are interleaved
     uint32_t blocked = kNoId;  // a lane
   };
   struct Lane {
@@ -67,7 +67,8 @@ class Translator {
       for (const Task task : segment_.TasksOf(run)) {
         if (task.kind != Kind::kCallBegin) continue;
         lanes_[run.stream].thread = 0;
-        blocks_[resources_.streams[run.stream].rank].emplace(resources_, segment_.calls[task.operand]);
+        blocks_[resources_.streams[run.stream].rank].emplace(resources_,
+                                                             segment_.calls[task.operand]);
       }
     }
     for (StreamId stream = 0; stream < lanes_.size(); ++stream) {
@@ -84,7 +85,8 @@ class Translator {
   absl::StatusOr<ChannelKey> ChannelOf(Rank rank, Rank peer, QueueId queue) const {
     // On the ideal chip a transfer holds its thread, so one channel serves all.
     if (cluster_.chip() == Chip::kIdeal) return ChannelKey{peer};
-    const Transport transport = queue == kNoId ? Transport::kSdma : resources_.queues[queue].transport;
+    const Transport transport =
+        queue == kNoId ? Transport::kSdma : resources_.queues[queue].transport;
     const bool has_roce_everywhere = cluster_.chip() == Chip::kA2 || cluster_.chip() == Chip::k910A;
     if (transport != cluster_.TransportBetween(rank, peer) &&
         (transport != Transport::kRdma || !has_roce_everywhere)) {
@@ -96,7 +98,10 @@ class Translator {
       return Invalid("rank {} has more than two queues to rank {}; only the 950 can", rank, peer);
     }
     const bool switched = resources_.queues[queue].over_switch && cluster_.servers() > 1;
-    return ChannelKey{peer, transport == Transport::kRdma ? Link::kRoce : switched ? Link::kSwitched : Link::kNearest,
+    return ChannelKey{peer,
+                      transport == Transport::kRdma ? Link::kRoce
+                      : switched                    ? Link::kSwitched
+                                                    : Link::kNearest,
                       copies_[queue]};
   }
 
@@ -115,7 +120,8 @@ class Translator {
   // `queue` is that of a request, and else kNoId.
   absl::Status AddTask(Lane& lane, Task task, QueueId queue) {
     const Kind kind = task.kind;
-    if (kind == Kind::kCallBegin || kind == Kind::kCallEnd || kind == Kind::kMark) return absl::OkStatus();
+    if (kind == Kind::kCallBegin || kind == Kind::kCallEnd || kind == Kind::kMark)
+      return absl::OkStatus();
     if (IsMove(kind)) return AddMove(lane, task, queue);
     if (IsDoorbell(kind)) {
       const Doorbell& doorbell = segment_.doorbells[task.operand];
@@ -127,13 +133,16 @@ class Translator {
       const bool held = rung.transport == Transport::kUb && doorbell.requests > 0 &&
                         IsMove(segment_.RequestsOf(doorbell).back().kind);
       if (!task.complete || held) return absl::OkStatus();
-      HCCLSIM_ASSIGN_OR_RETURN(const ChannelKey channel, ChannelOf(lane.rank, rung.peer, doorbell.queue));
+      HCCLSIM_ASSIGN_OR_RETURN(const ChannelKey channel,
+                               ChannelOf(lane.rank, rung.peer, doorbell.queue));
       UseChannel(lane.rank, channel, 0);
       Add(lane, {.verb = Verb::kDrain, .channel = channel});
       return absl::OkStatus();
     }
-    if (!IsDescriptor(kind) && kind != Kind::kNotify) return Invalid("no primitive makes a {}", KindName(kind));
-    const CountOperand operand = IsCountTask(kind) ? segment_.counts[task.operand] : CountOperand{task.operand, 1};
+    if (!IsDescriptor(kind) && kind != Kind::kNotify)
+      return Invalid("no primitive makes a {}", KindName(kind));
+    const CountOperand operand =
+        IsCountTask(kind) ? segment_.counts[task.operand] : CountOperand{task.operand, 1};
     const bool waits = kind == Kind::kWait || kind == Kind::kWaitBits || kind == Kind::kWaitValue;
     for (uint32_t bits = operand.value; bits != 0; bits &= bits - 1) {
       HCCLSIM_RETURN_IF_ERROR(AddSignal(lane, {operand.notify, bits & -bits}, waits, queue));
@@ -142,12 +151,14 @@ class Translator {
   }
 
   absl::Status AddSignal(Lane& lane, CountOperand bit, bool waits, QueueId queue) {
-    const auto [entry, added] = signal_ids_.try_emplace({bit.notify, bit.value}, static_cast<uint32_t>(signals_.size()));
+    const auto [entry, added] =
+        signal_ids_.try_emplace({bit.notify, bit.value}, static_cast<uint32_t>(signals_.size()));
     if (added) signals_.push_back({bit.notify});
     Signal& signal = signals_[entry->second];
     Add(lane, {.verb = waits ? Verb::kWait : Verb::kRecord}, entry->second);
     if (waits) {
-      signal.has_many_waiters |= std::exchange(signal.waiter, lane.thread).value_or(lane.thread) != lane.thread;
+      signal.has_many_waiters |=
+          std::exchange(signal.waiter, lane.thread).value_or(lane.thread) != lane.thread;
       return absl::OkStatus();
     }
     const Rank owner = resources_.notifies[bit.notify].owner;
@@ -162,23 +173,28 @@ class Translator {
   absl::StatusOr<Place> PlaceOf(Rank rank, Address address, uint64_t& bytes) {
     const Buffer& buffer = resources_.BufferAt(address);
     if (buffer.user && buffer.rank != rank) {
-      return Invalid("{} is a peer's user buffer, which a custom operator cannot reach; stage it through the CCL buffer",
-                     resources_.AddressText(address));
+      return Invalid(
+          "{} is a peer's user buffer, which a custom operator cannot reach; stage it through the "
+          "CCL buffer",
+          resources_.AddressText(address));
     }
     if (buffer.user) return blocks_[rank].value().PlaceOf(address, bytes);
     BufferId& ccl = ccl_buffers_[buffer.rank];
     if (ccl == kNoId) ccl = BufferOf(address);
     if (ccl == BufferOf(address)) return Place{.offset = OffsetOf(address)};
-    return Invalid("{} is in a second staging buffer, and an operator has one", resources_.AddressText(address));
+    return Invalid("{} is in a second staging buffer, and an operator has one",
+                   resources_.AddressText(address));
   }
 
   absl::Status AddMove(Lane& lane, Task task, QueueId queue) {
     Move move = segment_.moves[task.operand];
     if (task.kind == Kind::kLocalReduce) {
       Address second = segment_.second_sources[move.second_source];
-      if (resources_.StorageOf(move.src) == resources_.StorageOf(move.dst)) std::swap(move.src, second);
+      if (resources_.StorageOf(move.src) == resources_.StorageOf(move.dst))
+        std::swap(move.src, second);
       if (resources_.StorageOf(second) != resources_.StorageOf(move.dst)) {
-        HCCLSIM_RETURN_IF_ERROR(AddPieces(lane, {.verb = Verb::kCopy}, {second, move.dst, move.bytes}));
+        HCCLSIM_RETURN_IF_ERROR(
+            AddPieces(lane, {.verb = Verb::kCopy}, {second, move.dst, move.bytes}));
       }
     }
     const Rank from = resources_.BufferAt(move.src).rank;
@@ -187,7 +203,8 @@ class Translator {
     Primitive primitive = {.verb = reduces ? Verb::kReduce : Verb::kCopy};
     if (from != to) {
       const bool writes = from == lane.rank;
-      primitive.verb = writes ? (reduces ? Verb::kWriteReduce : Verb::kWrite) : (reduces ? Verb::kReadReduce : Verb::kRead);
+      primitive.verb = writes ? (reduces ? Verb::kWriteReduce : Verb::kWrite)
+                              : (reduces ? Verb::kReadReduce : Verb::kRead);
       HCCLSIM_ASSIGN_OR_RETURN(primitive.channel, ChannelOf(lane.rank, writes ? to : from, queue));
       UseChannel(lane.rank, primitive.channel, 0);
     }
@@ -211,8 +228,9 @@ class Translator {
       const auto [rank, channel] = signal.sender.value();
       const bool local = channel.peer == rank;
       if (signal.has_many_senders || (local && signal.has_many_waiters)) {
-        return Invalid("notify {} is {}; give each its own notify", resources_.NotifyText(signal.notify),
-                       signal.has_many_senders ? "set over several channels" : "awaited by several streams");
+        return Invalid(
+            "notify {} is {}; give each its own notify", resources_.NotifyText(signal.notify),
+            signal.has_many_senders ? "set over several channels" : "awaited by several streams");
       }
       if (local) {
         const uint32_t thread = signal.waiter.value();
@@ -223,8 +241,9 @@ class Translator {
       }
       signal.index = of_channels[{rank, channel}]++;
       if (signal.index == kMostChannelNotifies) {
-        return Invalid("rank {} sets more than {} notifies of rank {}, which is the most of a channel",
-                       rank, kMostChannelNotifies, channel.peer);
+        return Invalid(
+            "rank {} sets more than {} notifies of rank {}, which is the most of a channel", rank,
+            kMostChannelNotifies, channel.peer);
       }
       UseChannel(rank, channel, signal.index + 1);
     }

@@ -57,7 +57,7 @@ struct RankProgram {
   // fills with tasks that wait for a later one.
   std::vector<Primitive> primitives;
   uint32_t threads = 1;
-  uint32_t thread_notifies = 1;            // the most that one has; 0 of thread 0 starts the call
+  uint32_t thread_notifies = 1;             // the most that one has; 0 of thread 0 starts the call
   std::map<ChannelKey, uint32_t> channels;  // with the number of their notifies
 };
 

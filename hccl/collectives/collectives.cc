@@ -35,7 +35,8 @@ uint64_t RoomForSynthesis(const Collective& collective, Rank ranks, const Plan::
   const uint64_t room = 2 * setting.buffsize;
   const OpType op = collective.op;
   if (ExchangesBlocks(op) || HasBlockCounts(op)) return room;
-  const bool one_vector = op == OpType::kAllReduce || op == OpType::kBroadcast || op == OpType::kReduce;
+  const bool one_vector =
+      op == OpType::kAllReduce || op == OpType::kBroadcast || op == OpType::kReduce;
   const uint64_t blocks = one_vector ? 1 : ranks;
   const uint64_t least_unit = room / blocks >= 4 * setting.alignment ? setting.alignment : 128;
   const uint64_t unit = std::bit_floor(std::max(room / blocks / 256, least_unit));

@@ -47,7 +47,7 @@ class Emitter {
   ScheduleBuilder& builder_;
   const Invocation& call_;
   Reduction reduction_;
-  bool direct_;                                // each member stages only its own slice
+  bool direct_;  // each member stages only its own slice
   // By position and Space. Every member comes twice, as synthesis::PeerOf numbers them.
   std::vector<std::array<Address, 4>> bases_;
   Rank me_ = 0;

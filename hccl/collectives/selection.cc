@@ -13,8 +13,9 @@ absl::StatusOr<const Algorithm*> Find(const AlgorithmRegistry& registry, std::st
                                       OpType op, bool top) {
   const Algorithm* algorithm = registry.Find(name);
   if (algorithm == nullptr) {
-    return Invalid("{} is not an algorithm; for {} use auto, synth, an HCCL_ALGO string, or one of {}",
-                   Quoted(name), LowerNameOf(op), registry.NamesFor(op));
+    return Invalid(
+        "{} is not an algorithm; for {} use auto, synth, an HCCL_ALGO string, or one of {}",
+        Quoted(name), LowerNameOf(op), registry.NamesFor(op));
   }
   if (top && !algorithm->Supports(op)) {
     return Invalid("{} has no {}; use one of {}", algorithm->name, LowerNameOf(op),
@@ -167,8 +168,9 @@ bool CanWorkInOutput(const rules::Call& call) {
 }
 
 Selection SelectSynthesis(const rules::Table& table, const rules::Call& call) {
-  Selection selection = {
-      {.name = std::string(kSynth), .reason = "made for this cluster", .mode = call.aiv_only ? ExpansionMode::kAiv : table.mode(call)}};
+  Selection selection = {{.name = std::string(kSynth),
+                          .reason = "made for this cluster",
+                          .mode = call.aiv_only ? ExpansionMode::kAiv : table.mode(call)}};
   selection.stages.emplace_back().staging =
       CanWorkInOutput(call) ? Staging::kOverlappedInOutput : Staging::kOverlapped;
   selection.synthesizes = true;

@@ -95,7 +95,7 @@ bool CanReduceInOutput(Plan& plan, const Action& action, const Pending& output) 
 }
 
 std::vector<Action> OverlappedCopies(Plan& plan, Extent given, Extent wanted, Pending& output,
- bool in_output) {
+                                     bool in_output) {
   std::vector<Action>& actions = plan.actions();
   const uint32_t first = actions.front().step;
   const uint32_t last = actions.back().step;
@@ -146,7 +146,8 @@ void AddStaging(Plan& plan, Extent given, Extent wanted, Staging staging) {
   Pending output(WorksInOutput(staging) ? Extent{} : wanted);
   if (plan.setting().sdma_pulls) PullLastStepToOutput(plan, output);
   if (staging == Staging::kOverlapped || staging == Staging::kOverlappedInOutput) {
-    const std::vector<Action> copies = OverlappedCopies(plan, given, wanted, output, WorksInOutput(staging));
+    const std::vector<Action> copies =
+        OverlappedCopies(plan, given, wanted, output, WorksInOutput(staging));
     actions.insert(actions.end(), copies.begin(), copies.end());
     std::ranges::stable_sort(actions, {}, &Action::step);
     return;

@@ -140,8 +140,8 @@ absl::StatusOr<std::function<void(const Swap&)>> ExchangePrimitive(const BlockMa
           exchange->staged_bytes()));
     }
     // With some room, since the next plan may forward more.
-    const double excess =
-        1.05 * static_cast<double>(exchange->staged_bytes()) / static_cast<double>(setting.buffsize);
+    const double excess = 1.05 * static_cast<double>(exchange->staged_bytes()) /
+                          static_cast<double>(setting.buffsize);
     passes = static_cast<uint64_t>(static_cast<double>(passes) * excess) + 1;
   }
 }

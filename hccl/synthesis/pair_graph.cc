@@ -33,7 +33,10 @@ double SlowestRate(const Route& route) {
 class PairGraph::Maker {
  public:
   Maker(const Cluster& cluster, std::span<const Rank> ranks, Setting setting)
-      : cluster_(cluster), ranks_(ranks), setting_(setting), size_(static_cast<Rank>(ranks.size())) {}
+      : cluster_(cluster),
+        ranks_(ranks),
+        setting_(setting),
+        size_(static_cast<Rank>(ranks.size())) {}
 
   absl::StatusOr<PairGraph> Make() && {
     const bool spare_roce = HasSpareRoce();
@@ -44,8 +47,9 @@ class PairGraph::Maker {
         kMostPeersInStep));
     graph_.fork_us_ = cluster_.chip() == Chip::k950 ? 0 : 2 * mode_.task_us;
     if (const Rank apart = FirstUnreached(Reach::kAll); apart != size_) {
-      return absl::FailedPreconditionError(fmt::format("synth needs a connected cluster, and no chain of links joins ranks {} and {}",
-                     ranks_[0], ranks_[apart]));
+      return absl::FailedPreconditionError(fmt::format(
+          "synth needs a connected cluster, and no chain of links joins ranks {} and {}", ranks_[0],
+          ranks_[apart]));
     }
     for (const Reach reach : {Reach::kRing, Reach::kNext, Reach::kDoubling, Reach::kAll}) {
       const bool is_new = graph_.reaches_.empty() ||
@@ -55,8 +59,9 @@ class PairGraph::Maker {
       }
     }
     if (graph_.reaches_.empty()) {
-      return absl::ResourceExhaustedError(fmt::format("synth needs up to {} notifies on a device of this cluster, which has {}",
-                     Notifies(Reach::kDoubling), limits.notifies));
+      return absl::ResourceExhaustedError(
+          fmt::format("synth needs up to {} notifies on a device of this cluster, which has {}",
+                      Notifies(Reach::kDoubling), limits.notifies));
     }
     return std::move(graph_);
   }

@@ -8,7 +8,7 @@ namespace hcclsim::synthesis {
 namespace {
 
 constexpr uint32_t kNoPair = UINT32_MAX;
-constexpr double kHistoryStep = 0.15;    // in the exponent of a price
+constexpr double kHistoryStep = 0.15;  // in the exponent of a price
 constexpr double kNewPairFactor = 5;
 constexpr uint32_t kRoundsWithoutGain = 24;
 
@@ -58,7 +58,8 @@ class LinkPrices {
   // A step fills a shared link best when few pairs use it, so one more is dearer.
   double TreeCostOf(const Pair& pair, double hop_cost) const {
     const bool is_new = pair.uses > 1 && links_[graph_.UsesOf(pair)[0].link].load_us < 1e-6;
-    return is_new ? kNewPairFactor * (CostOf(pair) + std::min(hop_cost, UsualCost())) : CostOf(pair);
+    return is_new ? kNewPairFactor * (CostOf(pair) + std::min(hop_cost, UsualCost()))
+                  : CostOf(pair);
   }
   double UsualCost() const {
     return carried_ >= 1 && spent_ > 0 ? spent_ / carried_ : CostOf(graph_.pairs()[0]);
@@ -112,7 +113,8 @@ class Router {
     const double flow_us = part_bytes_ / std::ranges::max(graph_.PortRatesOf(0));
     double scale_us = least_us;
     uint32_t round = 0;
-    for (uint32_t best_round = 0; round < std::min(options_.rounds, best_round + kRoundsWithoutGain); ++round) {
+    for (uint32_t best_round = 0;
+         round < std::min(options_.rounds, best_round + kRoundsWithoutGain); ++round) {
       if (best.busiest_us <= least_us * (1 + 1e-4)) break;
       // From the third round, one more flow on a link multiplies its price by about e.
       const double steepness = std::clamp(scale_us / flow_us, 3.0, 400.0);
@@ -168,11 +170,13 @@ class Router {
     std::ranges::fill(members_, Member{.cost = INFINITY});
     for (Rank member = 0; member < graph_.members(); ++member) {
       for (const Pair& pair : graph_.PairsFrom(member, options_.reach)) {
-        members_[pair.to].cost = std::min(members_[pair.to].cost, prices_.TreeCostOf(pair, hop_cost));
+        members_[pair.to].cost =
+            std::min(members_[pair.to].cost, prices_.TreeCostOf(pair, hop_cost));
       }
     }
     const auto excess = [&](const Pair& pair) {
-      return prices_.TreeCostOf(pair, hop_cost) - members_[pair.to].cost + hop_cost * members_[pair.from].depth;
+      return prices_.TreeCostOf(pair, hop_cost) - members_[pair.to].cost +
+             hop_cost * members_[pair.from].depth;
     };
     const auto reach = [&](Rank member, uint32_t depth) {
       members_[member].reached = true;
@@ -189,7 +193,8 @@ class Router {
       const Pair& pair = graph_.pairs()[id];
       if (members_[pair.to].reached) continue;
       // This tree may have loaded one of the pair's links since.
-      if (const double now = excess(pair); now > cost && !offers_.empty() && now > offers_[0].first) {
+      if (const double now = excess(pair);
+          now > cost && !offers_.empty() && now > offers_[0].first) {
         Push(now, id);
         continue;
       }
@@ -259,8 +264,8 @@ class Router {
     std::vector<std::vector<uint32_t>> routes;  // sorted, of the last demand's flows
     for (Flow& flow : flows) {
       if (!merged.empty() && merged.back().demand != flow.demand) routes.clear();
-      const bool only_part = routes.empty() && (&flow == &flows.back() ||
-                                                (&flow + 1)->demand != flow.demand);
+      const bool only_part =
+          routes.empty() && (&flow == &flows.back() || (&flow + 1)->demand != flow.demand);
       std::vector<uint32_t> route = only_part ? std::vector<uint32_t>() : flow.pairs;
       std::ranges::sort(route);
       if (const auto same = std::ranges::find(routes, route); same != routes.end()) {

@@ -1,8 +1,9 @@
 // Cuts the data into flows, and gives each a tree or a path that keeps the busiest link short.
 //
 // A link's price grows exponentially with its load. Each flow in turn takes the cheapest route at
-// the present prices. Later rounds take each flow off its route and do that again. A link that was among
-// the busiest after a round stays dearer, which moves flows that would otherwise stay in a tie.
+// the present prices. Later rounds take each flow off its route and do that again. A link that was
+// among the busiest after a round stays dearer, which moves flows that would otherwise stay in a
+// tie.
 #pragma once
 
 #include "hccl/synthesis/pair_graph.h"
@@ -41,7 +42,8 @@ struct Routing {
 };
 
 // The least time that the members' own links allow for flows of about `part_bytes`.
-double LeastMicroseconds(const PairGraph& graph, std::span<const Demand> demands, double part_bytes);
+double LeastMicroseconds(const PairGraph& graph, std::span<const Demand> demands,
+                         double part_bytes);
 
 // The demands are by origin, and none is empty. Either all are for every member, or none is.
 Routing Route(const PairGraph& graph, std::span<const Demand> demands,

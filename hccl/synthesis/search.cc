@@ -71,7 +71,8 @@ class Search {
       if (parts > 1 && transfers * transfer_us > least_us) break;
       // From a single origin, every part has a transfer in every step of a pipeline.
       const double steps = demands_.size() == 1 ? std::sqrt(least_us / step_overhead_us_) : 1;
-      splits.push_back({parts, least_us, least_us * (1 + 1e-3 * parts) + transfers * transfer_us * steps});
+      splits.push_back(
+          {parts, least_us, least_us * (1 + 1e-3 * parts) + transfers * transfer_us * steps});
       if (static_cast<double>(demands_.size()) * parts > budget_ / 100) break;
     }
     std::ranges::stable_sort(splits, {}, &Split::likely_us);
@@ -94,7 +95,8 @@ class Search {
     const double round_work = pairs * (trees_ ? flows : origins * options.searches) + flows;
     const double affordable = std::floor(budget_ / 3 / round_work);
     if (best_.steps > 0 && affordable < std::min(options.rounds, 4U)) return;
-    options.rounds = std::min(options.rounds, static_cast<uint32_t>(std::clamp(affordable, 2.0, 1e6)));
+    options.rounds =
+        std::min(options.rounds, static_cast<uint32_t>(std::clamp(affordable, 2.0, 1e6)));
     const Routing routing = Route(graph_, demands_, options);
     budget_ -= routing.rounds * round_work;
     if (MayWin(routing.busiest_us + routing.depth * step_overhead_us_)) FindSteps(routing);
@@ -110,9 +112,11 @@ class Search {
       Descend(routing,
               {std::max(std::sqrt(overheads) / 3, std::min(2.0 * routing.depth, pipeline_steps))});
     }
-    const double hops = static_cast<double>(routing.flows.size()) * (trees_ ? graph_.members() : routing.depth);
+    const double hops =
+        static_cast<double>(routing.flows.size()) * (trees_ ? graph_.members() : routing.depth);
     const double pipeline_us = routing.busiest_us + pipeline_steps * step_overhead_us_;
-    if (demands_.size() == 1 || (MayWin(pipeline_us) && hops * pipeline_steps * kWorkOfMove < budget_ / 16)) {
+    if (demands_.size() == 1 ||
+        (MayWin(pipeline_us) && hops * pipeline_steps * kWorkOfMove < budget_ / 16)) {
       Descend(routing, {pipeline_steps, /*paced=*/true});
     }
   }

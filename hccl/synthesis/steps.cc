@@ -69,8 +69,8 @@ class StepCutter {
   void SetGranule() {
     const double flow_bytes = std::ranges::max(routing_.flows, {}, &Flow::bytes).bytes;
     const double step_bytes = flow_bytes / std::max(options_.steps, 1.0);
-    plan_.granule = std::bit_floor(
-        std::max(kLeastGranule, static_cast<uint64_t>(std::min(flow_bytes / 256, step_bytes / 32))));
+    plan_.granule = std::bit_floor(std::max(
+        kLeastGranule, static_cast<uint64_t>(std::min(flow_bytes / 256, step_bytes / 32))));
   }
 
   uint64_t Granules(double bytes) const {
@@ -150,7 +150,8 @@ class StepCutter {
       for (const LinkUse use : graph_.UsesOf(*sender.pair)) {
         left_us = std::max(left_us, links_[use.link].left_us);
       }
-      const Rank offset = (sender.pair->to + graph_.members() - sender.pair->from) % graph_.members();
+      const Rank offset =
+          (sender.pair->to + graph_.members() - sender.pair->from) % graph_.members();
       sender.urgency = std::round(left_us / step_us_) * graph_.members() - offset;
       shared = shared || sender.pair->uses > 1;
     }
@@ -165,7 +166,8 @@ class StepCutter {
     double bytes = 1e18;
     bool idle = true;
     for (const LinkUse use : uses) {
-      bytes = std::min(bytes, (step_us_ * kRoomForRounding - links_[use.link].used_us) / use.us_per_byte);
+      bytes = std::min(bytes,
+                       (step_us_ * kRoomForRounding - links_[use.link].used_us) / use.us_per_byte);
       idle = idle && links_[use.link].used_us == 0;
     }
     const uint64_t room = static_cast<uint64_t>(std::max(bytes, 0.0)) & -plan_.granule;

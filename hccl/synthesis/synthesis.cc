@@ -23,9 +23,8 @@ bool KeepsAlignment(const SynthesisRequest& request) {
   const OpType op = request.collective.op;
   if (op == OpType::kAllReduce || op == OpType::kReduce) return true;
   return std::ranges::all_of(
-      BlocksOf(request.collective, static_cast<Rank>(request.ranks.size())), [&](Extent block) {
-        return (block.offset | block.bytes) % request.setting.alignment == 0;
-      });
+      BlocksOf(request.collective, static_cast<Rank>(request.ranks.size())),
+      [&](Extent block) { return (block.offset | block.bytes) % request.setting.alignment == 0; });
 }
 
 absl::StatusOr<Primitive> Phase(const SynthesisRequest& request, Spread spread, bool reduces) {

@@ -34,7 +34,8 @@ class PhaseRunner {
     ranges_.assign(static_cast<size_t>(group.size()), {});
     root_ = group.member(group.root());
     for (int index = 0; index < group.size(); ++index) {
-      if (phase_.spread != Spread::kWholeFromRoot) ranges_[group.member(index)] = group.Slice(index);
+      if (phase_.spread != Spread::kWholeFromRoot)
+        ranges_[group.member(index)] = group.Slice(index);
     }
     if (phase_.spread == Spread::kWholeFromRoot) ranges_[root_] = group.whole();
     if (phase_.spread == Spread::kSlicesFromRoot) ranges_[root_] = {};
@@ -59,8 +60,9 @@ class PhaseRunner {
     for (Rank member = 0; member < ranges_.size(); ++member) {
       const uint64_t bytes = planned_bytes_.emplace_back(ranges_[member].bytes);
       if (bytes == 0) continue;
-      demands.push_back(phase_.spread == Spread::kSlicesFromRoot ? Demand{root_, member, bytes}
-                                                                 : Demand{member, kEveryRank, bytes});
+      demands.push_back(phase_.spread == Spread::kSlicesFromRoot
+                            ? Demand{root_, member, bytes}
+                            : Demand{member, kEveryRank, bytes});
     }
     plans_ = source_->PlanFor(std::move(demands));
 
@@ -79,7 +81,8 @@ class PhaseRunner {
     const Demand& demand = plans_->demands[demand_index];
     const Extent range = ranges_[demand.target == kEveryRank ? demand.origin : demand.target];
     if (planned >= demand.bytes) return range.end();
-    return std::clamp((range.offset + planned) / kLineBytes * kLineBytes, range.offset, range.end());
+    return std::clamp((range.offset + planned) / kLineBytes * kLineBytes, range.offset,
+                      range.end());
   }
 
   Space SourceSpace(const Plan& plan, const StepMove& move, Rank peer) const {

@@ -142,9 +142,9 @@ Bound BoundOfParts(const Collective& collective, const Cluster& cluster, Rank ra
     }
     if (collective.op != kAllReduce || total_rate == 0) continue;
     // Every element crosses between G parts 2 (G - 1) times, however the work is shared out.
-    const double time_us =
-        2 * static_cast<double>((parts.size() - 1) * DataSizeOf(collective, ranks)) / total_rate /
-        1e3;
+    const double time_us = 2 *
+                           static_cast<double>((parts.size() - 1) * DataSizeOf(collective, ranks)) /
+                           total_rate / 1e3;
     if (time_us <= bound.bandwidth_us) continue;
     bound = {time_us, 0, name,
              fmt::format("all {} of them, with {:.6g} GB/s together", parts.size(), total_rate)};

@@ -10,7 +10,8 @@ namespace hcclsim {
 struct Bound {
   double bandwidth_us = 0;  // the bytes that must cross the tightest cut, over its capacity
   double latency_us = 0;    // of one transfer
-  // "rank", "server", "super-pod", "group of ranks" or "set of links"; empty when nothing must move.
+  // "rank", "server", "super-pod", "group of ranks" or "set of links"; empty when nothing must
+  // move.
   std::string cut;
   std::string place;  // which one: "ranks 0-3, with 25 GB/s each way"
 

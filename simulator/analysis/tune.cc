@@ -230,7 +230,8 @@ std::vector<std::string> AlgorithmsOn(const Topology& topology, OpType op, const
   const Rank most_ranks =
       cluster.description().graph.empty() ? kMostRanksWithSynthesis : kMostSynthRanks;
   const auto with_synthesis = [&] {
-    if (topology.size() <= most_ranks && registry.Find(kSynth) == nullptr) names.emplace_back(kSynth);
+    if (topology.size() <= most_ranks && registry.Find(kSynth) == nullptr)
+      names.emplace_back(kSynth);
     return names;
   };
   if (op == OpType::kAllToAll || HasMatrix(op) || topology.servers() == 1) return with_synthesis();

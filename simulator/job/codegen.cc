@@ -28,26 +28,33 @@ absl::StatusOr<double> PlannedMicroseconds(const Job& job) {
 absl::Status CheckJob(const Job& job, const CodegenRequest& request, const Context& context) {
   if (job.workload || job.collective == nullptr || job.repeat > 1 ||
       job.schedule->segments[0]->calls.size() != job.ranks()) {
-    return Invalid("an operator is one collective call of all ranks; give an operator, or a schedule file of one call");
+    return Invalid(
+        "an operator is one collective call of all ranks; give an operator, or a schedule file of "
+        "one call");
   }
   if (job.collective->in_place && job.collective->op != OpType::kBroadcast) {
     return Invalid("the schedule is in place; give one with separate input and output");
   }
   if (const uint64_t tasks = CountTasks(*job.schedule).tasks; tasks > kMostTasks) {
-    return Invalid("the job has {} tasks, and the most is {}; give a smaller {}, since the operator serves any count",
-                   tasks, kMostTasks, FieldName(context, "size"));
+    return Invalid(
+        "the job has {} tasks, and the most is {}; give a smaller {}, since the operator serves "
+        "any count",
+        tasks, kMostTasks, FieldName(context, "size"));
   }
   return codegen::CheckOperator(job.collective->op, request.entry);
 }
 
 // Leaves out a root for which the algorithm is not valid on this cluster.
-void AddOtherRoots(JobRequest request, const Job& first, const Context& context, codegen::Operator& op) {
+void AddOtherRoots(JobRequest request, const Job& first, const Context& context,
+                   codegen::Operator& op) {
   for (Rank root = 0; root < first.ranks(); ++root) {
     if (root == first.collective->root) continue;
     request.collective.root = root;
-    const absl::StatusOr<Job> job = Open(request, {.progress = context.progress, .registry = context.registry});
+    const absl::StatusOr<Job> job =
+        Open(request, {.progress = context.progress, .registry = context.registry});
     if (!job.ok() || HasError(Check(*job->schedule, job->cluster))) continue;
-    absl::StatusOr<codegen::Program> program = codegen::ProgramOf(*job->schedule, *job->collective, job->cluster);
+    absl::StatusOr<codegen::Program> program =
+        codegen::ProgramOf(*job->schedule, *job->collective, job->cluster);
     if (program.ok()) op.programs.push_back(*std::move(program));
   }
 }
@@ -58,11 +65,12 @@ absl::Status Write(const std::vector<codegen::SourceFile>& files, const CodegenR
   std::error_code error;
   for (const codegen::SourceFile& file : files) {
     if (request.force || !std::filesystem::exists(folder / file.name, error)) continue;
-    return Invalid("{} exists; use another folder, or {} to replace it", Quoted((folder / file.name).string()),
-                   FieldName(context, "force"));
+    return Invalid("{} exists; use another folder, or {} to replace it",
+                   Quoted((folder / file.name).string()), FieldName(context, "force"));
   }
   std::filesystem::create_directories(folder, error);
-  if (error) return Invalid("cannot make the folder {}: {}", Quoted(request.folder), error.message());
+  if (error)
+    return Invalid("cannot make the folder {}: {}", Quoted(request.folder), error.message());
   for (const codegen::SourceFile& file : files) {
     HCCLSIM_RETURN_IF_ERROR(WriteFile(folder / file.name, [&](Output& out) {
       out.Write(file.text);
@@ -77,7 +85,8 @@ absl::Status Write(const std::vector<codegen::SourceFile>& files, const CodegenR
 absl::StatusOr<CodegenResult> Codegen(JobRequest job, const CodegenRequest& request,
                                       const Context& context) {
   if (job.collective.zero_copy) {
-    return Invalid("{}: a custom operator reaches only its peers' CCL buffers; leave it out", FieldName(context, "zero_copy"));
+    return Invalid("{}: a custom operator reaches only its peers' CCL buffers; leave it out",
+                   FieldName(context, "zero_copy"));
   }
   // An algorithm's tasks are the same in place, less the copies that then have nothing to do.
   const bool from_algorithm = !job.file;
@@ -85,7 +94,8 @@ absl::StatusOr<CodegenResult> Codegen(JobRequest job, const CodegenRequest& requ
   HCCLSIM_ASSIGN_OR_RETURN(const Job opened, Open(job, context));
   HCCLSIM_RETURN_IF_ERROR(CheckJob(opened, request, context));
   const Collective& collective = *opened.collective;
-  CodegenResult result = {Check(*opened.schedule, opened.cluster, {.progress = context.progress}), opened.algorithm};
+  CodegenResult result = {Check(*opened.schedule, opened.cluster, {.progress = context.progress}),
+                          opened.algorithm};
   if (HasError(result.findings)) return result;
 
   HCCLSIM_ASSIGN_OR_RETURN(result.planned_us, PlannedMicroseconds(opened));
@@ -94,10 +104,12 @@ absl::StatusOr<CodegenResult> Codegen(JobRequest job, const CodegenRequest& requ
       .collective = collective,
       .cluster = opened.cluster,
       .scales = from_algorithm,
-      .origin = from_algorithm ? fmt::format("{} at {}", opened.algorithm, BytesText(DataSizeOf(collective, opened.ranks())))
+      .origin = from_algorithm ? fmt::format("{} at {}", opened.algorithm,
+                                             BytesText(DataSizeOf(collective, opened.ranks())))
                                : opened.file,
       .planned_us = result.planned_us};
-  absl::StatusOr<codegen::Program> program = codegen::ProgramOf(*opened.schedule, collective, opened.cluster);
+  absl::StatusOr<codegen::Program> program =
+      codegen::ProgramOf(*opened.schedule, collective, opened.cluster);
   if (!program.ok()) return from_algorithm ? program.status() : At(opened.file, program.status());
   op.programs.push_back(*std::move(program));
   if (from_algorithm && HasRoot(collective.op) && !job.collective.root &&

@@ -130,14 +130,15 @@ absl::StatusOr<job::SizeRequest> ReadSizeRequest(const Arguments& arguments) {
 }
 
 std::vector<Flag> BuildFlags() {
-  return {{"--algo", "NAME",
-           "auto (default), best, synth, a name from `hcclsim algorithms`, one for each level as in "
-           "mesh+nhr, or an HCCL_ALGO string"},
-          {"--buffsize", "MB", "HCCL_BUFFSIZE; default 200"},
-          {"--expansion-mode", "MODE",
-           "host, aicpu, aiv (up to its size limits) or aiv_only; by default, as HCCL picks"},
-          {"--split-ratio", "SHARE", "The mesh-first share of the parallel algorithm; default 0.5"},
-          {"--wqe-mode", "MODE", "How a UB queue is rung: db_send (default), dwqe or write_value"}};
+  return {
+      {"--algo", "NAME",
+       "auto (default), best, synth, a name from `hcclsim algorithms`, one for each level as in "
+       "mesh+nhr, or an HCCL_ALGO string"},
+      {"--buffsize", "MB", "HCCL_BUFFSIZE; default 200"},
+      {"--expansion-mode", "MODE",
+       "host, aicpu, aiv (up to its size limits) or aiv_only; by default, as HCCL picks"},
+      {"--split-ratio", "SHARE", "The mesh-first share of the parallel algorithm; default 0.5"},
+      {"--wqe-mode", "MODE", "How a UB queue is rung: db_send (default), dwqe or write_value"}};
 }
 
 absl::StatusOr<job::BuildRequest> ReadBuildRequest(const Arguments& arguments) {
