@@ -16,6 +16,27 @@ constexpr auto kSynonyms =
                                                                   {"910c", "a3"},
                                                                   {"910_93", "a3"}});
 
+// The chip of a model's name as npu-smi or aclrtGetSocName gives it; empty for any other text.
+// HCCL takes "Ascend910" and "Ascend910B" for the 910A, though people call A2 the 910B.
+std::string_view ChipOfModel(std::string_view text) {
+  const std::string lowered = Lowered(text);
+  std::string_view model = lowered;
+  if (model.starts_with("ascend")) model.remove_prefix(6);
+  if (model.starts_with(' ')) model.remove_prefix(1);
+  const auto has_variant = [&](std::string_view family) {
+    return model.size() > family.size() && model.starts_with(family) &&
+           absl::ascii_isdigit(static_cast<unsigned char>(model[family.size()]));
+  };
+  if (has_variant("910b")) return "a2";
+  if (model == "910c" || model == "910_93" || has_variant("910_93")) return "a3";
+  if (model == "310p" || has_variant("310p") || model == "300i duo") return "300i";
+  if (model == "950" || model.starts_with("950pr") || model.starts_with("950dt")) return "950";
+  const bool first = model == "910" || model == "910a" || model == "910proa" ||
+                     model == "910prob" || model == "910premiuma" ||
+                     (model == "910b" && model != lowered);
+  return first ? "910a" : "";
+}
+
 }  // namespace
 
 std::string Lowered(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
@@ -38,6 +59,11 @@ bool SameName(std::string_view a, std::string_view b) {
 absl::StatusOr<size_t> ParseChoice(std::string_view text, std::span<const std::string_view> names) {
   for (size_t index = 0; index < names.size(); ++index) {
     if (SameName(text, names[index])) return index;
+  }
+  if (const std::string_view chip = ChipOfModel(text); !chip.empty()) {
+    for (size_t index = 0; index < names.size(); ++index) {
+      if (SameName(chip, names[index])) return index;
+    }
   }
   std::string allowed;
   for (size_t index = 0; index < names.size(); ++index) {

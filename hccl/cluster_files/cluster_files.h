@@ -12,6 +12,8 @@ namespace hcclsim {
 struct ClusterSource {
   std::optional<Chip> chip;  // for a rank table; by default its version decides
   std::string topology;      // the text of a 2.0 topology file, or empty
+  // If set, gets what reads here but would fail in HCCL.
+  std::vector<std::string>* warnings = nullptr;
 };
 
 // `spec` is a preset, or the path of a cluster file, a rank table or a topology file.

@@ -28,7 +28,7 @@ absl::StatusOr<ClusterDescription> Describe(std::string_view text, const Cluster
   }
   if (table["peer_list"].present()) return ReadTopologyAlone(table, source.chip);
   if (table["server_list"].present() || table["group_list"].present()) {
-    return ReadRankTableV1(table, source.chip);
+    return ReadRankTableV1(table, source);
   }
   if (table.present()) {
     return Invalid(

@@ -47,7 +47,8 @@ class Reader {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<ClusterDescription> Finish() && {
+  absl::StatusOr<ClusterDescription> Finish(std::vector<std::string>* warnings) && {
+    if (warnings != nullptr) Warn(*warnings);
     ClusterDescription description = ChipDefaults(chip_);
     HCCLSIM_ASSIGN_OR_RETURN(description.servers,
                              SeatDevices(std::move(servers_), std::move(devices_)));
@@ -55,6 +56,22 @@ class Reader {
   }
 
  private:
+  void Warn(std::vector<std::string>& warnings) const {
+    if (chip_ == Chip::k950) {
+      warnings.emplace_back(
+          "HCCL on the 950 needs a rank table of version 2.0, and would refuse this one");
+      return;
+    }
+    // Only the servers of one A3 super-pod reach each other without RoCE.
+    const bool one_pod = chip_ == Chip::kA3 && pods_ == 1;
+    if (without_address_.empty() || servers_.size() == 1 || one_pod) return;
+    warnings.push_back(fmt::format(
+        "{} is empty or missing{}; HCCL needs the address of each device to link servers",
+        without_address_[0].Path(),
+        without_address_.size() > 1 ? fmt::format(", as are {} more", without_address_.size() - 1)
+                                    : ""));
+  }
+
   absl::Status ReadDevices(const Json& server_id, const Json& list, bool has_ranks) {
     constexpr size_t kLongestId = 64;
     const std::string name = server_id.Text();
@@ -92,7 +109,10 @@ class Reader {
 
   absl::Status CheckAddress(const Json& address) {
     const std::string text(Trimmed(address.Text()));
-    if (text.empty()) return absl::OkStatus();
+    if (text.empty()) {
+      without_address_.push_back(address);
+      return absl::OkStatus();
+    }
     std::array<unsigned char, sizeof(in6_addr)> bytes = {};
     if (inet_pton(AF_INET, text.c_str(), bytes.data()) != 1 &&
         inet_pton(AF_INET6, text.c_str(), bytes.data()) != 1) {
@@ -104,6 +124,7 @@ class Reader {
   absl::Status ReadPods(const Json& list, const std::vector<Json>& servers) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> pods, list.Items());
     if (pods.empty()) return absl::OkStatus();
+    pods_ = pods.size();
     Unique pod_ids;
     Unique members;
     std::vector<bool> placed(servers_.size());
@@ -133,6 +154,8 @@ class Reader {
   std::vector<ListedDevice> devices_;
   std::vector<Unique> device_ids_;  // by server
   Unique addresses_;
+  std::vector<Json> without_address_;
+  size_t pods_ = 0;
 };
 
 }  // namespace
@@ -189,12 +212,13 @@ absl::StatusOr<std::vector<Server>> SeatDevices(std::vector<Server> servers,
   return seated;
 }
 
-absl::StatusOr<ClusterDescription> ReadRankTableV1(const Json& table, std::optional<Chip> chip) {
+absl::StatusOr<ClusterDescription> ReadRankTableV1(const Json& table, const ClusterSource& source) {
+  const std::optional<Chip> chip = source.chip;
   HCCLSIM_RETURN_IF_ERROR(CheckStatus(table));
   if (!table["server_list"].present()) {
     Reader reader(chip.value_or(Chip::k910A));
     HCCLSIM_RETURN_IF_ERROR(reader.ReadGroupList(table));
-    return std::move(reader).Finish();
+    return std::move(reader).Finish(source.warnings);
   }
   const double version = table["version"].Real().value_or(0);
   if (version != 1.0 && version != 1.2) {
@@ -202,7 +226,7 @@ absl::StatusOr<ClusterDescription> ReadRankTableV1(const Json& table, std::optio
   }
   Reader reader(chip.value_or(version == 1.0 ? Chip::kA2 : Chip::kA3));
   HCCLSIM_RETURN_IF_ERROR(reader.ReadServerList(table));
-  return std::move(reader).Finish();
+  return std::move(reader).Finish(source.warnings);
 }
 
 }  // namespace hcclsim

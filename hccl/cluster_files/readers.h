@@ -11,7 +11,7 @@ namespace hcclsim {
 
 absl::StatusOr<ClusterDescription> ReadClusterToml(std::string_view text);
 // Versions 1.0 and 1.2, and the group_list form.
-absl::StatusOr<ClusterDescription> ReadRankTableV1(const Json& table, std::optional<Chip> chip);
+absl::StatusOr<ClusterDescription> ReadRankTableV1(const Json& table, const ClusterSource& source);
 absl::StatusOr<ClusterDescription> ReadRankTableV2(const Json& table, const ClusterSource& source);
 // One server, with a rank for each peer.
 absl::StatusOr<ClusterDescription> ReadTopologyAlone(const Json& topology,

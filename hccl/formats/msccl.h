@@ -39,6 +39,7 @@ struct MscclProgram {
   struct Gpu {
     std::array<uint64_t, 3> chunks = {};  // by Memory
     std::vector<ThreadBlock> blocks;
+    std::vector<Step> copies;  // from input to output, before any block starts
   };
 
   std::string name;

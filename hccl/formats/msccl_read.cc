@@ -69,6 +69,8 @@ class Reader {
     ranks_ = static_cast<Rank>(ranks);
     for (const pugi::xml_node gpu : gpus) {
       HCCLSIM_ASSIGN_OR_RETURN(Program::Gpu read, ReadGpu(gpu, program.ranks()));
+      // Its copies make a program that is written in place serve separate buffers too.
+      program.out_of_place = program.out_of_place || !read.copies.empty();
       program.gpus.push_back(std::move(read));
     }
     if (program.ChunksInCount() != program.chunks && program.chunks % ranks != 0) {
@@ -127,6 +129,7 @@ class Reader {
     std::vector<pugi::xml_node> written;
     for (const pugi::xml_node child : parent) {
       if (child.type() != pugi::node_element) continue;
+      if (name == "tb" && std::string_view(child.name()) == "copy") continue;
       if (child.name() != name) {
         return Fail(child, fmt::format("the element {} stands where MSCCL XML has <{}>",
                                        Quoted(child.name()), name));
@@ -159,6 +162,9 @@ class Reader {
     HCCLSIM_ASSIGN_OR_RETURN(gpu.chunks[1], Number(node, "o_chunks", 0, kMaxChunks));
     HCCLSIM_ASSIGN_OR_RETURN(gpu.chunks[2], Number(node, "s_chunks", 0, kMaxChunks));
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<pugi::xml_node> blocks, Children(node, "tb", "id"));
+    for (const pugi::xml_node copy : node.children("copy")) {
+      HCCLSIM_ASSIGN_OR_RETURN(gpu.copies.emplace_back(), ReadCopy(copy));
+    }
     for (const pugi::xml_node block_node : blocks) {
       Program::ThreadBlock& block = gpu.blocks.emplace_back();
       block.line = LineAt(block_node.offset_debug());
@@ -178,6 +184,18 @@ class Reader {
       }
     }
     return gpu;
+  }
+
+  absl::StatusOr<Program::Step> ReadCopy(pugi::xml_node node) const {
+    if (node.first_child()) return Fail(node, "something stands inside a <copy>; leave it empty");
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t from, Number(node, "i_off", 0, kMaxChunks));
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t to, Number(node, "o_off", 0, kMaxChunks));
+    HCCLSIM_ASSIGN_OR_RETURN(const uint64_t chunks,
+                             node.attribute("cnt") ? Number(node, "cnt", 0, kMaxChunks) : 1);
+    return Program::Step{.line = LineAt(node.offset_debug()),
+                         .src = Program::Chunk{Program::Memory::kInput, from},
+                         .dst = Program::Chunk{Program::Memory::kOutput, to},
+                         .chunks = chunks};
   }
 
   absl::StatusOr<std::optional<Rank>> Peer(pugi::xml_node node, const char* key, Rank rank) const {

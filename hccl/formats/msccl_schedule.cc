@@ -190,6 +190,10 @@ class Lowering {
     const StreamId main = named_.StreamOf(rank, 0);
     const Task begin = writer_.CallTask(Kind::kCallBegin, call);
     writer_.Append(main, begin, 0);
+    for (const Program::Step& copy : program_.gpus[rank].copies) {
+      HCCLSIM_RETURN_IF_ERROR(
+          At(fmt::format("line {}", copy.line), LowerData({rank, 0, main}, copy)));
+    }
     std::vector<NotifyId> joins;
     for (uint32_t index = 0; index < blocks.size(); ++index) {
       const Program::ThreadBlock& block = blocks[index];

@@ -121,10 +121,15 @@ absl::Status ScheduleReader::ReadDefinition(const Json& line) {
   if (SameName(what, "buffer")) return DefineBuffer(line);
   if (SameName(what, "comm")) return DefineComm(line);
   if (SameName(what, "claim")) return DefineClaim(line);
-  if (!SameName(what, "host")) return line["define"].Refuse("buffer, comm, claim or host");
-  HCCLSIM_ASSIGN_OR_RETURN(const StreamId stream, ReadStream(line, StreamRole::kHost));
-  if (resources().streams[stream].role == StreamRole::kHost) return absl::OkStatus();
-  return line["stream"].Refuse("a number that no device stream of this rank has");
+  const bool is_host = SameName(what, "host");
+  if (!is_host && !SameName(what, "worker"))
+    return line["define"].Refuse("buffer, comm, claim, host or worker");
+  const StreamRole role = is_host ? StreamRole::kHost : StreamRole::kForked;
+  HCCLSIM_ASSIGN_OR_RETURN(const StreamId id, ReadStream(line, role));
+  const Stream& stream = resources().streams[id];
+  if (stream.role == role && (is_host || stream.number != 0)) return absl::OkStatus();
+  return line["stream"].Refuse(is_host ? "a number that no device stream of this rank has"
+                                       : "a number above 0 that no earlier line gives this rank");
 }
 
 absl::Status ScheduleReader::DefineBuffer(const Json& line) {

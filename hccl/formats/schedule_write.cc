@@ -2,6 +2,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <set>
+
 #include "hccl/formats/collective_json.h"
 #include "hccl/formats/schedule_file.h"
 
@@ -98,6 +100,20 @@ std::optional<uint64_t> CommonCclBytes(const Schedule& schedule) {
   return most;
 }
 
+// A call on a forked stream pays for no launch, so a file must say which these are.
+std::set<StreamId> WorkersWithCalls(const Schedule& schedule) {
+  std::set<StreamId> workers;
+  for (const SegmentPtr& segment : schedule.segments) {
+    for (const Run& run : segment->runs) {
+      if (schedule.resources.streams[run.stream].role == StreamRole::kForked &&
+          std::ranges::any_of(segment->TasksOf(run), IsCallStep, &Task::kind)) {
+        workers.insert(run.stream);
+      }
+    }
+  }
+  return workers;
+}
+
 class FileWriter {
  public:
   FileWriter(const Schedule& schedule, Output& out)
@@ -181,6 +197,10 @@ class FileWriter {
       }
     }
     if (only_call_ != nullptr) return lines;
+    for (const StreamId id : WorkersWithCalls(schedule_)) {
+      const Stream& stream = resources_.streams[id];
+      lines.push_back(fmt::format(R"("worker","rank":{},"stream":{})", stream.rank, stream.number));
+    }
     absl::flat_hash_set<std::string> taken;
     for (const Communicator& comm : resources_.comms) {
       std::string name = comm.name;

@@ -300,11 +300,29 @@ class Lowering final : public WorkloadBuild, CallIssuer {
     return entry->second;
   }
 
+  // It is an AllGather on that one rank, on a communicator apart from that of the batch itself.
+  absl::Status CopyToItself(const QueuedCall& batch, const PeerTransfer& sent) {
+    const auto [entry, added] = small_comms_.try_emplace({batch.comm, {batch.rank, batch.rank}});
+    if (added) {
+      entry->second = writer_.AddComm(
+          {fmt::format("{} ({} to itself)", workload_.comms()[batch.comm].name, batch.rank),
+           {batch.rank}});
+    }
+    Invocation call = {entry->second,
+                       Claim({.op = OpType::kAllGather, .dtype = sent.dtype, .count = sent.count})};
+    AddMember(call, 1, batch.rank,
+              members_[{batch.comm, batch.rank}].worker_of.at({false, sent.peer}));
+    return AtLine(
+        batch,
+        Append(call, internal::OptionsFor(OpType::kAllGather, "auto", options_.build), batch.line));
+  }
+
   absl::Status IssueTransfer(Side sender, Side receiver) override {
     HCCLSIM_RETURN_IF_ERROR(EndSegmentIfFull());
     BeginBatch(sender.call);
     BeginBatch(receiver.call);
     const PeerTransfer& sent = sender.call.call->transfers[sender.transfer];
+    if (sender.call.rank == receiver.call.rank) return CopyToItself(sender.call, sent);
     Invocation call = {
         CommOf(sender.call.comm, {sender.call.rank, receiver.call.rank}),
         Claim({.op = OpType::kSend, .dtype = sent.dtype, .counts = {0, sent.count, 0, 0}})};

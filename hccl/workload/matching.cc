@@ -108,6 +108,7 @@ void AddTransferMismatches(const Workload& workload, std::vector<Finding>& findi
     if (!sends || receives) finding.ranks.push_back(sender);
     if (!receives || sends) finding.ranks.push_back(receiver);
     std::ranges::sort(finding.ranks);
+    if (sender == receiver) finding.ranks = {sender};
     if (sends) finding.tasks.push_back(PlaceOf(*send->first, sender, number));
     if (receives) finding.tasks.push_back(PlaceOf(*receive->first, receiver, number));
   }

@@ -91,9 +91,13 @@ absl::Status Workload::Add(Action action, Placement placement) {
     HCCLSIM_RETURN_IF_ERROR(Validate(*call, static_cast<Rank>(comm.members.size())));
     for (const PeerTransfer& transfer : call->transfers) {
       const Rank peer = comm.members[transfer.peer];
-      if (placement.ranks.empty() ||
-          std::ranges::find(placement.ranks, peer) != placement.ranks.end()) {
-        return Invalid("rank {} has itself as its peer; leave it out of \"ranks\"", peer);
+      if (call->op != OpType::kBatchSendRecv &&
+          (placement.ranks.empty() ||
+           std::ranges::find(placement.ranks, peer) != placement.ranks.end())) {
+        return Invalid(
+            "rank {} has itself as its peer; leave it out of \"ranks\", or put the send and its "
+            "receive in one batchsendrecv",
+            peer);
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "hccl/text/json_files.h"
+#include "hccl/text/reduction.h"
 #include "hccl/workload/workload.h"
 
 namespace hcclsim {
@@ -202,7 +203,9 @@ class WorkloadReader {
   absl::StatusOr<RankCall> ReadCall(const Json& line, OpType op) {
     RankCall call = {.op = op};
     HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["dtype"], call.dtype));
-    HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["reduce"], call.reduce));
+    if (Reduces(op) && line["reduce"].present()) {
+      HCCLSIM_ASSIGN_OR_RETURN(call.reduce, At("reduce", ParseReduction(line["reduce"].Text())));
+    }
     HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["in_place"], call.in_place));
     if (HasRoot(op)) HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["root"], call.root));
     if (op == OpType::kBatchSendRecv) {

@@ -28,14 +28,6 @@ absl::Status AmbiguousTime(std::string_view text) {
       Quoted(text));
 }
 
-// Takes a model's full name too, such as 910B3.
-absl::StatusOr<Chip> ParseChip(std::string_view text) {
-  for (const std::string_view family : {"910b", "910c", "910_93"}) {
-    if (Lowered(text).starts_with(family)) return ParseEnum<Chip>(family);
-  }
-  return ParseEnum<Chip>(text);
-}
-
 constexpr auto kColumns =
     std::to_array<std::string_view>({"series", "chip", "servers", "ranks", "op", "dtype", "bytes",
                                      "bytes_meaning", "time_us", "mode"});
@@ -98,7 +90,7 @@ absl::StatusOr<Measurement> ReadCsvRow(const CsvRow& csv, std::span<const std::s
   const std::vector<std::string>& cells = csv.cells;
   if (csv.ends_text) return Invalid("the row is cut off");
   Measurement row{.series = cells[0]};
-  HCCLSIM_ASSIGN_OR_RETURN(row.chip, At("chip", ParseChip(cells[1])));
+  HCCLSIM_ASSIGN_OR_RETURN(row.chip, At("chip", ParseEnum<Chip>(cells[1])));
   HCCLSIM_ASSIGN_OR_RETURN(const uint64_t ranks,
                            At("ranks", ParseUnsigned(cells[3], 1, kMaxRanks)));
   HCCLSIM_ASSIGN_OR_RETURN(const uint64_t servers,

@@ -1,8 +1,26 @@
 #include "simulator/check/task_rules.h"
 
+#include "hccl/cluster/description.h"
 #include "simulator/check/wording.h"
 
 namespace hcclsim::check {
+namespace {
+
+// Names the dead link that parts two ranks; empty if they would have no link anyway.
+std::string DeadLinkBetween(const Cluster& cluster, Rank a, Rank b) {
+  ClusterDescription mended = cluster.description();
+  while (!mended.link_faults.empty()) {
+    const LinkFault fault = mended.link_faults.back();
+    mended.link_faults.pop_back();
+    if (fault.factor != 0) continue;
+    const absl::StatusOr<Cluster> without = Cluster::Create(mended);
+    if (without.ok() && without->TransportBetween(a, b))
+      return fmt::format("the link {}-{} is dead", fault.a, fault.b);
+  }
+  return "";
+}
+
+}  // namespace
 
 using enum FindingKind;
 
@@ -160,6 +178,12 @@ void TaskRules::CheckLink(const Subject& subject, Rank peer, Transport transport
   }
   Report(subject, kUnsupported, "link", [&] {
     const std::optional<Transport> usual = cluster_.TransportBetween(subject.rank, peer);
+    if (const std::string dead = usual ? "" : DeadLinkBetween(cluster_, subject.rank, peer);
+        !dead.empty()) {
+      return fmt::format(
+          "{}, so no link joins ranks {} and {}; relay through a rank that reaches both", dead,
+          subject.rank, peer);
+    }
     return fmt::format(
         "the cluster has no {} link between ranks {} and {}; {}", NameOf(transport), subject.rank,
         peer,

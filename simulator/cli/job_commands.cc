@@ -26,7 +26,8 @@ absl::StatusOr<Exit> RunJob(const Arguments& arguments, Console& console) {
   if (arguments.Has("--report")) {
     HCCLSIM_ASSIGN_OR_RETURN(const report::Page page,
                              output::PageOf(result, console.context().progress));
-    HCCLSIM_RETURN_IF_ERROR(WritePage(page, arguments.Text("--report")));
+    HCCLSIM_RETURN_IF_ERROR(
+        WritePage(output::WithOrigin(page, "run", arguments), arguments.Text("--report")));
   }
   if (request.profile.summary) {
     console.out().Write(result.summary);

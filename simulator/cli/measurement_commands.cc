@@ -19,7 +19,8 @@ absl::StatusOr<Exit> Compare(const Arguments& arguments, Console& console) {
                                                                                     console.out());
   if (!arguments.Has("--report")) return Exit::kDone;
   HCCLSIM_ASSIGN_OR_RETURN(const report::Page page, output::PageOf(result));
-  HCCLSIM_RETURN_IF_ERROR(WritePage(page, arguments.Text("--report")));
+  HCCLSIM_RETURN_IF_ERROR(
+      WritePage(output::WithOrigin(page, "compare", arguments), arguments.Text("--report")));
   return Exit::kDone;
 }
 

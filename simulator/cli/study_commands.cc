@@ -39,7 +39,8 @@ absl::StatusOr<Exit> TuneWorkload(const Arguments& arguments, Console& console) 
   (arguments.Has("--json") ? output::PrintStepTuningJson : output::PrintStepTuning)(tuning,
                                                                                     console.out());
   if (arguments.Has("--report")) {
-    HCCLSIM_RETURN_IF_ERROR(WritePage(output::PageOf(tuning), arguments.Text("--report")));
+    HCCLSIM_RETURN_IF_ERROR(WritePage(output::WithOrigin(output::PageOf(tuning), "tune", arguments),
+                                      arguments.Text("--report")));
   }
   Output script;
   output::PrintStepSettings(tuning, script);
@@ -61,7 +62,9 @@ absl::StatusOr<Exit> RunStudyCommand(const Arguments& arguments, Console& consol
     (arguments.Has("--csv") ? output::PrintStudyCsv : output::PrintStudy)(study, console.out());
   }
   if (arguments.Has("--report")) {
-    HCCLSIM_RETURN_IF_ERROR(WritePage(report::StudyPage(study), arguments.Text("--report")));
+    HCCLSIM_RETURN_IF_ERROR(WritePage(
+        output::WithOrigin(report::StudyPage(study), kIsSearch ? "tune" : "sweep", arguments),
+        arguments.Text("--report")));
   }
   if (arguments.Has("--settings")) {
     HCCLSIM_RETURN_IF_ERROR(WriteIfAsked(arguments, "--settings", SettingsScript(study)));

@@ -200,7 +200,8 @@ absl::StatusOr<Cluster> OpenCluster(const ClusterRequest& request, const Context
     return WithFaults(request, *request.loaded);
   }
   if (request.spec != "-") StartPhase(context, "reading");
-  ClusterSource source{.chip = request.chip};
+  std::vector<std::string> warnings;
+  ClusterSource source{.chip = request.chip, .warnings = &warnings};
   const std::string topology = FieldName(context, "topology");
   if (request.topology) {
     HCCLSIM_ASSIGN_OR_RETURN(source.topology, At(topology, ReadText(*request.topology)));
@@ -212,6 +213,7 @@ absl::StatusOr<Cluster> OpenCluster(const ClusterRequest& request, const Context
       Cluster cluster, request.topology && !request.spec
                            ? At(topology, ReadCluster(source.topology, {source.chip, ""}))
                            : At("cluster", LoadCluster(request.spec.value_or("a2:1x8"), source)));
+  WarnOfFile(context, request.spec.value_or(""), warnings);
   return WithFaults(request, std::move(cluster));
 }
 

@@ -2,6 +2,7 @@
 #include "simulator/options/requests.h"
 
 #include "hccl/text/numbers.h"
+#include "hccl/text/reduction.h"
 #include "simulator/profile/profile.h"
 
 namespace hcclsim::options {
@@ -109,7 +110,7 @@ absl::StatusOr<job::OperatorRequest> ReadOperatorRequest(const Arguments& argume
                                .deterministic = arguments.Has("--deterministic")};
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--op", request.op, ParseOperator));
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--dtype", request.dtype, ParseEnum<DataType>));
-  HCCLSIM_RETURN_IF_ERROR(arguments.Read("--reduce", request.reduce, ParseEnum<ReduceOp>));
+  HCCLSIM_RETURN_IF_ERROR(arguments.Read("--reduce", request.reduce, ParseReduction));
   HCCLSIM_RETURN_IF_ERROR(arguments.Read("--root", request.root, ParseRank));
   return request;
 }

@@ -6,6 +6,10 @@
 namespace hcclsim::profile {
 namespace {
 
+// The algorithms of a batch of sends and receives, and of the claim for one of its transfers.
+constexpr std::string_view kBatch = "batch";
+constexpr std::string_view kBatchItem = "batch item";
+
 constexpr Nanoseconds Rounded(Picoseconds time) { return (time + 500) / 1000; }
 
 void ReadClaim(const Call& call, Rank ranks, CallRecord& record) {
@@ -54,10 +58,12 @@ void CallTracker::Begin(const TaskSpan& span, StreamState& state, Interval time)
   const Stream& stream = resources_.streams[span.stream];
   const uint64_t ordinal = state.calls++;
   if (state.depth++ > 0) return;
-  state.owns_call =
-      stream.role != StreamRole::kForked || Find(stream.rank, state.correlation) == nullptr;
-  if (!state.owns_call) return;
   const Call& call = span.segment->calls[span.task->operand];
+  const OpenCall* waker = Find(stream.rank, state.correlation);
+  state.owns_call = call.algorithm != kBatchItem &&
+                    (waker == nullptr || (stream.role != StreamRole::kForked &&
+                                          waker->record.op != OpType::kBatchSendRecv));
+  if (!state.owns_call) return;
   RankState& rank = ranks_[stream.rank];
   state.correlation = rank.latest_call = ++rank.correlations;
   CallRecord record = {.time = time,
@@ -70,6 +76,7 @@ void CallTracker::Begin(const TaskSpan& span, StreamState& state, Interval time)
                        .comm = call.comm,
                        .algorithm = Intern(call.algorithm)};
   state.launch = {};
+  if (call.algorithm == kBatch) record.op = OpType::kBatchSendRecv;
   if (call.claim != nullptr) {
     ReadClaim(call, static_cast<Rank>(resources_.comms[call.comm].members.size()), record);
   }

@@ -40,9 +40,15 @@ View Fixed(std::string text) {
   };
 }
 
-absl::Status Print(const absl::StatusOr<report::Page>& page, Output& out) {
-  if (page.ok()) PrintPage(*page, out);
-  return page.status();
+// `make` gives the page for a context.
+template <typename Make>
+View Drawn(std::string_view command, const Question& question, Make make) {
+  return [command, arguments = question.arguments, make](Output& out, const Context& context) {
+    absl::StatusOr<report::Page> page = make(context);
+    if (!page.ok()) return page.status();
+    PrintPage(output::WithOrigin(*std::move(page), command, arguments), out);
+    return absl::OkStatus();
+  };
 }
 
 job::File FileOf(Question& question, const std::string& name) {
@@ -95,12 +101,11 @@ absl::StatusOr<Answer> AskRun(Question& question, const Context& context) {
   HCCLSIM_ASSIGN_OR_RETURN(job::RunResult ran, job::Run(std::move(opened), wanted, context));
   const auto run = Shared(KeptRun{std::move(request), std::move(ran)});
   const std::shared_ptr<const job::RunResult> result(run, &run->result);
-  const auto html = [run](Output& out, const Context& later) -> absl::Status {
-    if (run->result.job.schedule != nullptr)
-      return Print(output::PageOf(run->result, later.progress), out);
+  const auto page = [run](const Context& later) -> absl::StatusOr<report::Page> {
+    if (run->result.job.schedule != nullptr) return output::PageOf(run->result, later.progress);
     HCCLSIM_ASSIGN_OR_RETURN(const job::RunResult again,
                              run->Again({.keep_schedule = true}, later));
-    return Print(output::PageOf(again, later.progress), out);
+    return output::PageOf(again, later.progress);
   };
   Answer answer{.time_us = result->time_us()};
   if (result->checked || !result->findings.empty()) answer.valid = result->valid();
@@ -109,7 +114,7 @@ absl::StatusOr<Answer> AskRun(Question& question, const Context& context) {
                   {"summary", Fixed(result->summary)},
                   {"calls", Listed(run, {.list_calls = true}, output::PrintCallsJson)},
                   {"timeline", Listed(run, {.list_tasks = true}, output::PrintTasksJson)},
-                  {"html", html}};
+                  {"html", Drawn("run", question, page)}};
   return answer;
 }
 
@@ -139,9 +144,8 @@ absl::StatusOr<Answer> AskStepTuning(Question& question, const Context& context)
   return Answer{{{"json", Printed(tuning, output::PrintStepTuningJson)},
                  {"text", Printed(tuning, output::PrintStepTuning)},
                  {"settings", Printed(tuning, output::PrintStepSettings)},
-                 {"html", [tuning](Output& out, const Context&) {
-                    return Print(output::PageOf(*tuning), out);
-                  }}}};
+                 {"html", Drawn("tune", question,
+                                [tuning](const Context&) { return output::PageOf(*tuning); })}}};
 }
 
 absl::StatusOr<Answer> AskCheck(Question& question, const Context& context) {
@@ -188,8 +192,8 @@ absl::StatusOr<Answer> AskStudy(bool is_search, Question& question, const Contex
         Printed<Study>(study, [](const Study& of, Output& out) { out.Write(StudyJson(of)); })},
        {"text", Printed(study, output::PrintStudy)},
        {"csv", Printed(study, output::PrintStudyCsv)},
-       {"html", Printed<Study>(study, [](const Study& of,
-                                         Output& out) { PrintPage(report::StudyPage(of), out); })},
+       {"html", Drawn(is_search ? "tune" : "sweep", question,
+                      [study](const Context&) { return report::StudyPage(*study); })},
        {"settings",
         Printed<Study>(study, [](const Study& of, Output& out) { out.Write(SettingsScript(of)); })},
        {"tuner_json", tuner_json}}};
@@ -202,9 +206,8 @@ absl::StatusOr<Answer> AskCompare(const Question& question, const Context& conte
   const auto result = Shared(std::move(compared));
   return Answer{{{"json", Printed(result, output::PrintComparisonJson)},
                  {"text", Printed(result, output::PrintComparison)},
-                 {"html", [result](Output& out, const Context&) {
-                    return Print(output::PageOf(*result), out);
-                  }}}};
+                 {"html", Drawn("compare", question,
+                                [result](const Context&) { return output::PageOf(*result); })}}};
 }
 
 absl::StatusOr<Answer> AskCalibrate(const Question& question, const Context& context) {

@@ -11,12 +11,26 @@ namespace {
 std::string SeriesJson(const Series& series) {
   constexpr std::array<std::string_view, 3> kStyles = {"line", "points", "bound"};
   const auto sample_json = [](const Sample& sample) {
-    return fmt::format(R"({{"x":{},"y":{:.6g},"note":{}}})", sample.bytes, sample.bandwidth,
+    return fmt::format(R"({{"x":{},"y":{:.6g},"note":{}}})", sample.bytes, sample.value,
                        JsonString(sample.note));
   };
-  return fmt::format(R"({{"name":{},"style":"{}","samples":{}}})", JsonString(series.name),
-                     kStyles[static_cast<size_t>(series.style)],
-                     JsonList(series.samples, sample_json));
+  return fmt::format(R"({{"name":{},"style":"{}","muted":{},"samples":{}}})",
+                     JsonString(series.name), kStyles[static_cast<size_t>(series.style)],
+                     series.muted, JsonList(series.samples, sample_json));
+}
+
+// A reader may paste an answer into a shell, so no name may start a line of its own.
+std::string OneLineJson(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' '; }, ' ');
+  return JsonString(text);
+}
+
+std::string TableJson(const Table& table) {
+  const auto row_json = [](const std::vector<std::string>& row) {
+    return JsonList(row, JsonString);
+  };
+  return fmt::format(R"({{"title":{},"columns":{},"rows":{}}})", JsonString(table.title),
+                     row_json(table.columns), JsonList(table.rows, row_json));
 }
 
 }  // namespace
@@ -54,8 +68,9 @@ void PrintPage(const Page& page, Output& out) {
 <script id="data" type="application/json">)",
             kStyle);
   out.Print(
-      R"({{"version":1,"title":{},"facts":{},"notes":{},"charts":{},"expenses":{},"findings":{},"heatMap":{},"timeline":{}}})",
-      JsonString(page.title),
+      R"({{"version":1,"title":{},"answer":{},"command":{},"tables":{},"facts":{},"notes":{},"charts":{},"expenses":{},"findings":{},"heatMap":{},"timeline":{}}})",
+      JsonString(page.title), JsonList(page.answer, OneLineJson), JsonString(page.command),
+      JsonList(page.tables, TableJson),
       JsonList(page.facts,
                [](const auto& fact) {
                  return fmt::format("[{},{}]", JsonString(fact.first), JsonString(fact.second));
@@ -63,7 +78,8 @@ void PrintPage(const Page& page, Output& out) {
       JsonList(page.notes, JsonString),
       JsonList(page.charts,
                [](const Chart& chart) {
-                 return fmt::format(R"({{"title":{},"series":{}}})", JsonString(chart.title),
+                 return fmt::format(R"({{"title":{},"ratio":{},"series":{}}})",
+                                    JsonString(chart.title), chart.is_ratio,
                                     JsonList(chart.series, SeriesJson));
                }),
       JsonList(page.expenses_us,

@@ -11,8 +11,8 @@ namespace hcclsim::report {
 
 struct Sample {
   uint64_t bytes = 0;
-  double bandwidth = 0;  // GB/s
-  std::string note;      // shown on hover
+  double value = 0;  // GB/s, or a ratio
+  std::string note;  // shown on hover
 };
 
 struct Series {
@@ -21,12 +21,14 @@ struct Series {
   std::string name;
   Style style = Style::kLine;
   std::vector<Sample> samples;
+  bool muted = false;  // drawn faintly until the reader picks it
 };
 
-// Bandwidth against size.
+// Bandwidth against size, or a ratio on a logarithmic scale.
 struct Chart {
   std::string title;
   std::vector<Series> series;
+  bool is_ratio = false;
 
   // Adds to the series of that name, which is made on first use. Nothing is added for no time or
   // size.
@@ -34,11 +36,20 @@ struct Chart {
            double time_us, const std::string& note = "");
 };
 
+struct Table {
+  std::string title;
+  std::vector<std::string> columns;
+  std::vector<std::vector<std::string>> rows;
+};
+
 struct Page {
   std::string title;
+  std::vector<std::string> answer;  // lines that the page starts with
+  std::string command;              // that makes it again
   std::vector<std::pair<std::string, std::string>> facts;
   std::vector<std::string> notes;
   std::vector<Chart> charts;
+  std::vector<Table> tables;
   std::vector<std::pair<std::string, double>> expenses_us;  // of the critical path
   // These three are JSON, and only a run has them.
   std::string timeline = "null";

@@ -1,13 +1,11 @@
 #include "simulator/report/report.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
-#include "hccl/collectives/sizes.h"
+#include "hccl/cluster/description.h"
 #include "hccl/text/numbers.h"
 #include "simulator/analysis/bound.h"
-#include "simulator/analysis/compare.h"
 #include "simulator/check/finding_text.h"
 #include "simulator/report/timeline.h"
 
@@ -15,27 +13,6 @@ namespace hcclsim::report {
 namespace {
 
 using enum Series::Style;
-
-const char* const kBoundName = "bound";
-
-std::string ClusterText(Chip chip, Rank ranks, uint32_t servers) {
-  return fmt::format("{} ranks of {} in {} server{}", ranks, NameOf(chip), servers,
-                     servers == 1 ? "" : "s");
-}
-
-Chart ChartOf(const Study& study) {
-  Chart chart = {"Algorithm bandwidth against size"};
-  for (const Point& point : study.points) {
-    if (!point.skipped.empty()) continue;
-    const double moved = point.bandwidth * point.time_us * 1e3;
-    const bool entered = point.series == "entrant";
-    const std::string note = point.algorithm + (point.verdict == "failed" ? ", NOT VALID" : "");
-    chart.Add(entered ? point.algorithm : point.series, entered ? kPoints : kLine, point.bytes,
-              moved, point.time_us, note);
-    chart.Add(kBoundName, kBound, point.bytes, moved, point.bound_us);
-  }
-  return chart;
-}
 
 // As many of a plan's algorithms as a chart has colours for: HCCL's choice, and the fastest at the
 // last size.
@@ -109,11 +86,79 @@ std::string HeatMapOf(const Schedule& schedule) {
                      JsonList(cells, [](uint64_t bytes) { return std::to_string(bytes); }));
 }
 
-std::string PercentText(std::optional<double> error) {
-  return error ? fmt::format("{:.1f}%", 100 * *error) : "none";
+std::string FaultsText(const ClusterDescription& description) {
+  std::string text;
+  for (const auto& [a, b, factor] : description.link_faults) {
+    text += fmt::format("{}{}-{} {}", text.empty() ? "" : ", ", a, b,
+                        factor == 0 ? "is dead" : fmt::format("at {} of its rate", factor));
+  }
+  return text.empty() ? "all run at full rate" : text;
+}
+
+void AddExposure(const profile::Exposure& exposure, double time_us, Page& page) {
+  constexpr size_t kMostRows = 500;
+  const auto microseconds = [](double time) { return fmt::format("{:.1f}", time); };
+  std::vector<profile::Exposure::Comm> comms = exposure.comms;
+  std::erase_if(comms, [](const auto& comm) { return comm.calls == 0; });
+  if (comms.empty() || time_us <= 0) return;
+  std::ranges::stable_sort(comms, std::greater(), &profile::Exposure::Comm::exposed_us);
+  page.answer.push_back(
+      fmt::format("Compute takes {:.1f} us. It leaves {:.1f} us of calls exposed, which is {:.0f}% "
+                  "of the time; most is on {}.",
+                  exposure.compute_us, exposure.exposed_us, 100 * exposure.exposed_us / time_us,
+                  Quoted(comms[0].name)));
+  Table sums = {"Exposed time by communicator",
+                {"Communicator", "Ranks", "Calls", "Time (us)", "Exposed (us)"}};
+  for (const auto& comm : std::span(comms).first(std::min(comms.size(), kMostRows))) {
+    sums.rows.push_back({comm.name, std::to_string(comm.ranks), std::to_string(comm.calls),
+                         microseconds(comm.time_us), microseconds(comm.exposed_us)});
+  }
+  std::vector<profile::Exposure::Call> calls = exposure.calls;
+  std::ranges::stable_sort(calls, std::greater(), &profile::Exposure::Call::exposed_us);
+  Table each = {calls.size() > kMostRows
+                    ? fmt::format("The {} most exposed of {} calls", kMostRows, calls.size())
+                    : "Calls, the most exposed first",
+                {"Call", "Algorithm", "Start (us)", "Time (us)", "Exposed (us)"}};
+  for (const auto& call : std::span(calls).first(std::min(calls.size(), kMostRows))) {
+    each.rows.push_back({CallText(exposure, call), call.algorithm, microseconds(call.start_us),
+                         microseconds(call.time_us), microseconds(call.exposed_us)});
+  }
+  page.tables = {std::move(sums), std::move(each)};
+}
+
+// The first error if there is one, and else the time and its largest part.
+void AddAnswer(const RunSubject& run, std::optional<double> time_us, Page& page) {
+  if (HasError(run.findings)) {
+    page.answer.push_back(fmt::format("It is not valid. {}: {}", NameOf(run.findings[0].kind),
+                                      run.findings[0].message));
+  }
+  if (!time_us) {
+    page.answer.emplace_back("It never finishes.");
+    return;
+  }
+  const auto most =
+      std::ranges::max_element(page.expenses_us, {}, [](const auto& part) { return part.second; });
+  page.answer.push_back(
+      fmt::format("It takes {:.3f} us{}.{}", *time_us,
+                  run.built_with != nullptr ? " with " + run.algorithm : "",
+                  most == page.expenses_us.end()
+                      ? ""
+                      : fmt::format(" The largest part of the critical path is {}, with {:.0f}%.",
+                                    most->first, 100 * most->second / *time_us)));
+  if (run.exposure != nullptr) AddExposure(*run.exposure, *time_us, page);
 }
 
 }  // namespace
+
+std::string ClusterText(Chip chip, Rank ranks, uint32_t servers) {
+  return fmt::format("{} ranks of {} in {} server{}", ranks, NameOf(chip), servers,
+                     servers == 1 ? "" : "s");
+}
+
+std::string CallText(const profile::Exposure& exposure, const profile::Exposure::Call& call) {
+  return fmt::format("{}{} of {} on {}", call.name.empty() ? "" : call.name + ": ",
+                     LowerNameOf(call.op), BytesText(call.bytes), exposure.comms[call.comm].name);
+}
 
 absl::StatusOr<Page> RunPage(const RunSubject& run) {
   const Resources& resources = run.schedule.resources;
@@ -128,7 +173,7 @@ absl::StatusOr<Page> RunPage(const RunSubject& run) {
   const bool finished = timing.finished() && run.complete;
   const double time_us = ToMicroseconds(timing.time);
   const TaskCounts counts = CountTasks(run.schedule);
-  Page page = {.title = run.name};
+  Page page = {.title = run.name, .notes = {run.assumptions.begin(), run.assumptions.end()}};
   if (const Collective* collective = run.collective) {
     page.title += fmt::format(
         "{}{} of {} {}", run.name.empty() ? "" : ": ", LowerNameOf(collective->op),
@@ -139,6 +184,7 @@ absl::StatusOr<Page> RunPage(const RunSubject& run) {
       {"Time", finished ? fmt::format("{:.3f} us", time_us) : "never finishes"},
       {"Cluster", ClusterText(run.cluster.chip(), resources.ranks,
                               run.cluster.ServerOf(resources.ranks - 1) + 1)},
+      {"Slow links", FaultsText(run.cluster.description())},
       {"Algorithm", run.algorithm},
       {"Tasks", std::to_string(counts.tasks)},
       {"Between ranks",
@@ -150,62 +196,11 @@ absl::StatusOr<Page> RunPage(const RunSubject& run) {
                                     ToMicroseconds(path.expenses[expense]));
     }
   }
+  if (run.collective != nullptr)
+    page.facts.emplace_back("Type", LowerNameOf(run.collective->dtype));
+  AddAnswer(run, finished ? std::optional(time_us) : std::nullopt, page);
   page.heat_map = HeatMapOf(run.schedule);
   HCCLSIM_RETURN_IF_ERROR(AddTimeline(run, path, page));
-  return page;
-}
-
-Page StudyPage(const Study& study) {
-  Page page = {.title = fmt::format("{} of {} {}", study.is_search ? "Tuning" : "Sweep",
-                                    LowerNameOf(study.op), LowerNameOf(study.dtype)),
-               .facts = {{"Cluster", ClusterText(study.chip, study.ranks, study.servers)}},
-               .charts = {ChartOf(study)}};
-  if (study.shard.count > 1) {
-    page.facts.emplace_back("Shard", fmt::format("{} of {}", study.shard.index, study.shard.count));
-  }
-  for (const Point& point : study.points) {
-    const std::string place = fmt::format("{} at {}", point.series, BytesText(point.bytes));
-    if (!point.skipped.empty()) {
-      page.notes.push_back(fmt::format("{} is left out: {}", place, point.skipped));
-    }
-    if (point.verdict == "failed") page.notes.push_back(place + " is not valid");
-    if (study.is_search && point.series == "best") {
-      page.facts.emplace_back("Best at " + BytesText(point.bytes), point.algorithm);
-    }
-  }
-  return page;
-}
-
-absl::StatusOr<Page> ComparisonPage(const Measurements& measured,
-                                    std::span<const double> predicted_us,
-                                    const ClusterDescription* model) {
-  const Accuracy accuracy = AccuracyOf(measured.rows, predicted_us);
-  Page page = {.title = "Predictions beside measurements", .notes = measured.skipped};
-  page.facts = {{"Rows", std::to_string(measured.rows.size())},
-                {"Median error, mean of benchmark series", PercentText(accuracy.benchmarks.all)},
-                {"The same from 16 MiB", PercentText(accuracy.benchmarks.large)}};
-  std::map<std::string, size_t> chart_of;
-  for (size_t index = 0; index < measured.rows.size(); ++index) {
-    const Measurement& row = measured.rows[index];
-    const std::string title = fmt::format(
-        "{}: {} on {} ranks of {}, {}", row.series, LowerNameOf(row.op), row.ranks,
-        NameOf(row.chip), row.in_application ? "in an application" : NameOf(row.timing));
-    if (chart_of.try_emplace(title, page.charts.size()).second) page.charts.push_back({title});
-    Chart& chart = page.charts[chart_of[title]];
-    const auto bytes = static_cast<double>(row.data_size);
-    chart.Add("predicted", kLine, row.data_size, bytes, predicted_us[index]);
-    chart.Add("measured", kPoints, row.data_size, bytes, row.time_us,
-              fmt::format("predicted {:+.1f}%", 100 * (predicted_us[index] / row.time_us - 1)));
-    HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, ClusterFor(row, model));
-    HCCLSIM_ASSIGN_OR_RETURN(
-        const Collective collective,
-        CompactWithDataSize({.op = row.op, .dtype = row.dtype}, row.ranks, row.data_size));
-    chart.Add(kBoundName, kBound, row.data_size, bytes,
-              LowerBound(collective, cluster, row.ranks).total_us());
-  }
-  std::ranges::stable_sort(page.charts, std::greater(), [](const Chart& chart) {
-    return chart.series.empty() ? 0 : chart.series[0].samples.size();
-  });
   return page;
 }
 

@@ -5,6 +5,7 @@
 
 #include "simulator/analysis/measurements.h"
 #include "simulator/analysis/study.h"
+#include "simulator/profile/exposure.h"
 #include "simulator/report/page.h"
 
 namespace hcclsim::report {
@@ -23,6 +24,8 @@ struct RunSubject {
   std::span<const Finding> findings;
   bool checked = false;
   bool complete = true;  // false if some calls have no tasks, and the findings name calls
+  const profile::Exposure* exposure = nullptr;  // of a workload
+  std::span<const std::string> assumptions;
   ProgressMeter* progress = nullptr;
 };
 
@@ -35,5 +38,12 @@ Page StudyPage(const Study& study);
 absl::StatusOr<Page> ComparisonPage(const Measurements& measured,
                                     std::span<const double> predicted_us,
                                     const ClusterDescription* model);
+
+// What the pages share.
+inline constexpr const char* kBoundName = "bound";
+std::string ClusterText(Chip chip, Rank ranks, uint32_t servers);
+Chart ChartOf(const Study& study);
+// "grads: allreduce of 4 MiB on dp"
+std::string CallText(const profile::Exposure& exposure, const profile::Exposure::Call& call);
 
 }  // namespace hcclsim::report

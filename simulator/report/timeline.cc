@@ -15,8 +15,8 @@ namespace {
 constexpr uint64_t kMostBars = 40'000;
 constexpr Rank kMostRanks = 64;
 
-// page.js has a colour for each.
-enum class Look : uint8_t { kWait, kSignal, kTransfer, kLocal, kCompute, kLaunch, kStuck };
+// parts.js has a colour for each.
+enum class Look : uint8_t { kWait, kSignal, kTransfer, kLocal, kCompute, kLaunch, kStuck, kCall };
 
 struct Bar {
   Picoseconds start = 0;
@@ -26,12 +26,17 @@ struct Bar {
   uint32_t text = 0;
 };
 
-Look LookOf(const Resources& resources, const Segment& segment, Task task) {
+Look LookOf(const Resources& resources, const TaskSpan& span) {
+  const Segment& segment = *span.segment;
+  const Task task = *span.task;
   if (IsMove(task.kind)) {
     const Channel& channel = resources.channels[segment.moves[task.operand].channel];
     return channel.from == channel.to ? Look::kLocal : Look::kTransfer;
   }
-  if (task.kind == Kind::kCompute) return Look::kCompute;
+  if (task.kind == Kind::kCompute) {
+    return resources.streams[span.stream].role == StreamRole::kHost ? Look::kLaunch
+                                                                    : Look::kCompute;
+  }
   if (task.kind == Kind::kCallBegin || task.kind == Kind::kCallEnd) return Look::kLaunch;
   const bool waits = task.kind == Kind::kWait || task.kind == Kind::kWaitValue ||
                      task.kind == Kind::kWaitBits || task.kind == Kind::kEventWait || task.complete;
@@ -56,7 +61,9 @@ std::string ShortText(const Resources& resources, const Segment& segment, Task t
     return std::string(kind);
   }
   const Call& call = segment.calls[task.operand];
-  return fmt::format("{} {} on {}", kind, LowerNameOf(call.claim->op),
+  // Both sides of a transfer claim the same send.
+  const bool receives = call.claim->op == OpType::kSend && call.output.bytes > call.input.bytes;
+  return fmt::format("{} {} on {}", kind, LowerNameOf(receives ? OpType::kRecv : call.claim->op),
                      resources.comms[call.comm].name);
 }
 
@@ -111,16 +118,19 @@ class Timeline : public Observer {
     end_ = std::max(end_, span.end);
     const Stream& stream = resources_.streams[span.stream];
     if (!critical && !shown_[stream.rank]) return;
-    Bar bar = {span.start, span.end, LookOf(resources_, *span.segment, *span.task), critical};
+    Bar bar = {span.start, span.end, LookOf(resources_, span), critical};
     if (critical) AddToPath(span, bar);
+    // A wait is idle until its signal is sent, so the path holds only the signal's flight.
+    if (bar.look == Look::kWait) bar.critical = false;
     if (!shown_[stream.rank]) return;
     if (span.queue == kNoId) return ran_[span.stream].push_back(bar);
     if (!Spend(stream.rank)) return;
     bar.text = Intern(ShortText(resources_, *span.segment, *span.task));
-    lanes_[{stream.rank, true, resources_.queues[span.queue].number}].push_back(bar);
+    lanes_[{stream.rank, LaneKind::kQueue, resources_.queues[span.queue].number}].push_back(bar);
   }
 
   void AddTo(Page& page) {
+    if (run_.exposure != nullptr) AddCalls(*run_.exposure);
     const UnpackedSchedule unpacked(run_.schedule, run_.cluster.chip());
     for (const StreamId id : unpacked.streams()) {
       if (shown_[resources_.streams[id].rank]) AddStream(unpacked, id);
@@ -172,15 +182,35 @@ class Timeline : public Observer {
   }
 
  private:
-  // A rank, whether it is a queue, and its number.
-  using LaneKey = std::tuple<Rank, bool, uint32_t>;
+  enum class LaneKind : uint8_t { kCalls, kStream, kQueue };
+  using LaneKey = std::tuple<Rank, LaneKind, uint32_t>;  // with the stream's or queue's number
 
   std::string LaneName(const LaneKey& lane) const {
-    const auto [rank, is_queue, number] = lane;
-    if (!is_queue && hosts_.contains(rank) && hosts_.at(rank) == number) {
+    constexpr auto kNames = std::to_array<std::string_view>({"calls", "stream", "queue"});
+    const auto [rank, kind, number] = lane;
+    if (kind == LaneKind::kStream && hosts_.contains(rank) && hosts_.at(rank) == number) {
       return fmt::format("rank {} host", rank);
     }
-    return fmt::format("rank {} {} {}", rank, is_queue ? "queue" : "stream", number);
+    return fmt::format("rank {} {} {}", rank, kNames[static_cast<size_t>(kind)], number);
+  }
+
+  std::string TextOn(StreamId stream, const Segment& segment, Task task) const {
+    return task.kind == Kind::kCompute && resources_.streams[stream].role == StreamRole::kHost
+               ? "host: " + segment.activities[task.operand].name
+               : ShortText(resources_, segment, task);
+  }
+
+  void AddCalls(const profile::Exposure& exposure) {
+    for (const auto& [rank, stream, call, time, exposed] : exposure.spans) {
+      if (!shown_[rank] || !Spend(rank)) continue;
+      lanes_[{rank, LaneKind::kCalls, stream}].push_back(
+          {.start = time.start * 1000,
+           .end = time.end * 1000,
+           .look = Look::kCall,
+           .text = Intern(
+               fmt::format("{}\n{}, {:.3f} us exposed", CallText(exposure, exposure.calls[call]),
+                           exposure.calls[call].algorithm, static_cast<double>(exposed) / 1e3))});
+    }
   }
 
   uint32_t Intern(std::string text) {
@@ -204,8 +234,11 @@ class Timeline : public Observer {
     if ((critical_.size() - passed_) % stride != 0) return;
     bar.start = path_.empty() ? 0 : path_.back().end;
     if (bar.end <= bar.start) return;
-    bar.text = Intern(fmt::format("rank {}: {}", resources_.streams[span.stream].rank,
-                                  ShortText(resources_, *span.segment, *span.task)));
+    const bool is_wait = bar.look == Look::kWait;
+    if (is_wait) bar.look = Look::kSignal;
+    bar.text = Intern(fmt::format("rank {}: {}{}", resources_.streams[span.stream].rank,
+                                  is_wait ? "the signal that ends " : "",
+                                  TextOn(span.stream, *span.segment, *span.task)));
     path_.push_back(bar);
   }
 
@@ -214,7 +247,7 @@ class Timeline : public Observer {
   void AddStream(const UnpackedSchedule& unpacked, StreamId id) {
     const Stream& stream = resources_.streams[id];
     if (stream.role == StreamRole::kHost) hosts_[stream.rank] = stream.number;
-    const LaneKey key = {stream.rank, false, stream.number};
+    const LaneKey key = {stream.rank, LaneKind::kStream, stream.number};
     const std::vector<Bar>& ran = ran_[id];
     std::vector<Bar>& bars = lanes_[key];
     size_t position = 0;
@@ -232,7 +265,7 @@ class Timeline : public Observer {
                                       !Spend(stream.rank))) {
         return true;
       }
-      const std::string text = ShortText(resources_, *placed.segment, placed.task);
+      const std::string text = TextOn(id, *placed.segment, placed.task);
       bar.text =
           Intern(is_descriptor ? fmt::format("{}\n{}", text, unpacked.DescriptorOf(placed)) : text);
       bars.push_back(bar);

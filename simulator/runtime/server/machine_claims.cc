@@ -124,6 +124,7 @@ void Machine::BeginBatch(Member& member, Thread stream, const std::vector<Call>&
     }
     const Thread thread = member.claim_threads[open.transfers.size()];
     Call& recorded = open.transfers.emplace_back(thread, call).second;
+    recorded.algorithm = "batch item";  // A profile shows only the batch.
     for (const Call& other : calls) {
       const bool shares_input = Overlap(call.input, other.input);
       if (&other == &call || (!shares_input && other.comm != call.comm)) continue;
