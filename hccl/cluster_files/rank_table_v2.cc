@@ -204,6 +204,10 @@ absl::StatusOr<ClusterDescription> ReadRankTableV2(const Json& table, const Clus
     HCCLSIM_RETURN_IF_ERROR(local_ids[server->second].Add(rank["local_id"], std::to_string(local)));
     devices.push_back({rank["rank_id"], id, server->second, static_cast<uint32_t>(local)});
   }
+  if (source.warnings != nullptr && source.chip.value_or(Chip::k950) != Chip::k950) {
+    source.warnings->emplace_back(
+        "a rank table of version 2.0 is for the 950; HCCL on other chips needs version 1.0 or 1.2");
+  }
   ClusterDescription description = ChipDefaults(source.chip.value_or(Chip::k950));
   HCCLSIM_ASSIGN_OR_RETURN(description.servers,
                            SeatDevices(std::move(servers), std::move(devices)));

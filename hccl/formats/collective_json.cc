@@ -72,11 +72,7 @@ absl::StatusOr<Collective> ReadCollective(const Json& object, Rank ranks) {
   HCCLSIM_ASSIGN_OR_RETURN(collective.op, At("op", ParseOperator(name)));
   const OpType op = collective.op;
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(object["dtype"], collective.dtype));
-  if (Reduces(collective.op) && object["reduce"].present()) {
-    HCCLSIM_RETURN_IF_ERROR(
-        At(object["reduce"].Path(), ParseReduction(object["reduce"].Text()).status()));
-  }
-  HCCLSIM_RETURN_IF_ERROR(ReadOptional(object["reduce"], collective.reduce));
+  HCCLSIM_RETURN_IF_ERROR(ReadReduction(object["reduce"], collective.reduce));
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(object["in_place"], collective.in_place));
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(object["zero_copy"], collective.zero_copy));
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(object["deterministic"], collective.deterministic));

@@ -2,6 +2,7 @@
 #include "hccl/formats/collective_json.h"
 #include "hccl/formats/schedule_file.h"
 #include "hccl/formats/schedule_reader.h"
+#include "hccl/text/reduction.h"
 
 namespace hcclsim {
 namespace internal {
@@ -56,7 +57,7 @@ absl::StatusOr<uint64_t> ReadBufferBytes(const Json& value) {
 
 absl::Status ScheduleReader::ReadHeader(const Json& header) {
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(header["dtype"], dtype_));
-  HCCLSIM_RETURN_IF_ERROR(ReadOptional(header["reduce"], reduce_));
+  HCCLSIM_RETURN_IF_ERROR(ReadReduction(header["reduce"], reduce_));
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(header["mode"], mode_));
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(header["explicit"], explicit_));
   writer_.SetMode(mode_);

@@ -5,6 +5,7 @@
 #include "hccl/formats/schedule_reader.h"
 #include "hccl/text/file.h"
 #include "hccl/text/numbers.h"
+#include "hccl/text/reduction.h"
 
 namespace hcclsim::internal {
 namespace {
@@ -192,7 +193,7 @@ absl::StatusOr<Task> ScheduleReader::ReadMove(const Json& object, Kind kind, Ran
   DataType dtype = dtype_;
   ReduceOp reduce = reduce_;
   HCCLSIM_RETURN_IF_ERROR(ReadOptional(object["dtype"], dtype));
-  HCCLSIM_RETURN_IF_ERROR(ReadOptional(object["reduce"], reduce));
+  HCCLSIM_RETURN_IF_ERROR(ReadReduction(object["reduce"], reduce));
   if (kind != Kind::kLocalReduce) return writer_.MoveTask(kind, move, dtype, reduce);
   HCCLSIM_ASSIGN_OR_RETURN(const Address second, ReadAddress(object["src2"]));
   if (!is_own(second)) return object["src2"].Refuse(OnRank("memory", rank, kind));

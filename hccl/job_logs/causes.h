@@ -16,7 +16,7 @@ struct Party {
 // A call that some ranks are in, and that cannot end until other ranks reach it.
 struct Wait {
   uint32_t group = 0;
-  uint64_t number = 0;  // of a collective; 0 for a send or receive, or if it is not known
+  uint64_t number = 0;  // of a collective; 0 for a send or receive, or if no line states it
   std::vector<Party> waiters;
   std::vector<Party> awaited;
 };
@@ -27,12 +27,14 @@ struct Cause {
   std::vector<Rank> waited;
   uint32_t group = 0;
   uint64_t number = 0;
+  bool names_operator = true;  // of a mismatch: every party's record does
 };
 
 // The calls of all ranks, lined up and run through a CallQueue.
 struct Comparison {
   std::vector<Cause> mismatches;  // the first of each communicator, in the order reached
   std::vector<Wait> waits;        // when no call can go on
+  bool any_compared = false;
 };
 Comparison CompareCalls(const History& history, ProgressMeter* progress);
 

@@ -167,12 +167,14 @@ class Comparer : CallIssuer {
       Finish(call);
     }
     const uint64_t number = groups_[id].number++;
+    result_.any_compared |= parties_.size() > 1;
     if (!groups_[id].differs) AddMismatch(MismatchOf(history_, id, number, parties_));
     return absl::OkStatus();
   }
 
   absl::Status IssueTransfer(Side sender, Side receiver) override {
     const uint32_t id = sender.call.comm;
+    result_.any_compared = true;
     const uint64_t number = ++groups_[id].transfers[{sender.call.rank, receiver.call.rank}];
     const PeerTransfer& sent = sender.call.call->transfers[sender.transfer];
     const PeerTransfer& received = receiver.call.call->transfers[receiver.transfer];

@@ -57,7 +57,16 @@ std::optional<Cause> FailedTask(const History& history, std::span<const Wait> st
 // From the error lines alone, the strongest evidence first.
 std::optional<Cause> CauseInErrors(const History& history, std::span<const Wait> stuck) {
   for (const Wait& wait : stuck) {
-    if (auto cause = MismatchOf(history, wait.group, wait.number, wait.waiters)) return cause;
+    std::optional<Cause> cause = MismatchOf(history, wait.group, wait.number, wait.waiters);
+    if (!cause) continue;
+    if (wait.number > 0) return cause;
+    // Where the call lines agree, the ranks only stopped at different calls.
+    if (std::ranges::any_of(wait.waiters, [&](const Party& party) {
+          return history.MembershipOf(party.member).first == 0;
+        })) {
+      cause->sentence += "; the error lines number no call, so the ranks may instead have stopped at different calls";
+      return cause;
+    }
   }
   if (auto cause = CauseInReports(history, Report::Kind::kArgumentCheck)) return cause;
   if (auto cause = FailedTask(history, stuck)) return cause;
@@ -73,6 +82,20 @@ std::optional<Cause> CauseInErrors(const History& history, std::span<const Wait>
   }
   if (first != nullptr) return UnexplainedWait(history, *first);
   return CauseInReports(history, Report::Kind::kConsoleTimeout);
+}
+
+// Without names, an uneven call or a batch of sends looks like a collective on which ranks differ.
+// It is no fault if they all finished it and the job went on.
+bool MayBeUneven(const History& history, const Cause& mismatch) {
+  if (history.source != Source::kRecorder || mismatch.names_operator) return false;
+  bool went_on = false;
+  for (const Group::Member member : history.groups[mismatch.group].logged) {
+    const Membership& own = history.MembershipOf(member);
+    const uint64_t unfinished = own.stuck && own.stuck->number > 0 ? own.stuck->number : own.end();
+    if (own.first != 0 && unfinished <= mismatch.number) return false;
+    went_on |= unfinished > mismatch.number + 1;
+  }
+  return went_on;
 }
 
 std::vector<Cause> CausesOf(const History& history, Comparison compared,
@@ -169,8 +192,9 @@ void NoteOpenEnds(const History& history, std::span<const Wait> waits, std::span
                               CallName(history, stuck[0].group, stuck[0].number)));
 }
 
-std::string HealthySummary(const History& history, const Diagnosis& diagnosis) {
+std::string HealthySummary(const History& history, const Diagnosis& diagnosis, bool any_compared) {
   if (diagnosis.calls == 0) return "no call and no error is recorded, so nothing could be compared";
+  if (!any_compared) return "no error is recorded, but no call could be compared between ranks";
   const bool all = history.logs.size() == history.ranks;
   return fmt::format(
       "{} {} rank{}{} agree on {} communicator{}, as far as their calls are recorded",
@@ -186,10 +210,24 @@ Diagnosis Diagnose(const History& history, ProgressMeter* progress) {
                          .ranks = history.ranks,
                          .communicators = history.groups.size(),
                          .calls = history.CountCalls()};
-  const Comparison compared = CompareCalls(history, progress);
+  Comparison compared = CompareCalls(history, progress);
+  std::vector<Finding> warnings;
+  std::erase_if(compared.mismatches, [&](const Cause& mismatch) {
+    if (!MayBeUneven(history, mismatch)) return false;
+    Finding& warning = warnings.emplace_back(mismatch.finding);
+    warning.severity = Severity::kWarning;
+    warning.message +=
+        "\nall ranks finished this call, and the dumps do not name it, so it may be an uneven call "
+        "or a batch_isend_irecv; the later calls of this communicator are not compared";
+    return true;
+  });
+  if (auto warning = TwoStreamsWarning(history)) warnings.push_back(*std::move(warning));
   const std::vector<Wait> stuck = WaitsOfStuckCalls(history);
   std::vector<Cause> causes = CausesOf(history, compared, stuck);
-  diagnosis.summary = causes.empty() ? HealthySummary(history, diagnosis) : causes[0].sentence;
+  diagnosis.summary = causes.empty() ? HealthySummary(history, diagnosis, compared.any_compared) : causes[0].sentence;
+  if (causes.empty() && !warnings.empty() && warnings[0].kind == FindingKind::kMismatch) {
+    diagnosis.summary = "no fault is seen, but the ranks differ in a call that they all finished";
+  }
   NoteUnstatedFields(history, diagnosis.notes);
   NoteReports(history, diagnosis.summary, diagnosis.notes);
   diagnosis.summary[0] = absl::ascii_toupper(static_cast<unsigned char>(diagnosis.summary[0]));
@@ -210,7 +248,7 @@ Diagnosis Diagnose(const History& history, ProgressMeter* progress) {
     diagnosis.findings.push_back(std::move(cause.finding));
   }
   diagnosis.waited.assign(waited.begin(), waited.end());
-  if (auto warning = TwoStreamsWarning(history)) diagnosis.findings.push_back(*std::move(warning));
+  diagnosis.findings.insert(diagnosis.findings.end(), warnings.begin(), warnings.end());
   return diagnosis;
 }
 

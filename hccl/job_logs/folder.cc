@@ -113,6 +113,9 @@ std::string HostFolderOf(const std::string& path, const std::string& root) {
         name == "run" || name == "debug" || name == "plog" || name.starts_with("device-");
     if (!made && !name.starts_with('.')) host /= part;
   }
+  if (host.filename() == "log" && host.parent_path().filename() == "ascend") {
+    host = host.parent_path().parent_path();
+  }
   return host.string();
 }
 

@@ -108,7 +108,9 @@ std::optional<Cause> MismatchOf(const History& history, uint32_t group, uint64_t
       .finding = {.kind = FindingKind::kMismatch, .ranks = DisagreeingRanks(calls, ranks)},
       .waited = ranks,
       .group = group,
-      .number = number};
+      .number = number,
+      .names_operator = std::ranges::all_of(
+          parties, [](const Party& party) { return party.step->Knows(kKnowsOp); })};
   const std::string name = CallName(history, group, number);
   const auto log_of = [&](const Party& party) -> const RankLog& {
     return history.logs[party.member.log];

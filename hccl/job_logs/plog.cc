@@ -177,6 +177,7 @@ class PlogReader::State {
       return;
     }
     process_->address = FieldOf(line.message, "hostIp").value_or("");
+    process_->server = FieldOf(line.message, "server").value_or("");
     if (const auto physical = RankOf(line.message, "devicePhyId"); physical && thread.device) {
       process_->physical_devices[*thread.device] = *physical;
     }

@@ -33,6 +33,7 @@ struct LoggedProcess {
   std::string folder;  // of its host
   uint64_t id = 0;
   std::string address;
+  std::string server;  // the id that heartbeats use; without a rank table, the address
   std::map<uint32_t, uint32_t> physical_devices;  // by logical device
   int64_t first_us = INT64_MAX;
   int64_t last_us = INT64_MIN;

@@ -61,10 +61,12 @@ void ReadFailureLine(std::string_view message, LoggedProcess::Failure& failure) 
 
 void ReadReportLine(std::string_view message, const std::string& file, uint32_t line,
                     LoggedJob& job) {
-  if (const auto place = FieldOf(message, "Cluster Exception Location[IP/ID]")) {
-    const std::string_view what = FieldOf(message, "ExceptionType").value_or("a heartbeat error");
+  // The error log has the first wording, and the run log the second.
+  if (const auto place = AnyField(message, {"Cluster Exception Location[IP/ID]", "crimer rank"})) {
+    const std::string_view what =
+        AnyField(message, {"ExceptionType", "status"}).value_or("a heartbeat error");
     // A rank whose wait timed out is no cause.
-    if (what.find("Notify Wait") != kNowhere) return;
+    if (Lowered(what).find("notify") != kNowhere || what == "OK") return;
     const size_t slash = place->rfind('/');
     job.heartbeats.push_back(
         {{Report::Kind::kHeartbeat, kEveryRank, Quoted(what), file, line},

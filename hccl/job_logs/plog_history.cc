@@ -14,6 +14,7 @@ struct Draft {
   int64_t first_us = 0;
   int64_t last_us = 0;
   std::string address;
+  std::string server;
   std::optional<uint32_t> physical_device;
   std::vector<Membership> nameless;  // creations whose lines give no name
   bool only_failures = true;
@@ -85,6 +86,7 @@ void AddDrafts(LoggedProcess& process, std::vector<Draft>& all) {
     draft.first_us = process.first_us;
     draft.last_us = process.last_us;
     draft.address = process.address;
+    draft.server = process.server;
     draft.physical_device =
         process.physical_devices.contains(number) ? process.physical_devices[number] : log.device;
     all.push_back(std::move(draft));
@@ -190,6 +192,31 @@ void NameCreations(std::vector<Draft>& drafts, bool has_world_ranks) {
             return one->members == fitting[0]->members && one->position == fitting[0]->position;
           })) {
         TakeCreation(*fitting[0], own);
+      }
+    }
+  }
+}
+
+// A rank that made no call on a sub-communicator has no line with its name. It is still a member if
+// it made a communicator of the same ranks that no other name accounts for.
+void AddSilentMembers(std::vector<Draft>& drafts) {
+  std::map<std::vector<Rank>, std::set<std::string>> names;  // by members
+  for (const Draft& draft : drafts) {
+    for (const Membership& own : draft.log.memberships) {
+      if (!own.members.empty()) names[own.members].insert(own.name);
+    }
+  }
+  for (Draft& draft : drafts) {
+    for (const Membership& created : draft.nameless) {
+      const auto found = names.find(created.members);
+      if (found == names.end() ||
+          std::ranges::count(draft.nameless, created.members, &Membership::members) <
+              std::ssize(found->second)) {
+        continue;
+      }
+      for (const std::string& name : found->second) {
+        Membership& own = MembershipNamed(draft.log, name);
+        if (own.first == 0) TakeCreation(created, own);
       }
     }
   }
@@ -333,9 +360,11 @@ absl::StatusOr<History> HistoryOf(LoggedJob job) {
   NameCreations(drafts, /*has_world_ranks=*/false);
   NumberRanks(drafts, history.notes);
   NameCreations(drafts, /*has_world_ranks=*/true);
+  AddSilentMembers(drafts);
   for (auto& [report, address, device] : job.heartbeats) {
     for (const Draft& draft : drafts) {
-      if (draft.address == address && draft.physical_device == device) report.rank = draft.log.rank;
+      const bool is_host = draft.address == address || draft.server == address;
+      if (is_host && draft.physical_device == device) report.rank = draft.log.rank;
     }
     report.text += fmt::format(" on host {}{}", Plain(address),
                                device ? fmt::format(", device {}", *device) : "");

@@ -32,6 +32,11 @@ bool IsWordLetter(char letter) {
          (letter >= '0' && letter <= '9') || letter == '.';
 }
 
+bool IsLevel(std::string_view word) {
+  return word == "INFO" || word == "ERROR" || word == "WARNING" || word == "DEBUG" ||
+         word == "EVENT";
+}
+
 std::string_view WithoutBlanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(' '), text.size()));
 }
@@ -231,7 +236,7 @@ std::optional<CallLine> ParseCallLine(std::string_view text) {
     while (start > 0 && IsWordLetter(text[start - 1])) --start;
     const std::string_view value = text.substr(open + 1, close - open - 1);
     // Another line starts where this one was cut.
-    if (value.find('[') != kNowhere) break;
+    if (value.find('[') != kNowhere || IsLevel(value)) break;
     if (value == "empty" || text.substr(close + 1).starts_with('/')) {
       call.array = text.substr(start);
       break;

@@ -138,13 +138,19 @@ class DumpReader {
     uint64_t last_id = 0;
   };
 
-  absl::Status AddGroup(std::string_view name, const Value& ranks) {
+  absl::Status AddMembership(std::string_view name) {
     if (states_.size() == UINT16_MAX) return Invalid("there are over {} groups", UINT16_MAX);
     if (!states_.try_emplace(std::string(name), static_cast<uint16_t>(log_.memberships.size()))
              .second) {
       return Invalid("it is listed twice");
     }
-    Membership& own = log_.memberships.emplace_back(Membership{std::string(name)});
+    log_.memberships.push_back({std::string(name)});
+    return absl::OkStatus();
+  }
+
+  absl::Status AddGroup(std::string_view name, const Value& ranks) {
+    HCCLSIM_RETURN_IF_ERROR(AddMembership(name));
+    Membership& own = log_.memberships.back();
     std::string text = ranks.Text();
     if (text.empty()) {
       for (const Value& rank : ItemsOf(ranks)) text += rank.Text().substr(0, 8) + ",";
@@ -191,9 +197,11 @@ class DumpReader {
 
   absl::Status AddEntry(const Value& entry) {
     const std::vector<Value> names = ItemsOf(entry["process_group"]);
-    const auto found = states_.find(names.empty() ? "" : names[0].Text());
-    if (found == states_.end()) return Invalid("its process_group is not in pg_config");
-    GroupState& state = found->second;
+    if (names.empty()) return Invalid("it has no process_group");
+    const std::string name = names[0].Text();
+    // The dumps of other ranks may list its members.
+    if (!states_.contains(name)) HCCLSIM_RETURN_IF_ERROR(AddMembership(name));
+    GroupState& state = states_[name];
     Membership& own = log_.memberships[state.index];
     const std::optional<uint64_t> id = Decimal(entry["collective_seq_id"].Text());
     if (!id || *id > UINT32_MAX) return Invalid("its collective_seq_id is not a count of calls");

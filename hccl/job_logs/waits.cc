@@ -49,7 +49,8 @@ Cause AbsenceCause(const History& history, const Wait& wait, const std::vector<P
   Cause cause = {.finding = {.tasks = {PlaceOf(history, wait.waiters[0], wait.number)},
                              .ranks = RanksOf(history, absent)}};
   const bool numbered =
-      wait.number > 0 ? own.first != 0 && own.end() <= wait.number : own.all_transfers;
+      wait.waiters[0].step->IsCollective() ? own.first != 0 && own.end() <= wait.number
+                                           : own.all_transfers;
   if (absent[0].step != nullptr) {
     cause.sentence = fmt::format(
         "{} issued {} but logged no timeout in it, while {} did; it may have stopped, or its error "
@@ -186,7 +187,7 @@ void AddAwaitedMembers(const History& history, Wait& wait) {
   const StuckCall& first = history.MembershipOf(wait.waiters[0].member).stuck.value();
   for (const Group::Member member : history.groups[wait.group].logged) {
     const Membership& own = history.MembershipOf(member);
-    if (wait.number == 0) {
+    if (!first.call.IsCollective()) {
       if (own.position == first.awaited && own.position != kEveryRank)
         wait.awaited.push_back({member});
     } else if (!own.stuck || !own.stuck->call.IsCollective() ||
@@ -209,7 +210,7 @@ std::vector<Wait> WaitsOfStuckCalls(const History& history) {
       const std::optional<StuckCall>& stuck = history.MembershipOf(member).stuck;
       if (!stuck) continue;
       const Party party = {member, &stuck->call};
-      if (stuck->call.IsCollective() && stuck->number > 0) {
+      if (stuck->call.IsCollective()) {
         by_number.try_emplace(stuck->number, Wait{group, stuck->number})
             .first->second.waiters.push_back(party);
       } else {
@@ -247,7 +248,8 @@ std::optional<Cause> CauseOfWaits(const History& history, std::span<const Wait> 
         const Edge edge = {&wait, &party, entry->second.first, entry->second.second};
         if (edge.OnOneStream()) proved.push_back(edge);
         // Two sides of one transfer that both timed out do not hold each other up.
-        const bool pair = wait.number == 0 && edge.to->number == 0 && party.step == nullptr;
+        const bool pair = !wait.waiters[0].step->IsCollective() &&
+                          !edge.waiter->step->IsCollective() && party.step == nullptr;
         if (seen_stuck[edge.from] && seen_stuck[edge.to] && !pair) seen.push_back(edge);
       }
     }
@@ -276,9 +278,11 @@ Cause UnexplainedWait(const History& history, const Wait& wait) {
       .finding = {.message = waited, .tasks = {PlaceOf(history, wait.waiters[0], wait.number)}}};
   std::string why = "the calls do not show why; look for a network fault or a stopped device";
   if (const size_t absent = group.members.size() - group.logged.size(); absent > 0) {
-    why =
-        fmt::format("the ranks with logs show no cause; the logs of {} of its {} ranks are missing",
-                    absent, group.members.size());
+    why = history.logs.size() < history.ranks
+              ? fmt::format("the ranks with logs show no cause; the logs of {} of its {} ranks are missing",
+                            absent, group.members.size())
+              : fmt::format("{} of its {} ranks logged nothing about that communicator", absent,
+                            group.members.size());
   } else if (earliest.step->time_us > 0 && apart_us > kLateUs) {
     why = fmt::format("by the hosts' own clocks, {} issued it {} s after rank {}",
                       RankText(history.logs[latest.member.log]), apart_us / 1'000'000,

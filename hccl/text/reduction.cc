@@ -13,4 +13,12 @@ absl::StatusOr<ReduceOp> ParseReduction(std::string_view text) {
       averages ? "; HCCL has no average, so use sum and then divide by the number of ranks" : "");
 }
 
+absl::Status ReadReduction(const Json& value, ReduceOp& reduce) {
+  if (!value.present()) return absl::OkStatus();
+  absl::StatusOr<ReduceOp> read = value.As<ReduceOp>();
+  if (!read.ok()) read = At(value.Path(), ParseReduction(value.Text()));
+  HCCLSIM_ASSIGN_OR_RETURN(reduce, read);
+  return absl::OkStatus();
+}
+
 }  // namespace hcclsim

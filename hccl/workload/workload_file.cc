@@ -203,9 +203,7 @@ class WorkloadReader {
   absl::StatusOr<RankCall> ReadCall(const Json& line, OpType op) {
     RankCall call = {.op = op};
     HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["dtype"], call.dtype));
-    if (Reduces(op) && line["reduce"].present()) {
-      HCCLSIM_ASSIGN_OR_RETURN(call.reduce, At("reduce", ParseReduction(line["reduce"].Text())));
-    }
+    HCCLSIM_RETURN_IF_ERROR(ReadReduction(line["reduce"], call.reduce));
     HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["in_place"], call.in_place));
     if (HasRoot(op)) HCCLSIM_RETURN_IF_ERROR(ReadOptional(line["root"], call.root));
     if (op == OpType::kBatchSendRecv) {

@@ -76,7 +76,7 @@ absl::Status WriteFiles(const Arguments& arguments, const job::ExecResult& resul
     return Invalid("--report: the program queued nothing, so there is nothing to draw");
   HCCLSIM_ASSIGN_OR_RETURN(const report::Page page,
                            output::PageOf(result, console.context().progress));
-  return WritePage(page, arguments.Text("--report"));
+  return WritePage(output::WithOrigin(page, "exec", arguments), arguments.Text("--report"));
 }
 
 Exit PrintOperatorRun(const Arguments& arguments, const job::ExecResult& result, Output& out) {

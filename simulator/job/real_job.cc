@@ -35,8 +35,11 @@ bool IsPacketCase(const std::string& folder) {
 
 bool HoldsLogs(const JobRequest& request) {
   std::error_code error;
-  if (!request.file || request.file->text || !fs::is_directory(request.file->name, error) ||
-      IsPacketCase(request.file->name)) {
+  if (!request.file || request.file->text || IsPacketCase(request.file->name)) return false;
+  // Of single files, only those with the names that CANN and torch_npu give are taken for logs.
+  const std::string name = fs::path(request.file->name).filename().string();
+  if (!fs::is_directory(request.file->name, error) && !name.starts_with("plog-") &&
+      !name.starts_with("hccl_trace_rank_")) {
     return false;
   }
   const absl::StatusOr<job_logs::JobFiles> files = job_logs::FindJobFiles(request.file->name);

@@ -44,7 +44,7 @@ class Rank:
             self.line(f"[Communicator Key Info]identifier[{name}] rankSize[{size}] serverNum[2]")
             self.line(
                 f"[LocalRank Key Info]userRank[{own}] hostIp[192.0.2.{self.host + 1}] "
-                f"devicePhyId[{self.device}] server[s] deviceIp[198.51.100.1]"
+                f"devicePhyId[{self.device}] server[node{self.host}] deviceIp[198.51.100.1]"
             )
             if not is_first:
                 self.line(
@@ -98,6 +98,33 @@ class Rank:
         tag = f"{'ALLTOALL' if op == 'AlltoAll' else op}_{comm}"
         issued = self.entry(op, comm, tag, "sendBuf[0x12c0], recvBuf[0x12c1], " + fields, stream)
         self.issued[comm].append((tag, count, dtype, issued))
+
+    def barrier(self, comm):
+        fields = "sendBuf[0x1], recvBuf[0x2], count[8], dataType[float32], op[sum], "
+        head = f"Entry-HcclBarrier{'V2' * (self.wording == '950_legacy')}:"
+        self.line(
+            f"{head}tag[Barrier_{comm}], streamId[5], deviceId[{self.device}]"
+            if self.wording == "950"
+            else f"{head}tag[AllReduce_{comm}], {fields}localRank[{self.comms[comm][1]}], "
+            f"streamId[5], deviceLogicId[{self.device}]"
+        )
+
+    def uneven(self, op, comm, dtype):
+        """Without the lines of its arrays."""
+        own, pointer = 10 + self.rank, 281470000000000 + 64 * self.rank
+        types = f"sendType[{dtype}], recvType[{dtype}]"
+        fields = {
+            "AllGatherV": f"sendCount[{own}], recvCounts[{pointer}], recvDispls[{pointer}], "
+            f"dataType[{dtype}]",
+            "ReduceScatterV": f"sendCounts[{pointer}], sendDispls[{pointer}], recvCount[{own}], "
+            f"dataType[{dtype}], op[max]",
+            "AlltoAllV": f"sendCounts[{pointer:#x}], recvCounts[{pointer:#x}], {types}",
+            "AlltoAllVC": f"sendCountMatrix[{pointer:#x}], {types}",
+        }[op]
+        prefix = op
+        if op.startswith("Allto"):
+            prefix = "HCCL_" * (self.wording == "950_legacy") + op.upper()
+        self.entry(op, comm, f"{prefix}_{comm}", "sendBuf[0x1], recvBuf[0x2], " + fields, 5)
 
     def transfer(self, op, comm, peer, count):
         own = self.comms[comm][1]

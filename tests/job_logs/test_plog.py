@@ -3,6 +3,7 @@
 import csv
 import pathlib
 import random
+import re
 
 import pytest
 from plog_writer import WORDINGS, job, write
@@ -343,3 +344,110 @@ def test_folders_that_cannot_be_read_say_why(hcclsim, tmp_path):
         "--cluster does not apply"
         in hcclsim("check", tmp_path, "--cluster=a2:1x8", status=2).stderr
     )
+
+
+def test_one_file_can_be_checked(hcclsim):
+    path = next((SAMPLES / "healthy").rglob("plog-*"))
+    answer = hcclsim.json("check", path)
+    assert answer["ranks"] == 8 and "no call could be compared" in answer["summary"]
+
+
+def test_logs_that_were_not_compared_are_not_said_to_agree(hcclsim, tmp_path):
+    ranks = counted(job(), 30)
+    answer = hcclsim.json("check", write(ranks, tmp_path, lines_in_file=10, lost_files=1))
+    assert "no call could be compared" in answer["summary"]
+
+
+def test_another_modules_line_may_continue_one_that_is_cut(hcclsim, tmp_path):
+    ranks = counted(job(), 2)
+    whole = ranks[1].run[-3]
+    ranks[1].run[-3:] = [whole[: whole.index("count[")], ranks[1].run[-1]]
+    assert hcclsim.json("check", write(ranks, tmp_path))["findings"] == []
+
+
+@pytest.mark.parametrize("wording", WORDINGS)
+def test_a_rank_that_never_calls_a_sub_communicator(hcclsim, tmp_path, wording):
+    ranks = counted(job(8, wording), 2)
+    for rank in ranks[2:6]:
+        rank.create("middle", [2, 3, 4, 5])
+        if rank.rank != 4:
+            rank.call("AllReduce", "middle")
+            rank.time_out("middle", 1)
+    answer = hcclsim.json("check", write(ranks, tmp_path), status=1)
+    assert blamed(answer) == ("mismatch", [4]) and answer["waited"] == [2, 3, 5]
+
+
+@pytest.mark.parametrize("fault", ["count", "silent", "stopped apart"])
+def test_error_lines_that_number_no_call(hcclsim, tmp_path, fault):
+    ranks = job(4, "950_legacy")
+    for rank in ranks:
+        created = len(rank.run)
+        counted([rank], 2)
+        if rank.rank != 2 or fault != "silent":
+            rank.time_out("all", 1 + (rank.rank == 2))
+        rank.debug = [
+            re.sub(
+                r"opIndex\[\d+\], algTag\[\w+\]",
+                "commIndex[0], opType[OpType::ALLREDUCE], commId[all]",
+                line,
+            )
+            for line in rank.debug
+        ]
+        if fault != "stopped apart":
+            del rank.run[created:]
+    answer = hcclsim.json("check", write(ranks, tmp_path), status=1)
+    assert blamed(answer) == {
+        "count": ("mismatch", [2]),
+        "silent": ("deadlock", [2]),
+        "stopped apart": ("deadlock", None),
+    }[fault]
+    assert ("may instead have stopped" in answer["summary"]) == (fault == "count")
+
+
+@pytest.mark.parametrize("host", ["192.0.2.2", "node1"])
+def test_a_heartbeat_in_the_run_log(hcclsim, tmp_path, host):
+    ranks = counted(job(8), 1)
+    ranks[0].line(
+        "[TaskExecStage][HeartbeatAbnormal]local rank [node0/0]: "
+        f"crimer rank [{host}/2] status[LOST] by informer rank [node1/3]"
+    )
+    answer = hcclsim.json("check", write(ranks, tmp_path), status=1)
+    assert blamed(answer) == ("deadlock", [6]) and "LOST" in answer["summary"]
+
+
+@pytest.mark.parametrize("wording", WORDINGS)
+@pytest.mark.parametrize("op", ["AllGatherV", "ReduceScatterV", "AlltoAllV", "AlltoAllVC"])
+def test_the_counts_and_pointers_of_uneven_calls_may_differ(hcclsim, tmp_path, wording, op):
+    def checked(odd_type, status):
+        ranks = job(4, wording)
+        for rank in ranks:
+            rank.barrier("all")
+            rank.uneven(op, "all", odd_type if rank.rank == 3 else "int8")
+        return hcclsim.json("check", write(ranks, tmp_path / odd_type), status=status)
+
+    answer = checked("int8", 0)
+    assert answer["calls"] == 8 and "the counts of uneven calls" in notes(answer)
+    answer = checked("hif8", 1)
+    assert blamed(answer) == ("mismatch", [3]) and "collective 2 " in answer["summary"]
+
+
+def test_calls_in_graph_mode_are_counted_and_left_out(hcclsim, tmp_path):
+    ranks = counted(job(), 1)
+    ranks[1].line("Entry-HcomAllReduce:tag[HcomAllReduce_1], count[4], dataType[int8], op[sum]")
+    ranks[2].line("Entry-HcclAllGatherGraphMode:tag[x], sendCount[4], dataType[int8]")
+    assert "2 calls in graph mode" in notes(hcclsim.json("check", write(ranks, tmp_path)))
+
+
+@pytest.mark.parametrize("key_info", [True, False])
+def test_a_communicator_from_a_rank_table(hcclsim, tmp_path, key_info):
+    ranks = counted(job(), 2)
+    for rank in ranks:
+        rank.call("AllReduce", "all", 1 + (rank.rank == 1))
+        rank.run[0] = re.sub(
+            "RootInfoInner.*, dev",
+            f"ClusterInfo: clusterInfo[table.json], rank[{rank.rank}], dev",
+            rank.run[0],
+        )
+        rank.run = [line for line in rank.run if key_info or "Key Info" not in line]
+    answer = hcclsim.json("check", write(ranks, tmp_path), status=1)
+    assert blamed(answer) == ("mismatch", [1]) and "collective 3 " in answer["summary"]

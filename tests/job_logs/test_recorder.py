@@ -120,3 +120,19 @@ def test_a_dump_that_is_cut_off_is_stated(hcclsim, tmp_path):
     path = tmp_path / "hccl_trace_rank_3"
     path.write_bytes(path.read_bytes()[:100])
     assert "cut off" in hcclsim.json("check", tmp_path)["notes"][0]
+
+
+def test_a_finished_call_with_no_name_may_be_a_batch(hcclsim, tmp_path):
+    for rank in range(4):
+        shapes = [(1,)] + [(2,)] * (rank < 2) + [(3,), (4,)]
+        entries = [entry(index, shape=shape) for index, shape in enumerate(shapes)]
+        dump(tmp_path, rank, entries, "json")
+    [finding] = hcclsim.json("check", tmp_path)["findings"]
+    assert finding["severity"] == "warning" and "batch_isend_irecv" in finding["message"]
+
+
+def test_a_group_that_one_dump_does_not_list(hcclsim, tmp_path):
+    for rank in range(4):
+        entries = [entry(0, shape=(1 + (rank == 2),), **PENDING)]
+        dump(tmp_path, rank, entries, groups=() if rank == 2 else ("0",))
+    assert blamed(hcclsim.json("check", tmp_path, status=1)) == ("mismatch", [2])
