@@ -64,7 +64,9 @@ std::optional<Cause> CauseInErrors(const History& history, std::span<const Wait>
     if (std::ranges::any_of(wait.waiters, [&](const Party& party) {
           return history.MembershipOf(party.member).first == 0;
         })) {
-      cause->sentence += "; the error lines number no call, so the ranks may instead have stopped at different calls";
+      cause->sentence +=
+          "; the error lines number no call, so the ranks may instead have stopped at different "
+          "calls";
       return cause;
     }
   }
@@ -224,7 +226,8 @@ Diagnosis Diagnose(const History& history, ProgressMeter* progress) {
   if (auto warning = TwoStreamsWarning(history)) warnings.push_back(*std::move(warning));
   const std::vector<Wait> stuck = WaitsOfStuckCalls(history);
   std::vector<Cause> causes = CausesOf(history, compared, stuck);
-  diagnosis.summary = causes.empty() ? HealthySummary(history, diagnosis, compared.any_compared) : causes[0].sentence;
+  diagnosis.summary = causes.empty() ? HealthySummary(history, diagnosis, compared.any_compared)
+                                     : causes[0].sentence;
   if (causes.empty() && !warnings.empty() && warnings[0].kind == FindingKind::kMismatch) {
     diagnosis.summary = "no fault is seen, but the ranks differ in a call that they all finished";
   }

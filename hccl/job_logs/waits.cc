@@ -48,9 +48,9 @@ Cause AbsenceCause(const History& history, const Wait& wait, const std::vector<P
   const std::string call = WaitText(history, wait);
   Cause cause = {.finding = {.tasks = {PlaceOf(history, wait.waiters[0], wait.number)},
                              .ranks = RanksOf(history, absent)}};
-  const bool numbered =
-      wait.waiters[0].step->IsCollective() ? own.first != 0 && own.end() <= wait.number
-                                           : own.all_transfers;
+  const bool numbered = wait.waiters[0].step->IsCollective()
+                            ? own.first != 0 && own.end() <= wait.number
+                            : own.all_transfers;
   if (absent[0].step != nullptr) {
     cause.sentence = fmt::format(
         "{} issued {} but logged no timeout in it, while {} did; it may have stopped, or its error "
@@ -279,8 +279,9 @@ Cause UnexplainedWait(const History& history, const Wait& wait) {
   std::string why = "the calls do not show why; look for a network fault or a stopped device";
   if (const size_t absent = group.members.size() - group.logged.size(); absent > 0) {
     why = history.logs.size() < history.ranks
-              ? fmt::format("the ranks with logs show no cause; the logs of {} of its {} ranks are missing",
-                            absent, group.members.size())
+              ? fmt::format(
+                    "the ranks with logs show no cause; the logs of {} of its {} ranks are missing",
+                    absent, group.members.size())
               : fmt::format("{} of its {} ranks logged nothing about that communicator", absent,
                             group.members.size());
   } else if (earliest.step->time_us > 0 && apart_us > kLateUs) {

@@ -23,8 +23,9 @@ std::string ShellWord(const std::string& word) {
 }  // namespace
 
 std::string CommandLine(std::string_view command, const Arguments& arguments) {
-  const std::vector<Flag> others = {{"--merge"},    {"shards", "FILE"},    {"--with", "FILE"},
-                                    {"--no-check"}, {"--entry", "SYMBOL"}, {"--no-data"}};
+  const std::vector<Flag> others = {{"--merge"},         {"shards", "FILE"},    {"--with", "FILE"},
+                                    {"--no-check"},      {"--entry", "SYMBOL"}, {"--no-data"},
+                                    {"--launch", "TIME"}};
   std::string line = fmt::format("hcclsim {}", command);
   std::set<std::string> written;
   for (const Flag& flag :

@@ -74,8 +74,9 @@ absl::StatusOr<job::SweepRequest> ReadSweepRequest(const Arguments& arguments) {
 }
 
 absl::StatusOr<std::vector<job::File>> ReadShards(const Arguments& arguments) {
-  HCCLSIM_RETURN_IF_ERROR(RefuseFlags(arguments, Joined({SweepFlags(/*is_search=*/false), {{"--with"}, {"--no-check"}}}),
-                                      "--merge takes all of that from the shards"));
+  HCCLSIM_RETURN_IF_ERROR(RefuseFlags(
+      arguments, Joined({SweepFlags(/*is_search=*/false), {{"--with"}, {"--no-check"}}}),
+      "--merge takes all of that from the shards"));
   return FilesOf(arguments, "shards");
 }
 

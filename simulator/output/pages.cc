@@ -32,7 +32,8 @@ absl::StatusOr<report::Page> PageOf(const job::CompareResult& result) {
 report::Page PageOf(const job::StepTuning& tuning) {
   report::Page page = {
       .title = "Tuning of " + tuning.file,
-      .facts = {{"Cluster", fmt::format("{} ranks of {}", tuning.ranks, NameOf(tuning.chip))}},
+      .facts = {{"Cluster", fmt::format("{} ranks of {}", tuning.ranks, NameOf(tuning.chip))},
+                {"Type", "that of each call"}},
       .notes = tuning.assumptions};
   page.answer = {
       fmt::format("No setting shortens the step. It takes {:.1f} us.", tuning.default_us)};

@@ -1,5 +1,7 @@
 #include "simulator/report/report.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <set>
 
@@ -93,6 +95,27 @@ std::string FaultsText(const ClusterDescription& description) {
                         factor == 0 ? "is dead" : fmt::format("at {} of its rate", factor));
   }
   return text.empty() ? "all run at full rate" : text;
+}
+
+// The data types and expansion modes that the calls really have.
+void AddTypesAndModes(const Schedule& schedule, Page& page) {
+  std::set<DataType> types;
+  std::set<ExpansionMode> modes;
+  for (const SegmentPtr& segment : schedule.segments) {
+    for (const Call& call : segment->calls) {
+      if (call.claim != nullptr) types.insert(call.claim->dtype);
+    }
+    for (const Run& run : segment->runs) {
+      if (std::ranges::any_of(segment->TasksOf(run), IsDescriptor, &Task::kind))
+        modes.insert(run.mode);
+    }
+  }
+  const auto list = [](const auto& values) {
+    const auto add_name = [](std::string* out, auto value) { *out += LowerNameOf(value); };
+    return values.empty() ? "not stated" : absl::StrJoin(values, ", ", add_name);
+  };
+  page.facts.emplace_back("Type", list(types));
+  page.facts.emplace_back("Mode", list(modes));
 }
 
 void AddExposure(const profile::Exposure& exposure, double time_us, Page& page) {
@@ -196,8 +219,7 @@ absl::StatusOr<Page> RunPage(const RunSubject& run) {
                                     ToMicroseconds(path.expenses[expense]));
     }
   }
-  if (run.collective != nullptr)
-    page.facts.emplace_back("Type", LowerNameOf(run.collective->dtype));
+  AddTypesAndModes(run.schedule, page);
   AddAnswer(run, finished ? std::optional(time_us) : std::nullopt, page);
   page.heat_map = HeatMapOf(run.schedule);
   HCCLSIM_RETURN_IF_ERROR(AddTimeline(run, path, page));

@@ -105,7 +105,10 @@ void AnswerTuning(const Study& study, Page& page) {
         : range.in_hccl == "no"
             ? " HCCL cannot be told to run it; this setting is " + setting_gain + ":"
             : " This setting is " + setting_gain + ":"));
-    page.answer.push_back("export " + range.setting);
+    page.answer.push_back(fmt::format("export {}{}", range.setting,
+                                      range.setting.starts_with("HCCL_USE_NEW_SELECTOR")
+                                          ? "  # with the rules that --tuner-json writes"
+                                          : ""));
     table.rows.push_back(
         {sizes, range.winner, gain, std::string(range.in_hccl), range.setting, setting_gain});
   }

@@ -23,7 +23,7 @@ struct Block {
 };
 
 std::vector<std::string> Pages() {
-  std::vector<std::string> pages = {"README.md"};
+  std::vector<std::string> pages = {"README.md", "README.zh.md"};
   for (const auto& file : std::filesystem::directory_iterator("docs")) {
     if (file.path().extension() == ".md") pages.push_back(file.path());
   }
