@@ -1,21 +1,19 @@
 // `codegen`.
 #include "simulator/cli/commands.h"
 #include "simulator/cli/console.h"
-#include "simulator/options/requests.h"
+#include "simulator/options/codegen_request.h"
 #include "simulator/output/codegen_output.h"
 
 namespace hcclsim::cli {
 namespace {
 
 absl::StatusOr<Exit> Codegen(const Arguments& arguments, Console& console) {
-  if (!arguments.Has("--output")) return Invalid("give the folder to write, as in -o my_operator");
+  HCCLSIM_ASSIGN_OR_RETURN(const job::CodegenRequest request,
+                           options::ReadCodegenRequest(arguments));
   HCCLSIM_ASSIGN_OR_RETURN(job::JobRequest job, options::ReadJobRequest(arguments));
-  job::CodegenRequest request = {.folder = arguments.Text("--output"),
-                                 .force = arguments.Has("--force")};
-  arguments.Copy("--entry", request.entry);
   HCCLSIM_ASSIGN_OR_RETURN(const job::CodegenResult result,
                            job::Codegen(std::move(job), request, console.context()));
-  (arguments.Has("--json") ? output::PrintCodegenJson : output::PrintCodegen)(request, result,
+  (arguments.Has("--json") ? output::PrintCodegenJson : output::PrintCodegen)(result,
                                                                               console.out());
   return HasError(result.findings) ? Exit::kWrong : Exit::kDone;
 }

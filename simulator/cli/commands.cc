@@ -8,9 +8,8 @@ std::vector<Command> AllCommands() {
   std::vector<Command> commands;
   for (const auto make :
        {RunCommand, CheckCommand, SweepCommand, TuneCommand, CompareCommand, CalibrateCommand,
-        ImportCommand, ExportCommand, ExecCommand, FlagsCommand, PrefixCommand, ClusterCommand,
-        AlgorithmsCommand,
-        DescribeCommand, EncodeCommand, DecodeCommand}) {
+        ImportCommand, ExportCommand, CodegenCommand, ExecCommand, FlagsCommand, PrefixCommand,
+        ClusterCommand, AlgorithmsCommand, DescribeCommand, EncodeCommand, DecodeCommand}) {
     commands.push_back(make());
   }
   return commands;

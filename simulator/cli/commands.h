@@ -15,6 +15,7 @@ std::vector<Command> AllCommands();
 Command RunCommand();
 Command CheckCommand();
 Command ImportCommand();
+Command CodegenCommand();
 Command ExecCommand();
 Command FlagsCommand();
 Command PrefixCommand();

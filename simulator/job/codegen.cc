@@ -94,7 +94,8 @@ absl::StatusOr<CodegenResult> Codegen(JobRequest job, const CodegenRequest& requ
   HCCLSIM_ASSIGN_OR_RETURN(const Job opened, Open(job, context));
   HCCLSIM_RETURN_IF_ERROR(CheckJob(opened, request, context));
   const Collective& collective = *opened.collective;
-  CodegenResult result = {Check(*opened.schedule, opened.cluster, {.progress = context.progress}),
+  CodegenResult result = {request,
+                          Check(*opened.schedule, opened.cluster, {.progress = context.progress}),
                           opened.algorithm};
   if (HasError(result.findings)) return result;
 

@@ -12,6 +12,7 @@ struct CodegenRequest {
 };
 
 struct CodegenResult {
+  CodegenRequest request;
   std::vector<Finding> findings;  // the job's; with an error, nothing is written
   std::string algorithm;
   std::vector<std::string> files;

@@ -5,23 +5,22 @@
 
 namespace hcclsim::output {
 
-void PrintCodegen(const job::CodegenRequest& request, const job::CodegenResult& result,
-                  Output& out) {
+void PrintCodegen(const job::CodegenResult& result, Output& out) {
   out.Write(FindingsText(result.findings));
   if (HasError(result.findings)) {
     out.Print("{}; nothing was written\n", VerdictText(result.findings));
     return;
   }
   out.Print("wrote        {} files in {}\nentry        {}\nalgorithm    {}\n", result.files.size(),
-            Quoted(request.folder), request.entry, Quoted(result.algorithm));
+            Quoted(result.request.folder), result.request.entry, Quoted(result.algorithm));
   out.Print("planned time {:.3f} us on the AI CPU\nnext         see README.md there\n",
             result.planned_us);
 }
 
-void PrintCodegenJson(const job::CodegenRequest& request, const job::CodegenResult& result,
-                      Output& out) {
-  out.Print(R"({{"folder":{},"entry":{},"algorithm":{},"files":[)", JsonString(request.folder),
-            JsonString(request.entry), JsonString(result.algorithm));
+void PrintCodegenJson(const job::CodegenResult& result, Output& out) {
+  out.Print(R"({{"folder":{},"entry":{},"algorithm":{},"files":[)",
+            JsonString(result.request.folder), JsonString(result.request.entry),
+            JsonString(result.algorithm));
   for (const std::string& file : result.files) {
     out.Print("{}{}", &file == result.files.data() ? "" : ",", JsonString(file));
   }

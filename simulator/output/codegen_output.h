@@ -6,9 +6,7 @@
 
 namespace hcclsim::output {
 
-void PrintCodegen(const job::CodegenRequest& request, const job::CodegenResult& result,
-                  Output& out);
-void PrintCodegenJson(const job::CodegenRequest& request, const job::CodegenResult& result,
-                      Output& out);
+void PrintCodegen(const job::CodegenResult& result, Output& out);
+void PrintCodegenJson(const job::CodegenResult& result, Output& out);
 
 }  // namespace hcclsim::output

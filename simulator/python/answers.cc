@@ -5,9 +5,11 @@
 #include "simulator/check/finding_text.h"
 #include "simulator/job/listings.h"
 #include "simulator/job/real_job.h"
+#include "simulator/options/codegen_request.h"
 #include "simulator/options/requests.h"
 #include "simulator/options/step_request.h"
 #include "simulator/output/catalog_output.h"
+#include "simulator/output/codegen_output.h"
 #include "simulator/output/measured_output.h"
 #include "simulator/output/pages.h"
 #include "simulator/output/real_job_output.h"
@@ -247,6 +249,17 @@ absl::StatusOr<Answer> AskListing(job::Listing listing, Question& question,
   return Answer{{{"text", Fixed(out.text())}}};
 }
 
+absl::StatusOr<Answer> AskCodegen(Question& question, const Context& context) {
+  HCCLSIM_ASSIGN_OR_RETURN(job::JobRequest source, JobRequestOf(question));
+  HCCLSIM_ASSIGN_OR_RETURN(const job::CodegenRequest request,
+                           options::ReadCodegenRequest(question.arguments));
+  HCCLSIM_ASSIGN_OR_RETURN(job::CodegenResult written,
+                           job::Codegen(std::move(source), request, context));
+  const auto result = Shared(std::move(written));
+  return Answer{{{"json", Printed(result, output::PrintCodegenJson)},
+                 {"text", Printed(result, output::PrintCodegen)}}};
+}
+
 absl::StatusOr<Answer> Converted(job::File file, Conversion conversion, bool in_memory,
                                  const Context& context) {
   Output out;
@@ -304,6 +317,7 @@ absl::StatusOr<Answer> Ask(const std::string& command, Question question, const 
   if (command == "tune") return AskStudy(/*is_search=*/true, question, context);
   if (command == "tune step") return AskStepTuning(question, context);
   if (command == "import") return AskImport(question, context);
+  if (command == "codegen") return AskCodegen(question, context);
   if (command == "compare") return AskCompare(question, context);
   if (command == "calibrate") return AskCalibrate(question, context);
   if (command == "cluster") return AskCluster(question, context);

@@ -194,7 +194,8 @@ TEST(Synthesis, EveryKindOfCallIsProvedAndLeavesTheRightBytes) {
     Schedule schedule =
         Synthesized(*sized, cluster, pick(std::array<uint64_t, 2>{256 << 10, kDefaultBuffsize}));
     const DataCheck data = Must(CheckOnData(schedule, 1));
-    EXPECT_THAT(data.findings, testing::IsEmpty()) << FindingsText(data.findings); Must(Repeat(schedule, 2));
+    EXPECT_THAT(data.findings, testing::IsEmpty()) << FindingsText(data.findings);
+    Must(Repeat(schedule, 2));
     const std::vector<Finding> findings = Check(schedule, cluster);
     ASSERT_FALSE(HasError(findings)) << FindingsText(findings);
   }

@@ -12,6 +12,7 @@ from ._commands import (
     calibrate,
     check,
     cluster,
+    codegen,
     compare,
     export,
     import_,
@@ -45,6 +46,6 @@ __all__ = [
     "Calibration", "CheckResult", "Cluster", "Comparison", "Finding", "Group", "InputError",
     "InputWarning", "Record", "Result", "RunResult", "Slice", "StepTuning", "Study", "Table",
     "TaskPlace", "Workload", "__version__", "algorithm", "algorithms", "calibrate", "check",
-    "cluster", "compare", "decode", "describe", "encode", "export", "flags", "import_", "layouts",
-    "prefix", "run", "sweep", "tune",
+    "cluster", "codegen", "compare", "decode", "describe", "encode", "export", "flags", "import_",
+    "layouts", "prefix", "run", "sweep", "tune",
 ]

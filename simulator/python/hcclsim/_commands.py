@@ -9,6 +9,7 @@ from ._keywords import (
     CalibrateKeywords,
     CheckKeywords,
     ClusterKeywords,
+    CodegenKeywords,
     CompareKeywords,
     ImportKeywords,
     JobKeywords,
@@ -23,6 +24,7 @@ from ._results import (
     CheckResult,
     Cluster,
     Comparison,
+    Result,
     RunResult,
     StepTuning,
     Study,
@@ -73,6 +75,13 @@ def export(job: Job | None = None, **keywords: Unpack[JobKeywords]) -> str:
     request = Request("export", JobKeywords, keywords)
     request.add_job(job)
     return request.send().render("text")
+
+
+def codegen(job: Job | None = None, **keywords: Unpack[CodegenKeywords]) -> Result:
+    """Writes the job as the source of a custom AI CPU operator, into the folder `output`."""
+    request = Request("codegen", CodegenKeywords, keywords)
+    request.add_job(job)
+    return Result(request.send())
 
 
 def _study(

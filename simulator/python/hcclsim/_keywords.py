@@ -71,6 +71,12 @@ class CheckKeywords(JobKeywords, total=False):
     dot: Path | None
 
 
+class CodegenKeywords(JobKeywords, total=False):
+    output: Path | None
+    entry: str | None
+    force: bool
+
+
 class RangeKeywords(TypedDict, total=False):
     begin: Size | None
     end: Size | None

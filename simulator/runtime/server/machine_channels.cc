@@ -104,9 +104,10 @@ Machine::Answer Machine::AcquireChannels(Session& session, Message& request) {
       return Invalid("notifyNum is {}; use 0 to {}", notifies, kMostChannelNotifies);
     }
     const Rank peer = ranks[position];
-    // Between servers there is only the switched layer.
+    // Between servers there is only the switched layer. Where that is RoCE, the protocol names it.
+    const bool switched = WiringOfChip().protocols[1] == kRoce ? protocol == kRoce : over_switch;
     ChannelKey key{engine, protocol,
-                   over_switch && cluster_.ServerOf(peer) == cluster_.ServerOf(member->rank)};
+                   switched && cluster_.ServerOf(peer) == cluster_.ServerOf(member->rank)};
     if (cluster_.chip() == Chip::k950) key.position = seen[{peer, key}]++;
     HCCLSIM_ASSIGN_OR_RETURN(const uint64_t handle, OpenChannelEnd(*member, peer, key));
     ChannelEnd& end = **channels_.Find(handle);
