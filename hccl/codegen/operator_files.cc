@@ -228,7 +228,7 @@ std::string TasksFile(const Operator& op, const std::vector<RankProgram>& needs)
 std::string Readme(const Operator& op) {
   const auto ranks = op.programs[0].ranks.size();
   const bool one_root = HasRoot(op.collective.op) && op.programs.size() < ranks;
-  return fmt::format(R"(# {0}
+  return fmt::format(R"md(# {0}
 
 A custom {1} for the AI CPU, for {2} ranks on chip `{3}`. hcclsim wrote it from:
 
@@ -253,7 +253,7 @@ Keep `libop_kernel.so` and `op_kernel.json` beside `libop.so`.
 | `kernel.cc` | The loop over windows of the data |
 | `tasks.cc` | The tasks of each rank |
 | `resources.cc`, `plan.h` | Channels, sizes and the shape of the cluster |
-)",
+)md",
                      op.entry, LowerNameOf(op.collective.op), ranks, NameOf(op.cluster.chip()),
                      JsonString(op.origin), op.scales ? "any count" : "the planned size",
                      one_root ? fmt::format(", with root {}", op.programs[0].root) : "", op.planned_us);
