@@ -231,6 +231,12 @@ Diagnosis Diagnose(const History& history, ProgressMeter* progress) {
   if (causes.empty() && !warnings.empty() && warnings[0].kind == FindingKind::kMismatch) {
     diagnosis.summary = "no fault is seen, but the ranks differ in a call that they all finished";
   }
+  if (history.source == Source::kPlog && !causes.empty() && stuck.empty() &&
+      history.reports.empty()) {
+    diagnosis.notes.emplace_back(
+        "no rank logged a timeout, so only the call lines show this fault; a line that was dropped "
+        "under load looks like a skipped call, and ASCEND_LOG_SYNC_SAVE=1 prevents that");
+  }
   NoteUnstatedFields(history, diagnosis.notes);
   NoteReports(history, diagnosis.summary, diagnosis.notes);
   diagnosis.summary[0] = absl::ascii_toupper(static_cast<unsigned char>(diagnosis.summary[0]));

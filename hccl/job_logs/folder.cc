@@ -119,12 +119,35 @@ std::string HostFolderOf(const std::string& path, const std::string& root) {
   return host.string();
 }
 
+// Logs that are gathered twice leave copies such as "plog-1_2 (1).log". A log's first line has its
+// process and its microsecond, so files of one host that share it are one file. The longest stays.
+absl::StatusOr<std::vector<std::string>> LogsWithoutCopies(const JobFiles& files) {
+  constexpr size_t kLongestLine = 1024;
+  std::vector<std::string> kept;
+  std::map<std::pair<std::string, std::string>, size_t> by_first_line;
+  std::string start;
+  for (const std::string& path : files.logs) {
+    HCCLSIM_RETURN_IF_ERROR(ReadBytes(path, kLongestLine, start));
+    start.resize(std::min(start.find('\n'), start.size()));
+    const auto [entry, is_new] =
+        by_first_line.try_emplace({HostFolderOf(path, files.root), start}, kept.size());
+    std::error_code error;
+    if (is_new || !NameOfFile(path).starts_with("plog") || start.find("):") == std::string::npos) {
+      kept.push_back(path);
+    } else if (fs::file_size(path, error) > fs::file_size(kept[entry->second], error)) {
+      kept[entry->second] = path;
+    }
+  }
+  return kept;
+}
+
 absl::StatusOr<std::optional<History>> ReadPlogs(const JobFiles& files, ProgressMeter* progress) {
   // A process's files follow each other by the time in their names. Its errors come after its
   // calls.
   std::vector<std::tuple<std::string, bool, std::string, std::string>> ordered;
-  ordered.reserve(files.logs.size());
-  for (const std::string& path : files.logs) {
+  HCCLSIM_ASSIGN_OR_RETURN(const std::vector<std::string> logs, LogsWithoutCopies(files));
+  ordered.reserve(logs.size());
+  for (const std::string& path : logs) {
     ordered.emplace_back(HostFolderOf(path, files.root), path.find("debug/") != std::string::npos,
                          NameOfFile(path), path);
   }

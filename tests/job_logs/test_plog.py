@@ -451,3 +451,21 @@ def test_a_communicator_from_a_rank_table(hcclsim, tmp_path, key_info):
         rank.run = [line for line in rank.run if key_info or "Key Info" not in line]
     answer = hcclsim.json("check", write(ranks, tmp_path), status=1)
     assert blamed(answer) == ("mismatch", [1]) and "collective 3 " in answer["summary"]
+
+
+@pytest.mark.parametrize("suffix", [" (1).log", ".log.bak", " - Copy.log"])
+def test_a_copy_of_a_file_is_read_once(hcclsim, tmp_path, suffix):
+    clean = hcclsim.json("check", write(counted(job(), 20), tmp_path, lines_in_file=11))
+    for index, path in enumerate(sorted(tmp_path.rglob("plog-7001_*"))):
+        text = path.read_text()
+        path.with_name(path.stem + suffix).write_text(text)
+        # Some of the files were first fetched while they still grew.
+        path.write_text(text[: len(text) // (1 + index % 2)])
+    assert hcclsim.json("check", tmp_path) == clean and clean["calls"] == 80
+
+
+def test_a_fault_with_no_timeout_may_be_a_dropped_line(hcclsim, tmp_path):
+    ranks = counted(job(), 9)
+    del ranks[2].run[9:12]
+    answer = hcclsim.json("check", write(ranks, tmp_path), status=1)
+    assert blamed(answer) == ("mismatch", [2]) and "ASCEND_LOG_SYNC_SAVE=1" in notes(answer)
