@@ -210,6 +210,12 @@ fs::path RankFolderOf(const std::string& path) {
   return nested ? folder.parent_path() : folder;
 }
 
+// HCCL's own kernels run its calls, so their time includes waiting.
+bool IsPartOfCall(const Kernel& kernel) {
+  return kernel.name.find("AivKernel") != std::string::npos ||
+         kernel.name.find("AicpuKernel") != std::string::npos;
+}
+
 absl::Status ReadPart(Part part, const std::string& path, Capture& capture) {
   const std::string name = NameOfFile(path);
   if (part == Part::kRank && name.starts_with("profiler_info_")) {
@@ -307,6 +313,7 @@ absl::StatusOr<std::vector<Capture>> ReadCaptures(const JobFiles& files, Progres
     if (parts.begin()->first > Part::kCommunication) continue;
     Capture& capture = captures.emplace_back();
     for (const auto& [part, path] : parts) HCCLSIM_RETURN_IF_ERROR(ReadPart(part, path, capture));
+    std::erase_if(capture.kernels, IsPartOfCall);
     if (progress != nullptr) progress->Advance(1);
   }
   if (std::ranges::all_of(captures, [](const Capture& capture) { return capture.calls.empty(); })) {

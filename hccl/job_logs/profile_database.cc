@@ -118,8 +118,7 @@ absl::Status ReadDatabase(const std::string& path, Capture& capture) {
       }));
   HCCLSIM_RETURN_IF_ERROR(database.EachIfThere(
       "SELECT value, streamId, startNs, endNs FROM COMPUTE_TASK_INFO "
-      "JOIN TASK USING (globalTaskId) JOIN STRING_IDS ON id = name "
-      "WHERE value NOT LIKE '%AivKernel'",
+      "JOIN TASK USING (globalTaskId) JOIN STRING_IDS ON id = name",
       [&](const Row& row) {
         capture.kernels.push_back(
             {row.Text(0), static_cast<uint32_t>(row.Number(1)), row.Time(2), row.Time(3)});

@@ -7,6 +7,7 @@
 #include "hccl/text/csv.h"
 #include "hccl/text/file.h"
 #include "hccl/text/json.h"
+#include "hccl/text/numbers.h"
 
 namespace hcclsim::job_logs {
 namespace {
@@ -22,6 +23,15 @@ std::optional<Nanoseconds> NanosecondsOf(const std::string& microseconds) {
   return std::llround(time);
 }
 
+// A missing time is 0.
+absl::StatusOr<Nanoseconds> TimeIn(const Json& value) {
+  if (!value.present()) return 0;
+  if (const std::optional<Nanoseconds> time = NanosecondsOf(value.Text())) return *time;
+  return value.Refuse("a number of microseconds, from 0");
+}
+
+absl::StatusOr<double> RealIn(const Json& value) { return value.present() ? value.Real() : 0.0; }
+
 std::optional<Rank> RankIn(const Json& value) {
   const absl::StatusOr<uint64_t> rank = value.present() ? value.Unsigned() : UINT64_MAX;
   return rank.ok() && *rank < kMaxRanks ? std::optional(static_cast<Rank>(*rank)) : std::nullopt;
@@ -35,17 +45,17 @@ bool IsKernelType(std::string_view type) {
       [&](std::string_view start) { return type.starts_with(start); });
 }
 
-// "hcom_allReduce__586_2_1" gives "586".
+// "hcom_allReduce__586_2_1" and "hcom_allReduce_AicpuKernel_586_2_1" give "586".
 std::string DigitsOfGroup(std::string_view name) {
-  const size_t at = name.find("__");
-  return at == std::string_view::npos ? "" : std::string(Split(name.substr(at + 2), "_@")[0]);
+  const std::vector<std::string_view> words = Split(name.substr(0, name.find('@')), "_");
+  return words.size() > 4 ? std::string(words[3]) : "";
 }
 
 class TraceReader {
  public:
   explicit TraceReader(Capture& capture) : capture_(capture) {}
 
-  void Read(const std::vector<Json>& events) {
+  absl::Status Read(const std::vector<Json>& events) {
     for (const Json& event : events) {
       if (event["ph"].Text() != "M" || event["name"].Text() != "thread_name") continue;
       const std::string row = event["args"]["name"].Text();
@@ -59,7 +69,9 @@ class TraceReader {
           row.substr(kStart.size(), row.size() - kStart.size() - kEnd.size());
     }
     for (const Json& event : events) {
-      if (SameName(event["ph"].Text(), "X") && event["args"]["count"].present()) AddCall(event);
+      if (SameName(event["ph"].Text(), "X") && event["args"]["count"].present()) {
+        HCCLSIM_RETURN_IF_ERROR(AddCall(event));
+      }
     }
     for (auto& [place, row] : rows_) {
       std::ranges::stable_sort(row.calls, {},
@@ -69,15 +81,19 @@ class TraceReader {
       if (event["ph"].Text() != "X") continue;
       const Json args = event["args"];
       if (args["src rank"].present()) {
-        AddCommunicationTask(event, args);
+        HCCLSIM_ASSIGN_OR_RETURN(const Nanoseconds start, TimeIn(event["ts"]));
+        AddCommunicationTask(event, args, start);
       } else if (args["Task Type"].present()) {
-        AddDeviceTask(event, args);
+        HCCLSIM_ASSIGN_OR_RETURN(const Times times, TimesOf(event));
+        AddDeviceTask(event, args, times);
       }
     }
+    return absl::OkStatus();
   }
 
  private:
-  using Row = std::pair<uint64_t, uint64_t>;  // pid and tid
+  using Row = std::pair<uint64_t, uint64_t>;          // pid and tid
+  using Times = std::pair<Nanoseconds, Nanoseconds>;  // start and end
   struct GroupRow {
     std::string name;
     std::vector<size_t> calls;
@@ -86,19 +102,22 @@ class TraceReader {
   static Row RowOf(const Json& event) {
     return {event["pid"].Unsigned().value_or(0), event["tid"].Unsigned().value_or(0)};
   }
-  static std::pair<Nanoseconds, Nanoseconds> TimesOf(const Json& event) {
-    const Nanoseconds start = NanosecondsOf(event["ts"].Text()).value_or(0);
-    return {start, start + NanosecondsOf(event["dur"].Text()).value_or(0)};
+  static absl::StatusOr<Times> TimesOf(const Json& event) {
+    HCCLSIM_ASSIGN_OR_RETURN(const Nanoseconds start, TimeIn(event["ts"]));
+    HCCLSIM_ASSIGN_OR_RETURN(const Nanoseconds duration, TimeIn(event["dur"]));
+    return Times(start, start + duration);
   }
 
-  void AddCall(const Json& event) {
+  absl::Status AddCall(const Json& event) {
     const Json args = event["args"];
     ProfiledCall call = {.name = event["name"].Text(),
-                         .count = args["count"].Unsigned().value_or(0),
                          .dtype = args["data_type"].Text(),
                          .group_size = RankIn(args["rank_size"]).value_or(0)};
-    if (!IsCall(call.name)) return;
-    std::tie(call.start, call.end) = TimesOf(event);
+    if (!IsCall(call.name)) return absl::OkStatus();
+    if (const absl::StatusOr<uint64_t> count = args["count"].Unsigned(); count.ok()) {
+      call.count = *count;
+    }
+    HCCLSIM_ASSIGN_OR_RETURN(std::tie(call.start, call.end), TimesOf(event));
     GroupRow& row = rows_[RowOf(event)];
     // The rows of early 2025 have an index for a name.
     call.group = GroupKey(row.name);
@@ -110,15 +129,15 @@ class TraceReader {
       by_connection_.emplace(args["connection_id"].Text(), capture_.calls.size());
     }
     capture_.calls.push_back(std::move(call));
+    return absl::OkStatus();
   }
 
   // It lies on a plane below its group's row, inside its call.
-  void AddCommunicationTask(const Json& event, const Json& args) {
+  void AddCommunicationTask(const Json& event, const Json& args, Nanoseconds start) {
     auto row = rows_.upper_bound(RowOf(event));
     if (row == rows_.begin()) return;
     --row;
     if (row->first.first != RowOf(event).first) return;
-    const Nanoseconds start = TimesOf(event).first;
     const std::vector<size_t>& calls = row->second.calls;
     const auto after = std::ranges::upper_bound(
         calls, start, {}, [&](size_t call) { return capture_.calls[call].start; });
@@ -129,8 +148,8 @@ class TraceReader {
             call, capture_.groups[call.group]);
   }
 
-  void AddDeviceTask(const Json& event, const Json& args) {
-    const auto [start, end] = TimesOf(event);
+  void AddDeviceTask(const Json& event, const Json& args, Times times) {
+    const auto [start, end] = times;
     const auto stream = static_cast<uint32_t>(RowOf(event).second);
     const std::string name = event["name"].Text();
     const std::string connection = args["connection_id"].Text();
@@ -175,7 +194,7 @@ std::pair<std::string, std::string> NameAndGroup(std::string_view key) {
 }
 
 // After a trace, it only gives the whole hash to a group that has just its digits.
-void ReadCommunication(const Json& root, Capture& capture) {
+absl::Status ReadCommunication(const Json& root, Capture& capture) {
   Members entries;
   CollectEntries(root, entries);
   const bool traced = !capture.calls.empty();
@@ -186,18 +205,18 @@ void ReadCommunication(const Json& root, Capture& capture) {
     if (!IsCall(name) || !times.present()) continue;
     hashes[DigitsOfGroup(name)].insert(group);
     if (traced) continue;
-    const auto bytes = [links = value["Communication Bandwidth Info"]](std::string_view link) {
-      return links[link]["Transit Size(MB)"].Real().value_or(0) * 1e6;
-    };
-    const Nanoseconds start = NanosecondsOf(times["Start Timestamp(us)"].Text()).value_or(0);
-    const double elapsed_ms = std::clamp(times["Elapse Time(ms)"].Real().value_or(0), 0.0, 1e9);
+    const Json links = value["Communication Bandwidth Info"];
+    HCCLSIM_ASSIGN_OR_RETURN(const double sdma_mb, RealIn(links["SDMA"]["Transit Size(MB)"]));
+    HCCLSIM_ASSIGN_OR_RETURN(const double rdma_mb, RealIn(links["RDMA"]["Transit Size(MB)"]));
+    HCCLSIM_ASSIGN_OR_RETURN(const Nanoseconds start, TimeIn(times["Start Timestamp(us)"]));
+    HCCLSIM_ASSIGN_OR_RETURN(const double elapsed_ms, RealIn(times["Elapse Time(ms)"]));
     capture.groups.try_emplace(group);
     capture.calls.push_back({.name = std::move(name),
                              .group = std::move(group),
                              .start = start,
-                             .end = start + std::llround(elapsed_ms * 1e6),
-                             .sdma_bytes = bytes("SDMA"),
-                             .rdma_bytes = bytes("RDMA")});
+                             .end = start + std::llround(std::clamp(elapsed_ms, 0.0, 1e9) * 1e6),
+                             .sdma_bytes = sdma_mb * 1e6,
+                             .rdma_bytes = rdma_mb * 1e6});
   }
   for (ProfiledCall& call : capture.calls) {
     const auto found = hashes.find(call.group);
@@ -208,6 +227,7 @@ void ReadCommunication(const Json& root, Capture& capture) {
     }
     call.group = *found->second.begin();
   }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -218,9 +238,9 @@ absl::Status ReadProfileJson(std::string_view text, Capture& capture) {
   const Json events = root.is_array() ? root : root["traceEvents"];
   if (events.present()) {
     HCCLSIM_ASSIGN_OR_RETURN(const std::vector<Json> items, events.Items());
-    TraceReader(capture).Read(items);
+    HCCLSIM_RETURN_IF_ERROR(TraceReader(capture).Read(items));
   } else {
-    ReadCommunication(root, capture);
+    HCCLSIM_RETURN_IF_ERROR(ReadCommunication(root, capture));
   }
   std::ranges::stable_sort(capture.calls, {}, &ProfiledCall::start);
   return absl::OkStatus();
@@ -265,12 +285,17 @@ absl::Status ReadKernelDetails(std::string_view text, Capture& capture) {
   HCCLSIM_ASSIGN_OR_RETURN(const std::vector<CsvRow> rows, ReadCsvColumns(text, kColumns));
   for (const CsvRow& row : rows) {
     // A collective has "N/A" for its stream.
-    if (IsCall(row.cells[0]) || row.cells[1] == "N/A" || row.cells[0].ends_with("AivKernel"))
-      continue;
-    const std::optional<uint64_t> stream = Decimal(row.cells[1]);
+    if (IsCall(row.cells[0]) || row.cells[1] == "N/A") continue;
+    if (Lowered(row.cells[2]).find("e+") != std::string::npos) {
+      return Invalid(
+          "line {}: the start {} has lost digits, as in a spreadsheet; use the file as the "
+          "profiler wrote it",
+          row.line, Quoted(row.cells[2]));
+    }
+    const absl::StatusOr<uint64_t> stream = ParseUnsigned(row.cells[1]);
     const std::optional<Nanoseconds> start = NanosecondsOf(row.cells[2]);
     const std::optional<Nanoseconds> duration = NanosecondsOf(row.cells[3]);
-    if (!stream || !start || !duration) {
+    if (!stream.ok() || !start || !duration) {
       return Invalid("line {}: its stream, start and duration are {}, {} and {}; use plain numbers",
                      row.line, Quoted(row.cells[1]), Quoted(row.cells[2]), Quoted(row.cells[3]));
     }

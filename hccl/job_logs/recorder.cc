@@ -7,6 +7,7 @@
 #include "hccl/job_logs/plog_line.h"
 #include "hccl/text/file.h"
 #include "hccl/text/json.h"
+#include "hccl/text/numbers.h"
 
 namespace hcclsim::job_logs {
 namespace {
@@ -61,7 +62,8 @@ std::vector<Value> ItemsOf(const Value& list) {
   return list.present() ? list.Items().value_or(std::vector<Value>()) : std::vector<Value>();
 }
 
-// The elements of each tensor. A size is capped far above any buffer.
+// The elements of each tensor. A size is capped far above any buffer. Empty if a shape cannot be
+// read.
 template <typename Value>
 std::vector<uint64_t> ElementsOf(const Value& shapes) {
   constexpr size_t kMostTensors = kMaxRanks;
@@ -73,8 +75,9 @@ std::vector<uint64_t> ElementsOf(const Value& shapes) {
     if (dimensions.size() > kMostDimensions || elements.size() == kMostTensors) return {};
     uint64_t& product = elements.emplace_back(1);
     for (const Value& dimension : dimensions) {
-      const uint64_t length = Decimal(dimension.Text()).value_or(0);
-      product = length != 0 && product > kCap / length ? kCap : product * length;
+      const absl::StatusOr<uint64_t> length = ParseUnsigned(dimension.Text());
+      if (!length.ok()) return {};
+      product = *length != 0 && product > kCap / *length ? kCap : product * *length;
     }
   }
   return elements;
@@ -117,7 +120,7 @@ class DumpReader {
       HCCLSIM_RETURN_IF_ERROR(At("pg_config: " + Quoted(name), AddGroup(name, group["ranks"])));
     }
     const std::vector<Value> entries = ItemsOf(root["entries"]);
-    whole_ = entries.empty() || entries[0]["record_id"].Text() == "0";
+    whole_ = entries.empty() || ParseUnsigned(entries[0]["record_id"].Text(), 0, 0).ok();
     for (size_t index = 0; index < entries.size(); ++index) {
       HCCLSIM_RETURN_IF_ERROR(At(fmt::format("entries[{}]", index), AddEntry(entries[index])));
     }
@@ -203,8 +206,9 @@ class DumpReader {
     if (!states_.contains(name)) HCCLSIM_RETURN_IF_ERROR(AddMembership(name));
     GroupState& state = states_[name];
     Membership& own = log_.memberships[state.index];
-    const std::optional<uint64_t> id = Decimal(entry["collective_seq_id"].Text());
-    if (!id || *id > UINT32_MAX) return Invalid("its collective_seq_id is not a count of calls");
+    const absl::StatusOr<uint64_t> id =
+        ParseUnsigned(entry["collective_seq_id"].Text(), 0, UINT32_MAX);
+    if (!id.ok()) return Invalid("its collective_seq_id is not a count of calls");
     // Each group has a stream of its own.
     Step step = {.membership = state.index, .stream = state.index};
     ReadFrames(entry, step);

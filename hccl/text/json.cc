@@ -150,13 +150,13 @@ absl::StatusOr<Json> JsonParser::Parse(std::string_view text) {
     }
   }
   if (error == simdjson::SUCCESS) return JsonAccess::Wrap(this, state_->root);
-  return Invalid("not valid JSON{}: {}", SyntaxErrorPlace(Strict(text)),
-                 error == simdjson::DEPTH_ERROR ? "values nest more than 64 deep"
-                 : error == simdjson::NUMBER_ERROR
-                     ? "a number is malformed or needs more than 64 bits"
-                 : error == simdjson::TAPE_ERROR
-                     ? "a comma, colon, quote or bracket is wrong, or the text is cut off"
-                     : simdjson::error_message(error));
+  return Invalid(
+      "not valid JSON{}: {}", SyntaxErrorPlace(Strict(text)),
+      error == simdjson::DEPTH_ERROR    ? "values nest more than 64 deep"
+      : error == simdjson::NUMBER_ERROR ? "a number is malformed or needs more than 64 bits"
+      : error == simdjson::TAPE_ERROR   ? "a comma, colon, quote or bracket is wrong, a number is "
+                                          "NaN or Infinity, or the text is cut off"
+                                        : simdjson::error_message(error));
 }
 
 bool Json::is_object() const { return present_ && ElementOf(*this).is_object(); }

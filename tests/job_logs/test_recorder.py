@@ -136,3 +136,12 @@ def test_a_group_that_one_dump_does_not_list(hcclsim, tmp_path):
         entries = [entry(0, shape=(1 + (rank == 2),), **PENDING)]
         dump(tmp_path, rank, entries, groups=() if rank == 2 else ("0",))
     assert blamed(hcclsim.json("check", tmp_path, status=1)) == ("mismatch", [2])
+
+
+def test_numbers_that_went_through_a_table(hcclsim, tmp_path):
+    for rank in range(4):
+        number = float if rank == 1 else int
+        shape = ["n/a" if rank == 2 else number(4), number(8)]
+        dump(tmp_path, rank, [entry(number(0), shape=shape), entry(number(1))], "json")
+    answer = hcclsim.json("check", tmp_path)
+    assert answer["findings"] == [] and answer["calls"] == 8

@@ -187,3 +187,38 @@ def test_tuned_settings_give_the_tuned_time(hcclsim, tmp_path):
         flags += [{"HCCL_ALGO": "--algo", "HCCL_BUFFSIZE": "--buffsize"}[name], value.strip("'")]
     assert hcclsim.json("run", path, *flags)["time_us"] == tuned["time_us"]
     assert tuned["time_us"] == min(trial["time_us"] for trial in tuned["trials"])
+
+
+@pytest.mark.parametrize("name", ["broadcastAicpuKernel", "HcclLaunchAicpuKernelA3", "AivKernel"])
+def test_hccls_own_kernels_are_not_compute(hcclsim, tmp_path, name):
+    clean = hcclsim.workload(trace(tmp_path, 0, 90_000))
+    [path] = tmp_path.rglob("trace_view.json")
+    events = json.loads(path.read_text().replace("broadcast__", "broadcast_AicpuKernel_"))
+    kernel = {"name": name, "tid": 9, "ts": "1002", "dur": 91_000, "args": {"Task Type": "AI_CPU"}}
+    path.write_text(json.dumps(events + [events[0] | kernel]))
+    assert hcclsim.workload(tmp_path) == clean
+
+    path.write_text(json.dumps(events[-1:]))
+    path.with_name("kernel_details.csv").write_text(
+        f"Name,Stream ID,Start Time(us),Duration(us)\na,2.0,0,1000\n{name},9,1002,91000\n"
+    )
+    assert compute_of(hcclsim.workload(tmp_path), 0) == 1000
+
+
+def test_a_time_that_cannot_be_read_is_refused(hcclsim, tmp_path):
+    [path] = trace(tmp_path, 0, 0).rglob("trace_view.json")
+    events = json.loads(path.read_text())
+    path.write_text(json.dumps(events + [events[0] | {"dur": "1,5"}]))
+    assert '[9].dur is "1,5"' in hcclsim("import", tmp_path, status=2).stderr
+
+    path.write_text(json.dumps(events[-1:]))
+    path.with_name("kernel_details.csv").write_text(
+        "Name,Stream ID,Start Time(us),Duration(us)\na,2,1.73641E+15,1000\n"
+    )
+    assert "has lost digits" in hcclsim("import", tmp_path, status=2).stderr
+
+    times = {"Communication Time Info": {"Start Timestamp(us)": "n/a", "Elapse Time(ms)": 1}}
+    path.rename(path.with_name("communication.json")).write_text(
+        json.dumps({"hcom_allReduce__1_0_1@1": times})
+    )
+    assert 'Start Timestamp(us) is "n/a"' in hcclsim("import", tmp_path, status=2).stderr
