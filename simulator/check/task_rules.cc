@@ -31,7 +31,10 @@ TaskRules::TaskRules(const Resources& resources, Cluster cluster, FindingLog& lo
       log_(log),
       progress_(progress),
       chip_(cluster_.chip()),
-      has_limits_(chip_ != Chip::kIdeal && resources.ranks <= cluster_.ranks()) {}
+      has_limits_(chip_ != Chip::kIdeal && resources.ranks <= cluster_.ranks()),
+      has_own_wiring_(
+          resources.ranks <= cluster_.ranks() &&
+          !(cluster_.description().graph.empty() && cluster_.description().link_faults.empty())) {}
 
 void TaskRules::Report(const Subject& subject, FindingKind kind, std::string_view likeness,
                        absl::FunctionRef<std::string()> message) {
@@ -77,13 +80,13 @@ void TaskRules::CheckTask(const Subject& subject) {
         CheckMove({subject.segment, task, subject.rank, subject.number, request});
       }
     }
-  } else if (has_limits_ && (kind == Kind::kRemoteRecord || IsCountTask(kind))) {
+  } else if (may_lack_links() && (kind == Kind::kRemoteRecord || IsCountTask(kind))) {
     const Rank owner =
         resources_
             .notifies[IsCountTask(kind) ? subject.segment.counts[subject.task.operand].notify
                                         : subject.task.operand]
             .owner;
-    if (owner != subject.rank && !cluster_.Connects(subject.rank, owner, Transport::kUb)) {
+    if (owner != subject.rank && !Connects(subject.rank, owner, Transport::kUb)) {
       CheckLink(subject, owner, Transport::kSdma);
     }
   } else if (!IsDescriptor(kind) && kind != Kind::kCallEnd) {
@@ -124,6 +127,10 @@ void TaskRules::CheckMove(const Subject& subject) {
   if (subject.task.kind == Kind::kLocalReduce) {
     check_source(subject.segment.second_sources[move.second_source]);
   }
+  if (may_lack_links() && subject.request == kNoId) {
+    const Channel& channel = resources_.channels[move.channel];
+    CheckLink(subject, channel.from == subject.rank ? channel.to : channel.from, channel.transport);
+  }
   if (has_limits_) CheckMoveOnChip(subject, move);
 }
 
@@ -131,9 +138,6 @@ void TaskRules::CheckMoveOnChip(const Subject& subject, const Move& move) {
   const Task& task = subject.task;
   const Channel& channel = resources_.channels[move.channel];
   const Limits& limits = cluster_.limits();
-  if (subject.request == kNoId) {
-    CheckLink(subject, channel.from == subject.rank ? channel.to : channel.from, channel.transport);
-  }
   for (const Address address : {move.src, move.dst}) {
     const Buffer& buffer = resources_.BufferAt(address);
     if (!buffer.user || buffer.rank == subject.rank || move.bytes == 0 ||
@@ -172,10 +176,15 @@ void TaskRules::CheckMoveOnChip(const Subject& subject, const Move& move) {
   }
 }
 
+bool TaskRules::Connects(Rank from, Rank to, Transport transport) {
+  if (!has_own_wiring_) return cluster_.Connects(from, to, transport);
+  const auto [known, is_new] = connects_.try_emplace({from, to, transport});
+  if (is_new) known->second = cluster_.Connects(from, to, transport);
+  return known->second;
+}
+
 void TaskRules::CheckLink(const Subject& subject, Rank peer, Transport transport) {
-  if (!has_limits_ || peer == subject.rank || cluster_.Connects(subject.rank, peer, transport)) {
-    return;
-  }
+  if (!may_lack_links() || peer == subject.rank || Connects(subject.rank, peer, transport)) return;
   Report(subject, kUnsupported, "link", [&] {
     const std::optional<Transport> usual = cluster_.TransportBetween(subject.rank, peer);
     if (const std::string dead = usual ? "" : DeadLinkBetween(cluster_, subject.rank, peer);

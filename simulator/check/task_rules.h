@@ -1,6 +1,10 @@
 // The rules that each task must keep by itself: bounds, overlap, and what the cluster can do.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
+#include <tuple>
+
 #include "hccl/cluster/cluster.h"
 #include "simulator/check/finding_log.h"
 #include "simulator/check/progress.h"
@@ -29,6 +33,8 @@ class TaskRules {
   void CheckMove(const Subject& subject);
   void CheckMoveOnChip(const Subject& subject, const Move& move);
   void CheckBounds(const Subject& subject, Range range);
+  bool may_lack_links() const { return has_limits_ || has_own_wiring_; }
+  bool Connects(Rank from, Rank to, Transport transport);
   void CheckLink(const Subject& subject, Rank peer, Transport transport);
   void CheckCount(std::string_view what, const std::vector<uint64_t>& counts, uint64_t most);
   void Report(const Subject& subject, FindingKind kind, std::string_view likeness,
@@ -40,6 +46,9 @@ class TaskRules {
   Progress& progress_;
   const Chip chip_;
   const bool has_limits_;
+  // A graph, or links with faults. Each pair of ranks then costs a search, so answers are kept.
+  const bool has_own_wiring_;
+  absl::flat_hash_map<std::tuple<Rank, Rank, Transport>, bool> connects_;
   std::vector<bool> open_to_peers_;  // by buffer: a zero-copy call has used it
   std::vector<bool> counts_;         // by notify
 };

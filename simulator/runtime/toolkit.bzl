@@ -28,6 +28,7 @@ HEADERS = [
     "hcclsim/call.h",
     "hcomm/hcomm_primitives.h",
     "hcomm/hcomm_primitives_expt.h",
+    "mmpa/mmpa_api.h",
     "rt_external.h",
     "securec.h",
     "version/cann_version.h",

@@ -71,7 +71,7 @@ TEST(Codegen, AScheduleFileServesItsOwnSizeAndShapeAndItsNameStaysText) {
   const std::string command =
       fmt::format("codegen '{}' --cluster a2:1x3 --entry Mine -o {}", schedule, folder);
   ASSERT_EQ(Hcclsim(command).status, 0);
-  EXPECT_THAT(test::FileText(folder + "/README.md"), HasSubstr(R"(ring\n*\\\"```.jsonl")"));
+  EXPECT_THAT(test::FileText(folder + "/README.md"), HasSubstr(R"(ring\u000a*\\\"```.jsonl")"));
   ASSERT_NO_FATAL_FAILURE(Make(folder));
   const auto exec = [&](std::string_view flags) {
     return Hcclsim(fmt::format("exec --op allgather {} --entry Mine {}/libop.so", flags, folder));

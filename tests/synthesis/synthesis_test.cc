@@ -86,7 +86,10 @@ TEST(Synthesis, TheBoundAndTheScheduleAreNearTheOptimum) {
       SCOPED_TRACE(name + " " + LowerNameOf(op));
       EXPECT_LE(SynthesizedMicroseconds(op, cluster), most * optimum);
       if (op == kAllReduce) continue;
-      EXPECT_LE(BoundOf(op, cluster).bandwidth_us, optimum + 0.05);  // The table is rounded.
+      // The table is rounded, and a size is rounded up to whole blocks.
+      const double growth =
+          static_cast<double>(DataSizeOf(Gibibyte(op, cluster), cluster.ranks())) / (1 << 30);
+      EXPECT_LE(BoundOf(op, cluster).bandwidth_us, (optimum + 0.05) * growth);
       EXPECT_GE(BoundOf(op, cluster).bandwidth_us, 0.99 * optimum);
     }
   }
@@ -101,6 +104,16 @@ TEST(Synthesis, NearsTheBoundOnRealChips) {
     EXPECT_LE(SynthesizedMicroseconds(kAllGather, cluster), 1.2 * bound_us);
     EXPECT_LE(SynthesizedMicroseconds(kAllReduce, cluster), 1.3 * 2 * bound_us);
   }
+}
+
+TEST(Synthesis, TheCheckAloneFindsALinkThatAGraphLacks) {
+  const Cluster ring = GraphNamed("ring8");
+  const auto findings = [&](const char* algorithm) {
+    const Collective call = {.op = kAllGather, .count = 8};
+    return Check(Must(BuildCollective(call, ring, {.algorithm = algorithm})).schedule, ring);
+  };
+  EXPECT_THAT(FindingsText(findings("mesh")), HasSubstr("link between ranks 0 and "));
+  EXPECT_THAT(findings("ring"), testing::IsEmpty());
 }
 
 TEST(Bound, NamesItsCut) {
