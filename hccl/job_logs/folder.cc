@@ -96,7 +96,7 @@ void Sort(const std::string& path, JobFiles& files) {
   if (PartOf(name) != Part::kNone) {
     files.profile.push_back(path);
   } else if (EndsWithAny(name, {".gz", ".zip", ".xz", ".tgz", ".zst", ".bz2", ".tar"})) {
-    if (name.find("log") != std::string::npos) files.packed.push_back(path);
+    files.packed.push_back(path);
   } else if (name.starts_with("plog") || EndsWithAny(name, {".log", ".txt", ".out", ".err"})) {
     files.logs.push_back(path);
   } else if (IsDump(path, name)) {
@@ -281,10 +281,9 @@ absl::StatusOr<History> ReadLogs(const JobFiles& files, ProgressMeter* progress)
     if (!history || dumped.CountCalls() > 0) history = std::move(dumped);
   }
   const std::string packed =
-      files.packed.empty()
-          ? ""
-          : fmt::format("{} compressed files, such as {}, are not read; unpack them",
-                        files.packed.size(), Quoted(files.packed[0]));
+      files.packed.empty() ? ""
+                           : fmt::format("compressed files, such as {}, are not read; unpack them",
+                                         Quoted(files.packed[0]));
   if (!history) {
     return Invalid(
         "{}: {}", files.root,

@@ -48,7 +48,7 @@ bool IsKernelType(std::string_view type) {
 // "hcom_allReduce__586_2_1" and "hcom_allReduce_AicpuKernel_586_2_1" give "586".
 std::string DigitsOfGroup(std::string_view name) {
   const std::vector<std::string_view> words = Split(name.substr(0, name.find('@')), "_");
-  return words.size() > 4 ? std::string(words[3]) : "";
+  return words.size() > 3 && !Decimal(words[2]) ? std::string(words[3]) : "";
 }
 
 class TraceReader {

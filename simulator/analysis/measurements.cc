@@ -165,7 +165,8 @@ bool IsDatabase(const std::string& path) {
 using Traits = std::array<std::string, 5>;
 
 Traits TraitsOf(const Measurement& row) {
-  return {LowerNameOf(row.op), std::string(NameOf(row.chip)), fmt::format("{} ranks", row.ranks),
+  return {LowerNameOf(row.op), std::string(NameOf(row.chip)),
+          fmt::format("{} rank{}", row.ranks, row.ranks == 1 ? "" : "s"),
           fmt::format("{} server{}", row.servers, row.servers == 1 ? "" : "s"),
           std::string(row.in_application ? "in an application" : NameOf(row.timing))};
 }

@@ -182,6 +182,7 @@ absl::StatusOr<Job> OpenFile(JobRequest& request, const Context& context) {
     HCCLSIM_ASSIGN_OR_RETURN(Imported packets, ImportCase(request, context));
     return JobOfFile(std::move(packets), request, context);
   }
+  if (HoldsLogs(request)) return OpenReplay(request, context);
   HCCLSIM_ASSIGN_OR_RETURN(const std::string text,
                            TextOf({file.name, std::move(file.text)}, context));
   StartPhase(context, "reading");

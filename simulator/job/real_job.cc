@@ -2,8 +2,10 @@
 
 #include <filesystem>
 
+#include "hccl/formats/task_dump.h"
 #include "hccl/job_logs/folder.h"
 #include "hccl/job_logs/replay.h"
+#include "hccl/text/json_files.h"
 #include "simulator/job/resolve.h"
 
 namespace hcclsim::job {
@@ -23,6 +25,17 @@ absl::StatusOr<job_logs::History> HistoryIn(const std::string& folder, const Con
   return At(folder, job_logs::HistoryOfProfile(captures));
 }
 
+// A lone file with a log's ending may also be a job file, or hold a checker dump.
+bool IsJobLog(const std::string& path) {
+  const std::string text = ReadText(path).value_or("");
+  JsonLines lines(text);
+  if (!lines.Next() || lines.text().starts_with('{') || lines.text().starts_with('<')) return false;
+  return std::ranges::any_of(
+             std::array{"Entry-Hccl", "Task run failed", "EI0002"},
+             [&](const char* sign) { return text.find(sign) != std::string::npos; }) &&
+         FindTaskDumps(text).empty();
+}
+
 }  // namespace
 
 bool IsPacketCase(const std::string& folder) {
@@ -36,14 +49,13 @@ bool IsPacketCase(const std::string& folder) {
 bool HoldsLogs(const JobRequest& request) {
   std::error_code error;
   if (!request.file || request.file->text || IsPacketCase(request.file->name)) return false;
-  // Of single files, only those with the names that CANN and torch_npu give are taken for logs.
-  const std::string name = fs::path(request.file->name).filename().string();
-  if (!fs::is_directory(request.file->name, error) && !name.starts_with("plog-") &&
-      !name.starts_with("hccl_trace_rank_")) {
-    return false;
-  }
   const absl::StatusOr<job_logs::JobFiles> files = job_logs::FindJobFiles(request.file->name);
   if (!files.ok() || !files->HasLogs()) return false;
+  if (!fs::is_directory(request.file->name, error)) {
+    const std::string name = fs::path(request.file->name).filename().string();
+    return name.starts_with("plog-") || name.starts_with("hccl_trace_rank_") ||
+           !files->packed.empty() || (!files->logs.empty() && IsJobLog(request.file->name));
+  }
   // The profiler writes logs of its own.
   return files->profile.empty() || !files->dumps.empty() ||
          std::ranges::any_of(files->logs, [](const std::string& path) {

@@ -56,8 +56,9 @@ void PrintComparison(const job::CompareResult& result, Output& out) {
     if (index == 0 || row.series != rows[index - 1].series ||
         row.timing != rows[index - 1].timing) {
       out.Print(
-          "{}{}: {} on {} ranks of {}, {}\n{:>12}{:>16}{:>16}{:>9}{}\n", index == 0 ? "" : "\n",
-          Quoted(row.series), LowerNameOf(row.op), row.ranks, NameOf(row.chip),
+          "{}{}: {} on {} rank{} of {}, {}\n{:>12}{:>16}{:>16}{:>9}{}\n", index == 0 ? "" : "\n",
+          Quoted(row.series), LowerNameOf(row.op), row.ranks, row.ranks == 1 ? "" : "s",
+          NameOf(row.chip),
           row.in_application ? "in an application, so with waiting for peers" : NameOf(row.timing),
           "bytes", "measured (us)", "predicted (us)", "error",
           row.transfer_us ? "   from the first transfer (us)    error" : "");

@@ -6,9 +6,7 @@
 #include <map>
 #include <set>
 
-#include "hccl/collectives/sizes.h"
 #include "hccl/text/numbers.h"
-#include "simulator/analysis/bound.h"
 #include "simulator/analysis/compare.h"
 #include "simulator/report/report.h"
 
@@ -74,7 +72,7 @@ void AddOverallError(const Errors& errors, std::string_view of, Page& page) {
       errors.large ? fmt::format(" ({} from 16 MiB)", PercentText(errors.large)) : "", of));
 }
 
-absl::StatusOr<Chart> BandwidthChart(const SeriesRows& series, const ClusterDescription* model) {
+Chart BandwidthChart(const SeriesRows& series) {
   Chart chart = {fmt::format("{}: {}; error {}", series.rows[0].series, series.What(),
                              PercentText(series.errors.all))};
   for (size_t index = 0; index < series.rows.size(); ++index) {
@@ -83,12 +81,6 @@ absl::StatusOr<Chart> BandwidthChart(const SeriesRows& series, const ClusterDesc
     chart.Add("predicted", kLine, row.data_size, bytes, series.predicted_us[index]);
     chart.Add("measured", kPoints, row.data_size, bytes, row.time_us,
               fmt::format("predicted {:+.1f}%", 100 * (series.RatioAt(index) - 1)));
-    HCCLSIM_ASSIGN_OR_RETURN(const Cluster cluster, ClusterFor(row, model));
-    HCCLSIM_ASSIGN_OR_RETURN(
-        const Collective collective,
-        CompactWithDataSize({.op = row.op, .dtype = row.dtype}, row.ranks, row.data_size));
-    chart.Add(kBoundName, kBound, row.data_size, bytes,
-              LowerBound(collective, cluster, row.ranks).total_us());
   }
   return chart;
 }
@@ -121,6 +113,7 @@ absl::StatusOr<Page> ComparisonPage(const Measurements& measured,
                .facts = {{"Rows", fmt::format("{} used, {} skipped", measured.rows.size(),
                                               measured.skipped.size())},
                          {"Cluster", absl::StrJoin(chips, ", ") + ", in the shape of each series"},
+                         {"Figures", model != nullptr ? "those of --cluster" : "the presets"},
                          {"Type", absl::StrJoin(types, ", ")}},
                .notes = measured.skipped,
                .charts = {{.title = "Predicted time over measured time", .is_ratio = true}}};
@@ -140,7 +133,7 @@ absl::StatusOr<Page> ComparisonPage(const Measurements& measured,
     table.rows.push_back({name, series.What(), std::to_string(series.rows.size()),
                           PercentText(series.errors.all), PercentText(series.errors.large),
                           series.MissText()});
-    HCCLSIM_ASSIGN_OR_RETURN(page.charts.emplace_back(), BandwidthChart(series, model));
+    page.charts.push_back(BandwidthChart(series));
   }
   page.tables.push_back(std::move(table));
   return page;

@@ -94,6 +94,11 @@ void AnswerTuning(const Study& study, Page& page) {
   Table table = {"Winners and settings",
                  {"Sizes", "Winner", "Against auto", "Can HCCL run it?", "Setting to paste",
                   "The setting against auto"}};
+  const auto differs = [&](const TunedRange& range) { return range.setting != ranges[0].setting; };
+  if (std::ranges::any_of(ranges, differs)) {
+    page.answer.emplace_back(
+        "# HCCL takes one setting for all sizes. Paste only that of the sizes that matter most.");
+  }
   for (const TunedRange& range : ranges) {
     const std::string sizes = SizesText(range.first, range.last);
     const std::string gain = GainText(range.gains) + " auto";
@@ -113,6 +118,11 @@ void AnswerTuning(const Study& study, Page& page) {
         {sizes, range.winner, gain, std::string(range.in_hccl), range.setting, setting_gain});
   }
   page.tables.push_back(std::move(table));
+  for (Series& series : page.charts[0].series) {
+    if (series.name == "best") series.name = "winner";
+    if (series.name == "settable") series.name = "setting to paste";
+    if (series.name == "default") series.name = "auto";
+  }
 }
 
 // Of equal times the winner of the size before stays, and else the first that was asked for wins.

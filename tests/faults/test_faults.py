@@ -257,6 +257,13 @@ def test_a_merge_refuses_the_flags_that_it_would_ignore(hcclsim, tmp_path, flag)
     assert "does not apply" in hcclsim("sweep", "--merge", shard, *flag.split("="), status=2).stderr
 
 
+def test_a_profile_calls_a_receive_a_receive(hcclsim):
+    job = ["run", "--op=send", "--size=1M", "--cluster=a2:1x2", "--summary=op_summary"]
+    for rank, name in enumerate(["hcom_send_", "hcom_receive_"]):
+        [row] = hcclsim(*job, "--profile-ranks", rank).stdout.splitlines()[1:]
+        assert name in row
+
+
 def test_a_profile_lists_a_batch_as_one_call(hcclsim):
     for name in "batch.jsonl", "self_batch.jsonl":
         summary = hcclsim("run", FAULTS / name, "--cluster=a2:1x2", "--summary=op_summary").stdout

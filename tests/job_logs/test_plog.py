@@ -4,6 +4,7 @@ import csv
 import pathlib
 import random
 import re
+import shutil
 
 import pytest
 from plog_writer import WORDINGS, job, write
@@ -469,3 +470,21 @@ def test_a_fault_with_no_timeout_may_be_a_dropped_line(hcclsim, tmp_path):
     del ranks[2].run[9:12]
     answer = hcclsim.json("check", write(ranks, tmp_path), status=1)
     assert blamed(answer) == ("mismatch", [2]) and "ASCEND_LOG_SYNC_SAVE=1" in notes(answer)
+
+
+@pytest.mark.parametrize("name", ["job.log", "all.txt", "slurm-7.out"])
+def test_logs_that_were_joined_into_one_file(hcclsim, tmp_path, name):
+    files = sorted((SAMPLES / "count_differs").rglob("*.log"), reverse=True)
+    (tmp_path / name).write_text("".join(path.read_text() for path in files))
+    assert blamed(hcclsim.json("check", tmp_path / name, status=1)) == ("mismatch", [7])
+    assert blamed(hcclsim.json("run", tmp_path / name, status=1)) == ("mismatch", [7])
+    workload = hcclsim("import", SAMPLES / "healthy").stdout
+    (tmp_path / name).write_text("# This job got EI0002.\n" + workload)
+    assert hcclsim.json("check", tmp_path / name)["tasks"] > 0
+
+
+def test_an_archive_must_be_unpacked(hcclsim, tmp_path):
+    archive = shutil.make_archive(tmp_path / "host1", "gztar", SAMPLES / "healthy")
+    for path in archive, tmp_path:
+        for command in "check", "run", "import":
+            assert "unpack" in hcclsim(command, path, status=2).stderr

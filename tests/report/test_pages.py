@@ -12,7 +12,7 @@ RING = "run --op allgather --count 250000 --cluster ideal:4 --algo ring"
 HANG = "run tests/data/schedules/wait_before_record.jsonl"
 STEP = "run examples/workloads/data_parallel.jsonl --cluster a2:1x8"
 SWEEP = "sweep --op allreduce -b 4K -e 64M -f 4 --algo all --cluster a2:2x4"
-TUNE = "tune --op allreduce -b 16K -e 256M -f 8 --cluster a2:4x2"
+TUNE = "tune --op allreduce -b 16K -e 256M -f 8 --cluster a2:4x8"
 TUNE_STEP = "tune examples/workloads/data_parallel.jsonl --cluster a2:2x4"
 COMPARE = "compare bench/accuracy/collectives.csv"
 PAGES = [RING, HANG, STEP, SWEEP, TUNE, TUNE_STEP, COMPARE]
@@ -242,6 +242,7 @@ def test_a_finding_leads_to_its_task(page, show):
 def test_tune_gives_each_sizes_winner_gain_and_setting(hcclsim, page, show):
     points = show(TUNE)["points"]
     rows = table_of(page)
+    assert lines_of(page).keys() == {"winner", "setting to paste", "auto", "bound"}
     assert {"yes", "no"} <= {row["Can HCCL run it?"] for row in rows}
     for size in {point["bytes"] for point in points}:
         best, settable, default = (
@@ -260,7 +261,7 @@ def test_tune_gives_each_sizes_winner_gain_and_setting(hcclsim, page, show):
         script = "\n".join(lines[at:at + 2]) + '\necho "${HCCL_ALGO:-auto} $HCCL_BUFFSIZE"'
         shell = subprocess.run(["sh", "-euc", script], capture_output=True, text=True, check=True)
         algo, megabytes = shell.stdout.split()
-        job = ["--op=allreduce", "--cluster=a2:4x2", "--size", size]
+        job = ["--op=allreduce", "--cluster=a2:4x8", "--size", size]
         pasted = hcclsim.json("run", *job, "--algo", algo, "--buffsize", megabytes)["time_us"]
         assert pasted == settable["time_us"]
         assert_states_ratio(row["The setting against auto"], default["time_us"] / pasted)
@@ -270,6 +271,22 @@ def test_tune_says_when_the_best_of_a_narrowed_list_loses(page, show):
     points = show("tune --op allreduce --size 64M --cluster a2:1x8 --algo ring")["points"]
     times = {point["series"]: point["time_us"] for point in points}
     assert f"{times['best'] / times['default']:.2f}x slower than auto" in text_of(page, "#answer")
+
+
+def test_tune_says_that_only_one_setting_can_be_pasted(page, show):
+    show("tune --op allreduce -b 1M -e 1G -f 1024 --cluster a2:1x8 --algo mesh")
+    assert len({row["Setting to paste"] for row in table_of(page)}) == 2
+    assert text_of(page, "#answer").startswith("# HCCL takes one setting for all sizes.")
+
+
+def test_merged_shards_give_the_answer_of_one_sweep(hcclsim, page, show, tmp_path):
+    show(SWEEP)
+    whole = text_of(page, "#answer")
+    for shard in "1", "2":
+        (tmp_path / shard).write_text(hcclsim(*SWEEP.split(), "--json", f"--shard={shard}/2").stdout)
+    show(command := f"sweep --merge {tmp_path}/1 {tmp_path}/2")
+    assert text_of(page, "#answer") == whole and text_of(page, "#command") == "hcclsim " + command
+    assert facts_of(page)["Mode and links"] == "as when the shards ran"
 
 
 def test_tune_of_a_step_gives_the_line_to_paste(page, show):
