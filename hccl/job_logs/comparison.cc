@@ -1,6 +1,7 @@
 // Runs the logged calls through the queue that orders a workload's, and compares those that meet.
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "hccl/job_logs/causes.h"
@@ -23,6 +24,7 @@ class Comparer : CallIssuer {
   }
 
   Comparison Run(ProgressMeter* progress) && {
+    CompareWhileInOneOrder(progress);
     for (uint64_t fed = 1; fed > 0;) {
       fed = 0;
       for (uint32_t index = 0; index < ranks_.size(); ++index) fed += Feed(index);
@@ -106,6 +108,49 @@ class Comparer : CallIssuer {
     return compared;
   }
 
+  bool IsCompared(const Seat& seat, uint32_t group) const {
+    return seat.position != kEveryRank && seat.next_number >= history_.groups[group].start;
+  }
+
+  // Moves past the rank's next step, which is a collective.
+  void Pass(uint32_t index) {
+    RankState& rank = ranks_[index];
+    ++rank.seats[history_.logs[index].steps[rank.next].membership].next_number;
+    rank.done[rank.next++] = true;
+  }
+
+  // A collective that is the next step of all its members needs no queue, which is several times
+  // slower. Each rank goes on until its first transfer, or until the orders of ranks differ.
+  void CompareWhileInOneOrder(ProgressMeter* progress) {
+    std::vector<size_t> arrived(groups_.size());
+    std::vector<uint32_t> ready(ranks_.size());
+    std::iota(ready.rbegin(), ready.rend(), 0);
+    while (!ready.empty()) {
+      const uint32_t index = ready.back();
+      ready.pop_back();
+      const RankLog& log = history_.logs[index];
+      const size_t next = ranks_[index].next;
+      if (next == log.steps.size() || !log.steps[next].IsCollective()) continue;
+      const uint16_t membership = log.steps[next].membership;
+      const uint32_t id = log.memberships[membership].group;
+      if (!IsCompared(ranks_[index].seats[membership], id)) {
+        Pass(index);
+        ready.push_back(index);
+        continue;
+      }
+      if (++arrived[id] < groups_[id].seated.size()) continue;
+      arrived[id] = 0;
+      parties_.clear();
+      for (const Group::Member member : groups_[id].seated) {
+        parties_.push_back({member, &history_.logs[member.log].steps[ranks_[member.log].next]});
+        Pass(member.log);
+        ready.push_back(member.log);
+      }
+      CompareParties(id);
+      if (progress != nullptr) progress->Advance(parties_.size());
+    }
+  }
+
   bool HasIdleStream(uint32_t index) const {
     const RankState& rank = ranks_[index];
     return std::ranges::any_of(rank.last_step, [&](const auto& last) {
@@ -124,8 +169,8 @@ class Comparer : CallIssuer {
       Seat& seat = rank.seats[step.membership];
       const RankCall* call = nullptr;
       if (step.IsCollective()) {
-        const bool compared = seat.next_number++ >= history_.groups[group].start;
-        if (compared && seat.position != kEveryRank) call = &collective_;
+        if (IsCompared(seat, group)) call = &collective_;
+        ++seat.next_number;
       } else if (std::vector<PeerTransfer> compared = ComparedTransfers(log, step);
                  !compared.empty()) {
         call =
@@ -156,19 +201,23 @@ class Comparer : CallIssuer {
       result_.mismatches.push_back(*std::move(cause));
   }
 
+  // As the group's next collective.
+  void CompareParties(uint32_t id) {
+    const uint64_t number = groups_[id].number++;
+    result_.any_compared |= parties_.size() > 1;
+    if (!groups_[id].differs) AddMismatch(MismatchOf(history_, id, number, parties_));
+  }
+
   void IssueLocal(const QueuedCall& /*work*/) override {}
   void OpenTransfers(const QueuedCall& /*call*/) override {}
 
   absl::Status IssueCollective(std::span<const QueuedCall> by_position) override {
-    const uint32_t id = by_position[0].comm;
     parties_.clear();
     for (const QueuedCall& call : by_position) {
       parties_.push_back(PartyOf(call));
       Finish(call);
     }
-    const uint64_t number = groups_[id].number++;
-    result_.any_compared |= parties_.size() > 1;
-    if (!groups_[id].differs) AddMismatch(MismatchOf(history_, id, number, parties_));
+    CompareParties(by_position[0].comm);
     return absl::OkStatus();
   }
 

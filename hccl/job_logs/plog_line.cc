@@ -126,18 +126,20 @@ std::optional<uint64_t> Decimal(std::string_view text) {
 std::optional<int64_t> ParsePlogTime(std::string_view text) {
   constexpr std::string_view kShape = "0000-00-00-00:00:00.000.000";
   if (text.size() < kShape.size()) return std::nullopt;
-  std::array<int, 8> parts = {};
-  for (size_t at = 0, part = 0; at < kShape.size(); ++at) {
-    if (kShape[at] != '0') {
-      ++part;
-    } else if (text[at] < '0' || text[at] > '9') {
-      return std::nullopt;
-    } else {
-      parts[part] = parts[part] * 10 + (text[at] - '0');
+  bool all_digits = true;
+  const auto number = [&](size_t start, size_t digits) {
+    int value = 0;
+    for (const char digit : text.substr(start, digits)) {
+      all_digits &= digit >= '0' && digit <= '9';
+      value = value * 10 + (digit - '0');
     }
-  }
+    return value;
+  };
+  const auto [y, m, d, hour, minute, second, milli, micro] =
+      std::array{number(0, 4),  number(5, 2),  number(8, 2),  number(11, 2),
+                 number(14, 2), number(17, 2), number(20, 3), number(24, 3)};
+  if (!all_digits) return std::nullopt;
   using namespace std::chrono;
-  const auto [y, m, d, hour, minute, second, milli, micro] = parts;
   const sys_days date = year(y) / m / d;
   return (date.time_since_epoch() + hours(hour) + minutes(minute) + seconds(second) +
           milliseconds(milli) + microseconds(micro))
@@ -228,21 +230,21 @@ std::optional<CallLine> ParseCallLine(std::string_view text) {
   if (known == kOperators.end()) return std::nullopt;
   CallLine call = {.step = {.op = known->second, .known = kKnowsOp}};
   text.remove_prefix(colon + 1);
-  while (!call.whole) {
-    const size_t open = text.find('[');
+  for (size_t open = text.find('['); !call.whole;) {
     const size_t close = text.find(']', open);
     if (close == kNowhere) break;
+    const size_t next_open = text.find('[', open + 1);
     size_t start = open;
     while (start > 0 && IsWordLetter(text[start - 1])) --start;
     const std::string_view value = text.substr(open + 1, close - open - 1);
     // Another line starts where this one was cut.
-    if (value.find('[') != kNowhere || IsLevel(value)) break;
+    if (next_open < close || IsLevel(value)) break;
     if (value == "empty" || text.substr(close + 1).starts_with('/')) {
       call.array = text.substr(start);
       break;
     }
     ReadCallField(text.substr(start, open - start), value, legacy, call);
-    text.remove_prefix(close + 1);
+    open = next_open;
   }
   if (!call.whole && text.ends_with("data is null")) call.array = text;
   if (call.step.op == OpType::kBarrier) call.step.known = kKnowsOp;

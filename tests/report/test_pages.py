@@ -274,7 +274,7 @@ def test_tune_says_when_the_best_of_a_narrowed_list_loses(page, show):
 
 
 def test_tune_says_that_only_one_setting_can_be_pasted(page, show):
-    show("tune --op allreduce -b 1M -e 1G -f 1024 --cluster a2:1x8 --algo mesh")
+    show("tune --op allreduce -b 1M -e 64M -f 64 --cluster a2:2x2 --algo ring")
     assert len({row["Setting to paste"] for row in table_of(page)}) == 2
     assert text_of(page, "#answer").startswith("# HCCL takes one setting for all sizes.")
 
