@@ -2,8 +2,9 @@
 
 usage: big_job.py HCCLSIM FOLDER [RANKS [CALLS]]
 
-The default, 1,024 ranks of 10,000 calls, needs about 3.3 GB in FOLDER. The last rank's last call
-has another count, so the whole history must be read and compared.
+The default, 1,024 ranks of 10,000 calls, needs about 3.3 GB in FOLDER. RANKS is a multiple of 16.
+Every tenth call is a send or a receive. The last rank's last call has another count, so the whole
+history must be read and compared.
 """
 
 import os
@@ -17,6 +18,12 @@ CALL = (
     "sendBuf[0x12c0a0000000], recvBuf[0x12c0a0000000], count[{count}], dataType[float16], op[sum], "
     "localRank[{own}], streamId[{stream}], comm[0xaaab10c6d9b0], deviceLogicId[@DEVICE@], "
     "capture status[0], model id[4294967295].\n"
+)
+TRANSFER = (
+    "[INFO] HCCL(@PID@,python3):2026-03-01-12:{minute:02}:{second:02}.{milli:03}.000 "
+    "[hccl_trace_info.cc:76] [9]Entry-Hccl@SIDE@Inner:tag[worldCommSendRecv_@ENDS@_world], "
+    "sendBuf[0x12c0a0000000], count[{count}], dataType[float16], localRank[@RANK@], streamId[5], "
+    "deviceLogicId[@DEVICE@], capture status[0], model id[4294967295].\n"
 )
 CREATION = (
     "[INFO] HCCL(@PID@,python3):2026-03-01-11:59:00.000.000 [op_base.cc:2226] [9]"
@@ -33,7 +40,7 @@ def write(folder: pathlib.Path, ranks: int, calls: int) -> None:
     lines = [CREATION.format(**group) for group in groups]
     for call in range(calls):
         lines.append(
-            CALL.format(
+            (TRANSFER if (calls - 1 - call) % 10 == 5 else CALL).format(
                 minute=call // 60000,
                 second=call // 1000 % 60,
                 milli=call % 1000,
@@ -45,7 +52,9 @@ def write(folder: pathlib.Path, ranks: int, calls: int) -> None:
     for rank in range(ranks):
         host, device = divmod(rank, 8)
         text = template
-        for key, value in dict(PID=4000 + device, DEVICE=device, RANK=rank, HOST=host).items():
+        own = dict(PID=4000 + device, DEVICE=device, RANK=rank, HOST=host)
+        pair = dict(SIDE="Recv" if rank & 8 else "Send", ENDS=f"{rank & ~8}_{rank | 8}")
+        for key, value in [*own.items(), *pair.items()]:
             text = text.replace(f"@{key}@", str(value))
         if rank == ranks - 1:
             text = text.replace(f"count[{999 + calls}]", "count[1]")

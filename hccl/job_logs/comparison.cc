@@ -28,8 +28,7 @@ class Comparer : CallIssuer {
     for (uint64_t fed = 1; fed > 0;) {
       fed = 0;
       for (uint32_t index = 0; index < ranks_.size(); ++index) fed += Feed(index);
-      queue_.Advance().IgnoreError();  // No Issue function fails.
-      for (const auto& call : std::exchange(closed_, {})) transfers_.erase(call);
+      AdvanceQueue();
       if (progress != nullptr) progress->Advance(fed);
     }
     for (uint32_t index = 0; index < ranks_.size(); ++index) AddWaitsOf(index);
@@ -119,8 +118,40 @@ class Comparer : CallIssuer {
     rank.done[rank.next++] = true;
   }
 
-  // A collective that is the next step of all its members needs no queue, which is several times
-  // slower. Each rank goes on until its first transfer, or until the orders of ranks differ.
+  void FeedStep(uint32_t index) {
+    const RankLog& log = history_.logs[index];
+    RankState& rank = ranks_[index];
+    const size_t at = rank.next++;
+    const Step& step = log.steps[at];
+    const uint32_t group = log.memberships[step.membership].group;
+    Seat& seat = rank.seats[step.membership];
+    const RankCall* call = nullptr;
+    if (step.IsCollective()) {
+      if (IsCompared(seat, group)) call = &collective_;
+      ++seat.next_number;
+    } else if (std::vector<PeerTransfer> compared = ComparedTransfers(log, step);
+               !compared.empty()) {
+      call = &(transfers_[{index, at}] = {.op = step.op, .transfers = std::move(compared)});
+    }
+    rank.done[at] = call == nullptr;
+    if (call == nullptr) return;
+    ++rank.queued;
+    queue_.Submit({index, step.stream, call, group, seat.position, 0, {at}});
+  }
+
+  // Gives the ranks whose transfers it closed.
+  std::vector<uint32_t> AdvanceQueue() {
+    queue_.Advance().IgnoreError();  // No Issue function fails.
+    std::vector<uint32_t> freed;
+    for (const auto& call : std::exchange(closed_, {})) {
+      transfers_.erase(call);
+      freed.push_back(call.first);
+    }
+    return freed;
+  }
+
+  // Lets each rank make one call at a time, for as long as any can. A collective is then the next
+  // step of all its members and needs no queue, which is several times slower.
   void CompareWhileInOneOrder(ProgressMeter* progress) {
     std::vector<size_t> arrived(groups_.size());
     std::vector<uint32_t> ready(ranks_.size());
@@ -130,7 +161,14 @@ class Comparer : CallIssuer {
       ready.pop_back();
       const RankLog& log = history_.logs[index];
       const size_t next = ranks_[index].next;
-      if (next == log.steps.size() || !log.steps[next].IsCollective()) continue;
+      if (next == log.steps.size()) continue;
+      if (!log.steps[next].IsCollective()) {
+        FeedStep(index);
+        if (ranks_[index].done[next]) ready.push_back(index);
+        std::ranges::copy(AdvanceQueue(), std::back_inserter(ready));
+        if (progress != nullptr) progress->Advance(1);
+        continue;
+      }
       const uint16_t membership = log.steps[next].membership;
       const uint32_t id = log.memberships[membership].group;
       if (!IsCompared(ranks_[index].seats[membership], id)) {
@@ -159,29 +197,11 @@ class Comparer : CallIssuer {
   }
 
   uint64_t Feed(uint32_t index) {
-    const RankLog& log = history_.logs[index];
-    RankState& rank = ranks_[index];
+    const RankState& rank = ranks_[index];
     if (rank.queued >= kCallsAhead && !HasIdleStream(index)) return 0;
-    const size_t first = rank.next;
-    for (; rank.next < std::min(first + kCallsAhead, log.steps.size()); ++rank.next) {
-      const Step& step = log.steps[rank.next];
-      const uint32_t group = log.memberships[step.membership].group;
-      Seat& seat = rank.seats[step.membership];
-      const RankCall* call = nullptr;
-      if (step.IsCollective()) {
-        if (IsCompared(seat, group)) call = &collective_;
-        ++seat.next_number;
-      } else if (std::vector<PeerTransfer> compared = ComparedTransfers(log, step);
-                 !compared.empty()) {
-        call =
-            &(transfers_[{index, rank.next}] = {.op = step.op, .transfers = std::move(compared)});
-      }
-      rank.done[rank.next] = call == nullptr;
-      if (call == nullptr) continue;
-      ++rank.queued;
-      queue_.Submit({index, step.stream, call, group, seat.position, 0, {rank.next}});
-    }
-    return rank.next - first;
+    const uint64_t steps = std::min(kCallsAhead, history_.logs[index].steps.size() - rank.next);
+    for (uint64_t left = steps; left > 0; --left) FeedStep(index);
+    return steps;
   }
 
   Party PartyOf(const QueuedCall& call) const {

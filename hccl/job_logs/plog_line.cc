@@ -41,6 +41,23 @@ std::string_view WithoutBlanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(' '), text.size()));
 }
 
+constexpr uint64_t kNoNumber = UINT64_MAX;
+
+// For the fields of every call line, where returning an optional costs more than the digits do.
+uint64_t DecimalOr(std::string_view text, uint64_t otherwise) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? number : otherwise;
+}
+
+void ReadRank(std::string_view text, std::optional<Rank>& rank) {
+  if (const uint64_t number = DecimalOr(text, kNoNumber); number < kMaxRanks) {
+    rank = static_cast<Rank>(number);
+  } else {
+    rank.reset();
+  }
+}
+
 // Takes "_NUMBER" off the end of `text`.
 std::optional<Rank> TakeLastNumber(std::string_view& text) {
   const size_t at = text.rfind('_');
@@ -79,48 +96,65 @@ void ReadTag(std::string_view tag, bool legacy, CallLine& call) {
   step.known |= kKnowsPeer;
 }
 
+std::string_view AfterScope(std::string_view text) { return text.substr(text.rfind(':') + 1); }
+
+void ReadTypeName(std::string_view text, Step& step) {
+  // Most lines have one of these, and ParseEnum is too slow for millions.
+  static constexpr auto kCommon = std::to_array<std::pair<std::string_view, DataType>>(
+      {{"float32", DataType::kFp32}, {"bfloat16", DataType::kBfp16}, {"float16", DataType::kFp16}});
+  const auto* const common = std::ranges::find(kCommon, text, [](auto& one) { return one.first; });
+  const absl::StatusOr<DataType> type =
+      common != kCommon.end() ? common->second : ParseEnum<DataType>(AfterScope(text));
+  if (!type.ok()) return;
+  step.dtype = *type;
+  step.known |= kKnowsType;
+}
+
+void ReadReductionName(std::string_view text, Step& step) {
+  if (!Reduces(step.op)) return;
+  const absl::StatusOr<ReduceOp> reduce =
+      text == "sum" ? ReduceOp::kSum : ParseEnum<ReduceOp>(AfterScope(text));
+  if (!reduce.ok()) return;
+  step.reduce = *reduce;
+  step.known |= kKnowsReduce;
+}
+
 void ReadCallField(std::string_view key, std::string_view value, bool legacy, CallLine& call) {
   Step& step = call.step;
-  const auto rank = [&]() -> std::optional<Rank> {
-    const std::optional<uint64_t> number = Decimal(value);
-    return number && *number < kMaxRanks ? std::optional(static_cast<Rank>(*number)) : std::nullopt;
-  };
   if (key.ends_with("Buf")) return;
   if (key == "tag") {
     ReadTag(value, legacy, call);
   } else if (key == "count" || key == "sendCount" ||
              (key == "recvCount" && step.op != OpType::kAllToAll)) {
-    const std::optional<uint64_t> count = Decimal(value);
-    step.count = count.value_or(0);
+    const uint64_t count = DecimalOr(value, kNoNumber);
+    step.count = count != kNoNumber ? count : 0;
     // A rank's own block of an uneven operator is no argument that its peers repeat.
-    if (count && !HasBlockCounts(step.op)) step.known |= kKnowsCount;
+    if (count != kNoNumber && !HasBlockCounts(step.op)) step.known |= kKnowsCount;
   } else if (key == "dataType" || key == "sendType") {
-    ReadType(value, step);
+    ReadTypeName(value, step);
   } else if (key == "op" || key == "reduceOp") {
-    ReadReduction(value, step);
+    ReadReductionName(value, step);
   } else if (key == "localRank") {
-    call.position = rank();
+    ReadRank(value, call.position);
   } else if (key == "streamId") {
-    step.stream = static_cast<uint16_t>(Decimal(value).value_or(0));
+    step.stream = static_cast<uint16_t>(DecimalOr(value, 0));
   } else if (key == "deviceLogicId" || key == "deviceId") {
-    call.device = rank();
+    ReadRank(value, call.device);
     call.whole = true;
   } else if (key == "itemNum") {
-    call.items = Decimal(value).value_or(0);
-  } else if ((key == "root" || key == "destRank" || key == "srcRank") && rank()) {
-    step.peer = rank().value_or(0);
+    call.items = DecimalOr(value, 0);
+  } else if ((key == "root" || key == "destRank" || key == "srcRank") &&
+             DecimalOr(value, kNoNumber) < kMaxRanks) {
+    step.peer = static_cast<Rank>(DecimalOr(value, 0));
     step.known |= kKnowsPeer;
   }
 }
 
-std::string_view AfterScope(std::string_view text) { return text.substr(text.rfind(':') + 1); }
-
 }  // namespace
 
 std::optional<uint64_t> Decimal(std::string_view text) {
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+  const uint64_t number = DecimalOr(text, kNoNumber);
+  return number != kNoNumber ? std::optional(number) : std::nullopt;
 }
 
 std::optional<int64_t> ParsePlogTime(std::string_view text) {
@@ -147,17 +181,18 @@ std::optional<int64_t> ParsePlogTime(std::string_view text) {
 }
 
 std::optional<PlogLine> ParsePlogLine(std::string_view text) {
-  const std::optional<uint64_t> process = Decimal(text.substr(0, text.find(',')));
+  const uint64_t process = DecimalOr(text.substr(0, text.find(',')), kNoNumber);
   const size_t name_end = text.find("):");
-  if (!process || name_end == kNowhere) return std::nullopt;
+  if (process == kNoNumber || name_end == kNowhere) return std::nullopt;
   text.remove_prefix(name_end + 2);
   const std::optional<int64_t> time = ParsePlogTime(text);
   const size_t place_end = text.find(']');
   if (!time || place_end == kNowhere) return std::nullopt;
-  PlogLine line = {*process, 0, *time, WithoutBlanks(text.substr(place_end + 1))};
+  PlogLine line = {process, 0, *time, WithoutBlanks(text.substr(place_end + 1))};
   if (const size_t end = line.message.find(']'); line.message.starts_with('[') && end != kNowhere) {
-    if (const std::optional<uint64_t> thread = Decimal(line.message.substr(1, end - 1))) {
-      line.thread = *thread;
+    if (const uint64_t thread = DecimalOr(line.message.substr(1, end - 1), kNoNumber);
+        thread != kNoNumber) {
+      line.thread = thread;
       line.message = WithoutBlanks(line.message.substr(end + 1));
     }
   }
@@ -196,25 +231,11 @@ std::optional<OpType> OperatorOfTag(std::string_view tag) {
 }
 
 void ReadType(std::optional<std::string_view> text, Step& step) {
-  // Most lines have one of these, and ParseEnum is too slow for millions.
-  static constexpr auto kCommon = std::to_array<std::pair<std::string_view, DataType>>(
-      {{"float32", DataType::kFp32}, {"bfloat16", DataType::kBfp16}, {"float16", DataType::kFp16}});
-  if (!text) return;
-  const auto* const common = std::ranges::find(kCommon, *text, [](auto& one) { return one.first; });
-  const absl::StatusOr<DataType> type =
-      common != kCommon.end() ? common->second : ParseEnum<DataType>(AfterScope(*text));
-  if (!type.ok()) return;
-  step.dtype = *type;
-  step.known |= kKnowsType;
+  if (text) ReadTypeName(*text, step);
 }
 
 void ReadReduction(std::optional<std::string_view> text, Step& step) {
-  if (!text || !Reduces(step.op)) return;
-  const absl::StatusOr<ReduceOp> reduce =
-      *text == "sum" ? ReduceOp::kSum : ParseEnum<ReduceOp>(AfterScope(*text));
-  if (!reduce.ok()) return;
-  step.reduce = *reduce;
-  step.known |= kKnowsReduce;
+  if (text) ReadReductionName(*text, step);
 }
 
 std::optional<CallLine> ParseCallLine(std::string_view text) {
@@ -230,12 +251,11 @@ std::optional<CallLine> ParseCallLine(std::string_view text) {
   if (known == kOperators.end()) return std::nullopt;
   CallLine call = {.step = {.op = known->second, .known = kKnowsOp}};
   text.remove_prefix(colon + 1);
-  for (size_t open = text.find('['); !call.whole;) {
+  for (size_t start = 0, open = text.find('['); !call.whole;) {
     const size_t close = text.find(']', open);
     if (close == kNowhere) break;
     const size_t next_open = text.find('[', open + 1);
-    size_t start = open;
-    while (start > 0 && IsWordLetter(text[start - 1])) --start;
+    while (start < open && !IsWordLetter(text[start])) ++start;
     const std::string_view value = text.substr(open + 1, close - open - 1);
     // Another line starts where this one was cut.
     if (next_open < close || IsLevel(value)) break;
@@ -244,6 +264,7 @@ std::optional<CallLine> ParseCallLine(std::string_view text) {
       break;
     }
     ReadCallField(text.substr(start, open - start), value, legacy, call);
+    start = close + 1;
     open = next_open;
   }
   if (!call.whole && text.ends_with("data is null")) call.array = text;

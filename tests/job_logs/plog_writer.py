@@ -19,7 +19,7 @@ class Rank:
         self.host, self.device = rank // per_host, rank % per_host
         self.pid = 7000 + self.device + start // 10**9
         self.run, self.debug = [], []
-        self.comms, self.issued = {}, {}
+        self.comms, self.issued, self.transfers = {}, {}, []
 
     def line(self, text, level="INFO"):
         self.clock += 1000
@@ -133,7 +133,7 @@ class Rank:
         tag = {"950": f"SendRecv_{comm}_{ends}", "950_legacy": f"SendRecv_{comm}"}.get(
             self.wording, f"worldCommSendRecv_{ends}_{comm}"
         )
-        self.entry(op, comm, tag, fields, 5)
+        self.transfers.append((tag, count, "float16", self.entry(op, comm, tag, fields, 5)))
 
     def batch(self, comm, items):
         self.entry("BatchSendRecv", comm, f"worldBatchSendRecv_{comm}", f"itemNum[{len(items)}]", 5)
@@ -154,8 +154,8 @@ class Rank:
                 part = counts[at:at + 3]
                 self.line(f"{head}{name}[{at}..{at + len(part) - 1}]/{len(counts)}={part}")
 
-    def time_out(self, comm, number, task=""):
-        tag, count, dtype, issued = self.issued[comm][number - 1]
+    def time_out(self, comm, number, task="", in_transfer=False):
+        tag, count, dtype, issued = (self.transfers if in_transfer else self.issued[comm])[number - 1]
         size, own = self.comms[comm]
         self.clock += 1836 * 10**6
         base = f"streamID:[5], taskID[2], {task}tag[{tag}], AlgType(level 0-1-2):[ring-ring-NHR]."
