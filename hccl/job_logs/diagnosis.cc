@@ -248,6 +248,9 @@ Diagnosis Diagnose(const History& history, ProgressMeter* progress) {
   } else {
     waited.insert(causes[0].waited.begin(), causes[0].waited.end());
     for (const Wait& wait : stuck) {
+      // A mismatch itself says which of its parties only waited.
+      if (wait.number > 0 && wait.number == causes[0].number && wait.group == causes[0].group)
+        continue;
       for (const Rank rank : RanksOf(history, wait.waiters)) waited.insert(rank);
     }
   }

@@ -141,6 +141,10 @@ std::optional<Cause> MismatchOf(const History& history, uint32_t group, uint64_t
                   text_of(sides[1]), same_words ? " with other shapes or counts" : "", name,
                   RankSetText(RanksOf(history, sides[0])), text_of(sides[0]),
                   PlaceText(log_of(sides[1][0]), *sides[1][0].step));
+  if (sides[0].size() == sides[1].size()) {
+    cause.sentence += "; neither call has a majority, so either may be the wrong one";
+    cause.waited.clear();
+  }
   cause.finding.message = "the ranks disagree on " + name;
   std::swap(sides[0], sides[1]);
   for (const auto& side : std::span(sides).first(std::min(sides.size(), kMostGroupsShown))) {

@@ -305,6 +305,22 @@ void NumberCalls(RankLog& log, uint16_t index) {
   }
 }
 
+// A failure line does not tell a send from a receive, but the call line of its number does.
+void FindStuckTransfer(RankLog& log, uint16_t index) {
+  Membership& own = log.memberships[index];
+  if (!own.stuck || own.stuck->call.op != OpType::kSend || !own.all_transfers) return;
+  StuckCall& stuck = *own.stuck;
+  uint64_t number = 0;
+  for (const Step& step : log.steps) {
+    const bool counts = step.op == OpType::kSend || step.op == OpType::kRecv;
+    if (step.membership != index || !counts || ++number != stuck.number) continue;
+    if (step.count != stuck.call.count || !step.Knows(kKnowsPeer)) return;
+    stuck.call = step;
+    stuck.awaited = step.peer;
+    return;
+  }
+}
+
 void NoteLimits(const LoggedJob& job, History& history) {
   std::vector<Rank> cut;
   std::vector<Rank> silent;
@@ -374,6 +390,7 @@ absl::StatusOr<History> HistoryOf(LoggedJob job) {
     RankLog& log = history.logs.emplace_back(std::move(draft.log));
     for (size_t index = 0; index < std::min<size_t>(log.memberships.size(), UINT16_MAX); ++index) {
       NumberCalls(log, static_cast<uint16_t>(index));
+      FindStuckTransfer(log, static_cast<uint16_t>(index));
     }
   }
   NoteLimits(job, history);

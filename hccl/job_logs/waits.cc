@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "hccl/job_logs/causes.h"
 
@@ -106,6 +107,18 @@ struct Edge {
   }
 };
 
+bool MayBeOneTransfer(const History& history, const Edge& edge) {
+  const Party& waiter = edge.from->waiters[0];
+  const Step& one = *waiter.step;
+  const Step& other = *edge.waiter->step;
+  if (one.IsCollective() || other.IsCollective() || edge.from->group != edge.to->group)
+    return false;
+  if (one.Knows(kKnowsPeer) && other.Knows(kKnowsPeer)) {
+    return one.op != other.op && other.peer == history.MembershipOf(waiter.member).position;
+  }
+  return true;
+}
+
 // The edges of one cycle; empty if there is none.
 std::vector<Edge> FindCycle(const std::vector<Edge>& edges) {
   std::multimap<const Wait*, const Edge*> into;
@@ -136,30 +149,108 @@ std::vector<Edge> FindCycle(const std::vector<Edge>& edges) {
   return cycle;
 }
 
-// The odd ones out are those in the wait with the fewest ranks.
-Cause CycleCause(const History& history, std::vector<Edge> cycle) {
-  std::ranges::rotate(cycle, std::ranges::min_element(cycle, {}, [](const Edge& edge) {
-                        return edge.to->waiters.size();
-                      }));
-  const Edge& odd = cycle[0];
-  std::vector<Party> blamed = {*odd.waiter};
-  for (const Party& party : odd.to->waiters) {
-    const auto is_it = [&](const Party& other) { return other.member.log == party.member.log; };
-    if (!is_it(*odd.waiter) && std::ranges::any_of(odd.from->awaited, is_it))
-      blamed.push_back(party);
+// The member's collective of that number, if its log has it.
+const Step* LoggedCollective(const History& history, Group::Member member, uint64_t number) {
+  uint64_t next = history.MembershipOf(member).first;
+  if (next == 0 || number < history.MembershipOf(member).trusted_from) return nullptr;
+  for (const Step& step : history.logs[member.log].steps) {
+    if (step.membership == member.membership && step.IsCollective() && next++ == number)
+      return &step;
   }
-  const RankLog& log = history.logs[odd.waiter->member.log];
-  Cause cause = {
-      .finding = {.message = "these calls wait for each other", .ranks = RanksOf(history, blamed)}};
+  return nullptr;
+}
+
+// The waiter's call among its logged steps. A failure line has only a copy of it.
+const Step* LoggedStep(const History& history, const Party& waiter, uint64_t number) {
+  if (number > 0) return LoggedCollective(history, waiter.member, number);
+  const std::vector<Step>& steps = history.logs[waiter.member.log].steps;
+  const auto found = std::ranges::find_if(steps, [&](const Step& step) {
+    return step.line != 0 && step.line == waiter.step->line && step.file == waiter.step->file;
+  });
+  return found != steps.end() ? &*found : nullptr;
+}
+
+// A training job repeats itself. This says whether the rank is past the point at which, after a
+// call like its latest on the awaited communicator, it has always used that communicator again.
+bool IsOverdue(const History& history, const Edge& edge) {
+  const Step* stuck = LoggedStep(history, *edge.waiter, edge.to->number);
+  if (stuck == nullptr) return false;
+  std::map<OpType, ptrdiff_t> longest_pause;  // in steps, by the call before it
+  const Step* latest = nullptr;
+  for (const Step& step : std::span(history.logs[edge.waiter->member.log].steps.data(), stuck)) {
+    if (step.membership != edge.awaited->member.membership) continue;
+    if (latest != nullptr) {
+      longest_pause[latest->op] = std::max(longest_pause[latest->op], &step - latest);
+    }
+    latest = &step;
+  }
+  return latest != nullptr && longest_pause.contains(latest->op) &&
+         stuck - latest >= longest_pause[latest->op] &&
+         stuck->membership != edge.awaited->member.membership;
+}
+
+// Whether the awaited rank's next call on that communicator is not the one that is waited in.
+bool NextCallDiffers(const Edge& edge) {
+  const Step* next = edge.awaited->step;
+  const Step& wanted = *edge.from->waiters[0].step;
+  if (next == nullptr) return false;
+  const auto both_know = [&](Known what) { return next->Knows(what) && wanted.Knows(what); };
+  return (wanted.IsCollective() && both_know(kKnowsOp) && next->op != wanted.op) ||
+         (both_know(kKnowsCount) && next->count != wanted.count);
+}
+
+// The ranks that cause a cycle if it is at this edge that something went wrong.
+struct Suspects {
+  std::vector<Party> parties;
+  bool skipped = false;  // there is a sign that they skipped the call that they are awaited in
+
+  // The fewer ranks must have gone wrong, the likelier it is.
+  auto Unlikelihood() const { return std::pair(parties.size(), !skipped); }
+};
+
+Suspects SuspectsOf(const History& history, const Edge& edge) {
+  Suspects suspects = {{*edge.waiter}, NextCallDiffers(edge) || IsOverdue(history, edge)};
+  std::set<uint32_t> awaited;
+  for (const Party& party : edge.from->awaited) awaited.insert(party.member.log);
+  awaited.erase(edge.waiter->member.log);
+  for (const Party& party : edge.to->waiters) {
+    if (awaited.contains(party.member.log)) suspects.parties.push_back(party);
+  }
+  return suspects;
+}
+
+Cause CycleCause(const History& history, std::vector<Edge> cycle) {
+  std::vector<Suspects> suspects;
+  suspects.reserve(cycle.size());
+  for (const Edge& edge : cycle) suspects.push_back(SuspectsOf(history, edge));
+  const auto likeliest = std::ranges::min_element(suspects, {}, &Suspects::Unlikelihood);
+  std::ranges::rotate(cycle, cycle.begin() + (likeliest - suspects.begin()));
+  const Edge& odd = cycle[0];
+  std::set<Rank> blamed;
+  for (const Suspects& others : suspects) {
+    if (others.Unlikelihood() != likeliest->Unlikelihood()) continue;
+    for (const Rank rank : RanksOf(history, others.parties)) blamed.insert(rank);
+  }
+  Cause cause = {.finding = {.message = "these calls wait for each other",
+                             .ranks = {blamed.begin(), blamed.end()}}};
+  const std::string subject = SubjectText(history, likeliest->parties);
   const std::string others = RankSetText(RanksOf(history, odd.from->waiters));
-  cause.sentence =
-      odd.OnOneStream() && cycle.size() == 2
-          ? fmt::format("{} made {} before {}, where {} made them the other way round ({})",
-                        SubjectText(history, blamed), WaitText(history, *odd.to),
-                        WaitText(history, *odd.from), others, PlaceText(log, *odd.waiter->step))
-          : fmt::format("{} waits in {}, which cannot end while {} waited for it in {} ({})",
-                        SubjectText(history, blamed), WaitText(history, *odd.to), others,
-                        WaitText(history, *odd.from), PlaceText(log, *odd.waiter->step));
+  if (odd.OnOneStream() && cycle.size() == 2 && !NextCallDiffers(odd)) {
+    cause.sentence =
+        fmt::format("{} made {} before {}, where {} made them the other way round", subject,
+                    WaitText(history, *odd.to), WaitText(history, *odd.from), others);
+  } else {
+    cause.sentence =
+        fmt::format("{} waits in {}, which cannot end while {} waited for it in {}{}", subject,
+                    WaitText(history, *odd.to), others, WaitText(history, *odd.from),
+                    likeliest->skipped ? "; it may have skipped that call" : "");
+  }
+  if (blamed.size() > likeliest->parties.size()) {
+    cause.sentence += fmt::format("; the logs do not show which of {} went wrong",
+                                  RanksText(cause.finding.ranks));
+  }
+  cause.sentence +=
+      fmt::format(" ({})", PlaceText(history.logs[odd.waiter->member.log], *odd.waiter->step));
   for (const Edge& edge : std::span(cycle).first(std::min(cycle.size(), kMostWaitsShown))) {
     const Wait& wait = *edge.to;
     cause.finding.message +=
@@ -170,17 +261,6 @@ Cause CycleCause(const History& history, std::vector<Edge> cycle) {
   }
   if (cycle.size() > kMostWaitsShown) cause.finding.message += "; and more";
   return cause;
-}
-
-// The member's collective of that number, if its log has it.
-const Step* LoggedCollective(const History& history, Group::Member member, uint64_t number) {
-  uint64_t next = history.MembershipOf(member).first;
-  if (next == 0 || number < history.MembershipOf(member).trusted_from) return nullptr;
-  for (const Step& step : history.logs[member.log].steps) {
-    if (step.membership == member.membership && step.IsCollective() && next++ == number)
-      return &step;
-  }
-  return nullptr;
 }
 
 void AddAwaitedMembers(const History& history, Wait& wait) {
@@ -248,8 +328,7 @@ std::optional<Cause> CauseOfWaits(const History& history, std::span<const Wait> 
         const Edge edge = {&wait, &party, entry->second.first, entry->second.second};
         if (edge.OnOneStream()) proved.push_back(edge);
         // Two sides of one transfer that both timed out do not hold each other up.
-        const bool pair = !wait.waiters[0].step->IsCollective() &&
-                          !edge.waiter->step->IsCollective() && party.step == nullptr;
+        const bool pair = party.step == nullptr && MayBeOneTransfer(history, edge);
         if (seen_stuck[edge.from] && seen_stuck[edge.to] && !pair) seen.push_back(edge);
       }
     }

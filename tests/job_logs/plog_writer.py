@@ -126,14 +126,14 @@ class Rank:
             prefix = "HCCL_" * (self.wording == "950_legacy") + op.upper()
         self.entry(op, comm, f"{prefix}_{comm}", "sendBuf[0x1], recvBuf[0x2], " + fields, 5)
 
-    def transfer(self, op, comm, peer, count):
+    def transfer(self, op, comm, peer, count, stream=5):
         own = self.comms[comm][1]
         ends = f"{own}_{peer}" if op == "Send" else f"{peer}_{own}"
         fields = f"sendBuf[0x1], count[{count}], dataType[float16]"
         tag = {"950": f"SendRecv_{comm}_{ends}", "950_legacy": f"SendRecv_{comm}"}.get(
             self.wording, f"worldCommSendRecv_{ends}_{comm}"
         )
-        self.transfers.append((tag, count, "float16", self.entry(op, comm, tag, fields, 5)))
+        self.transfers.append((tag, count, "float16", self.entry(op, comm, tag, fields, stream)))
 
     def batch(self, comm, items):
         self.entry("BatchSendRecv", comm, f"worldBatchSendRecv_{comm}", f"itemNum[{len(items)}]", 5)

@@ -1,0 +1,95 @@
+"""One rank of a job with tensor, pipeline and data parallelism goes wrong, and all others wait."""
+
+import collections
+import random
+
+import pytest
+from plog_writer import job, write
+
+RANKS = 16
+Call = collections.namedtuple("Call", "op comm members count")
+
+
+def groups_of(rank):
+    """Two tensor ranks, four data ranks and two stages."""
+    return {
+        f"tp{rank // 2}": (rank & ~1, rank | 1),
+        f"dp{rank & 9}": tuple(range(rank & 9, (rank & 9) + 8, 2)),
+        f"pp{rank % 8}": (rank % 8, rank % 8 + 8),
+    }
+
+
+def program_of(rank):
+    tp, dp, pp = groups_of(rank).items()
+    calls = []
+    for step in range(6):
+        layer = [Call("AllGather", *tp, 100 + step), Call("ReduceScatter", *tp, 200 + step)]
+        send, receive = (Call(op, *pp, 300 + step) for op in ("Send", "Recv"))
+        calls += [*layer, send, receive] if rank < 8 else [receive, *layer, send]
+        calls += [Call("AllReduce", *dp, 400 + step)]
+        calls += [Call("AllReduce", "all", tuple(range(RANKS)), 1 + step)]
+    return calls
+
+
+def run_until_stuck(programs):
+    """How many calls each device finishes. Calls that differ never finish."""
+    done = [0] * RANKS
+    for _ in range(len(programs[0]) * 4):
+        for rank in range(RANKS):
+            if done[rank] == len(programs[rank]):
+                continue
+            call = programs[rank][done[rank]]
+            other = call._replace(op={"Send": "Recv", "Recv": "Send"}.get(call.op, call.op))
+            peers = set(call.members) - {rank}
+            if all(programs[peer][done[peer]:][:1] == [other] for peer in peers):
+                for member in call.members:
+                    done[member] += 1
+    return done
+
+
+def write_logs(programs, wording, streams, pick, folder):
+    ranks = job(RANKS, wording)
+    for rank, calls, done in zip(ranks, programs, run_until_stuck(programs)):
+        for name, members in groups_of(rank.rank).items():
+            rank.create(name, list(members))
+        # A host runs ahead of its device.
+        for call in calls[: done + pick.randrange(1, 9)]:
+            stream = list(rank.comms).index(call.comm) % streams
+            if call.op in ("Send", "Recv"):
+                rank.transfer(call.op, call.comm, 1 - rank.rank // 8, call.count, stream)
+            else:
+                rank.call(call.op, call.comm, call.count, stream=stream)
+        if done < len(calls):
+            comm = calls[done].comm
+            number = sum(call.comm == comm for call in calls[: done + 1])
+            rank.time_out(comm, number, in_transfer=comm.startswith("pp"))
+    return write(ranks, folder, lines_in_file=25)
+
+
+@pytest.mark.parametrize("wording, streams", [("a2", 1), ("a2", 4), ("950", 1), ("950", 4)])
+@pytest.mark.parametrize("fault", ["stops", "count", "skips"])
+@pytest.mark.parametrize("seed", range(12))
+def test_the_answer_names_the_rank_at_fault(hcclsim, tmp_path, wording, streams, fault, seed):
+    pick = random.Random(f"{fault} {seed}")
+    programs = [program_of(rank) for rank in range(RANKS)]
+    culprit, at = pick.randrange(RANKS), pick.randrange(24)
+    call = programs[culprit][at]
+    if fault == "stops":
+        del programs[culprit][at:]
+    elif fault == "skips":
+        del programs[culprit][at]
+    else:
+        programs[culprit][at] = call._replace(count=7777)
+
+    folder = write_logs(programs, wording, streams, pick, tmp_path)
+    answer = hcclsim.json("check", folder, status=1)
+    summary, blamed = answer["summary"], answer["findings"][0]["ranks"]
+    assert culprit not in answer["waited"], summary
+    if "neither call has a majority" in summary or " received " in summary:
+        assert len(call.members) == 2 and set(blamed) <= set(call.members), summary
+    elif "do not show which of" in summary:
+        # Two whole steps show a rank's usual order.
+        assert culprit in blamed and (at < 12 or set(blamed) == set(call.members)), summary
+    else:
+        assert blamed == [culprit] and summary.startswith(f"Rank {culprit} "), summary
+    assert set(answer["waited"]) | set(blamed) | set(call.members) == set(range(RANKS))
