@@ -54,6 +54,37 @@ std::optional<Cause> FailedTask(const History& history, std::span<const Wait> st
   return std::nullopt;
 }
 
+// A send and its receive that both timed out are one transfer.
+std::optional<Cause> TransferThatDiffers(const History& history, std::span<const Wait> stuck) {
+  const auto states_all = [](const Step& call) {
+    return call.Knows(kKnowsPeer) && call.Knows(kKnowsCount) && call.Knows(kKnowsType);
+  };
+  for (const Wait& wait : stuck) {
+    const Party& sender = wait.waiters[0];
+    if (sender.step->op != OpType::kSend || wait.awaited.empty()) continue;
+    const std::optional<StuckCall>& other = history.MembershipOf(wait.awaited[0].member).stuck;
+    if (!other || other->call.op != OpType::kRecv || !states_all(*sender.step) ||
+        !states_all(other->call) ||
+        other->call.peer != history.MembershipOf(sender.member).position ||
+        (other->call.count == sender.step->count && other->call.dtype == sender.step->dtype)) {
+      continue;
+    }
+    const RankLog& from = history.logs[sender.member.log];
+    const RankLog& to = history.logs[wait.awaited[0].member.log];
+    const std::string sentence =
+        fmt::format("{} timed out in {} on {}, where {} timed out in {} ({})", RankText(from),
+                    StepText(from, *sender.step), Quoted(history.groups[wait.group].name),
+                    RankText(to), StepText(to, other->call), PlaceText(from, *sender.step));
+    return Cause{sentence,
+                 {.kind = FindingKind::kMismatch,
+                  .message = "a send and its receive do not match",
+                  .tasks = {PlaceOf(history, sender, 0),
+                            PlaceOf(history, {wait.awaited[0].member, &other->call}, 0)},
+                  .ranks = {from.rank, to.rank}}};
+  }
+  return std::nullopt;
+}
+
 // From the error lines alone, the strongest evidence first.
 std::optional<Cause> CauseInErrors(const History& history, std::span<const Wait> stuck) {
   for (const Wait& wait : stuck) {
@@ -70,6 +101,7 @@ std::optional<Cause> CauseInErrors(const History& history, std::span<const Wait>
       return cause;
     }
   }
+  if (auto cause = TransferThatDiffers(history, stuck)) return cause;
   if (auto cause = CauseInReports(history, Report::Kind::kArgumentCheck)) return cause;
   if (auto cause = FailedTask(history, stuck)) return cause;
   if (auto cause = CauseInReports(history, Report::Kind::kHeartbeat)) return cause;
@@ -176,9 +208,21 @@ void NoteReports(const History& history, std::string_view summary,
 // For a job with no fault in sight.
 void NoteOpenEnds(const History& history, std::span<const Wait> waits, std::span<const Wait> stuck,
                   std::vector<std::string>& notes) {
+  // A rank that itself waits is behind only because of another.
+  std::set<uint32_t> waiting;
+  for (const Wait& wait : waits) {
+    for (const Party& party : wait.waiters) waiting.insert(party.member.log);
+  }
+  const auto has_ended = [](const Party& party) { return party.step == nullptr; };
+  const auto is_idle = [&](const Party& party) {
+    return has_ended(party) && !waiting.contains(party.member.log);
+  };
+  const bool any_idle = std::ranges::any_of(
+      waits, [&](const Wait& wait) { return std::ranges::any_of(wait.awaited, is_idle); });
   for (const Wait& wait : waits) {
     std::vector<Party> ended = wait.awaited;
-    std::erase_if(ended, [](const Party& party) { return party.step != nullptr; });
+    std::erase_if(
+        ended, [&](const Party& party) { return !(any_idle ? is_idle(party) : has_ended(party)); });
     if (ended.empty()) continue;
     notes.push_back(fmt::format(
         "the history of {} ends before {}, which {} issued ({}); no timeout is recorded, so it may "

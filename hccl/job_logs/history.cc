@@ -137,7 +137,9 @@ std::string StepText(const RankLog& log, const Step& step) {
   const bool knows_op = step.Knows(kKnowsOp);
   std::string text = knows_op ? LowerNameOf(step.op) : "a collective";
   // So reads a failure line, whose tag is the same for both sides.
-  if (step.op == OpType::kSend && step.line != 0 && !step.Knows(kKnowsCount)) text += " or recv";
+  if (step.op == OpType::kSend && step.line != 0 && !step.Knows(kKnowsCount) &&
+      !step.Knows(kKnowsPeer))
+    text += " or recv";
   std::string data;
   if (step.Knows(kKnowsLists) && HasBlockCounts(step.op)) {
     text = CallText({.op = step.op,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hccl/job_logs/plog_line.h"
+#include "hccl/text/file.h"
 
 namespace hcclsim::job_logs {
 namespace {
@@ -21,6 +22,29 @@ std::optional<std::string_view> AnyField(std::string_view message,
 std::optional<uint64_t> AnyNumber(std::string_view message,
                                   std::initializer_list<std::string_view> keys) {
   return Decimal(AnyField(message, keys).value_or(""));
+}
+
+// The tag of a transfer on A2 and A3 has both ends. Until a later line gives the own rank, the
+// sender is kept as the peer, and the receiver as the awaited rank.
+void ReadEndsOfTransfer(std::string_view tag, StuckCall& stuck) {
+  const std::vector<std::string_view> words = Split(tag, "_");
+  if (words.size() < 4 || words[0] != "worldCommSendRecv") return;
+  const uint64_t sender = Decimal(words[1]).value_or(kMaxRanks);
+  const uint64_t receiver = Decimal(words[2]).value_or(kMaxRanks);
+  if (sender >= kMaxRanks || receiver >= kMaxRanks) return;
+  stuck.call.peer = static_cast<Rank>(sender);
+  stuck.awaited = static_cast<Rank>(receiver);
+  stuck.call.known |= kKnowsPeer;
+}
+
+void ChooseSideOfTransfer(Rank own, StuckCall& stuck) {
+  if (stuck.call.op != OpType::kSend || !stuck.call.Knows(kKnowsPeer)) return;
+  if (own == stuck.awaited) {
+    stuck.call.op = OpType::kRecv;
+    stuck.awaited = stuck.call.peer;
+  } else {
+    stuck.call.peer = stuck.awaited;
+  }
 }
 
 }  // namespace
@@ -49,11 +73,14 @@ void ReadFailureLine(std::string_view message, LoggedProcess::Failure& failure) 
     call.op = *op;
     call.known |= kKnowsOp;
   }
+  ReadEndsOfTransfer(FieldOf(message, "tag").value_or(""), stuck);
+  if (const std::optional<Rank> own = RankOf(message, "rankId")) ChooseSideOfTransfer(*own, stuck);
   if (message.find("opData") == kNowhere) return;
   call.time_us = ParsePlogTime(FieldOf(message, "timeStamp").value_or("")).value_or(0);
   if (const std::optional<uint64_t> count = NumberOf(message, "count")) {
     call.count = *count;
-    if (!HasBlockCounts(call.op) && !HasMatrix(call.op)) call.known |= kKnowsCount;
+    if (call.Knows(kKnowsPeer) || (!HasBlockCounts(call.op) && !HasMatrix(call.op)))
+      call.known |= kKnowsCount;
   }
   ReadType(FieldOf(message, "dataType"), call);
   if (call.Knows(kKnowsOp)) ReadReduction(FieldOf(message, "reduceType"), call);

@@ -305,11 +305,13 @@ void NumberCalls(RankLog& log, uint16_t index) {
   }
 }
 
-// A failure line does not tell a send from a receive, but the call line of its number does.
+// A failure line need not give a transfer's side or peer, but the call line of its number does.
 void FindStuckTransfer(RankLog& log, uint16_t index) {
   Membership& own = log.memberships[index];
-  if (!own.stuck || own.stuck->call.op != OpType::kSend || !own.all_transfers) return;
+  if (!own.stuck || own.stuck->call.IsCollective()) return;
   StuckCall& stuck = *own.stuck;
+  if (own.size == 2 && own.position < 2) stuck.awaited = 1 - own.position;
+  if (!own.all_transfers || stuck.call.op == OpType::kBatchSendRecv) return;
   uint64_t number = 0;
   for (const Step& step : log.steps) {
     const bool counts = step.op == OpType::kSend || step.op == OpType::kRecv;

@@ -2,11 +2,13 @@
 
 import collections
 import random
+import re
 
 import pytest
 from plog_writer import job, write
 
 RANKS = 16
+FAULTS = ["stops", "count", "skips"]
 Call = collections.namedtuple("Call", "op comm members count")
 
 
@@ -66,11 +68,8 @@ def write_logs(programs, wording, streams, pick, folder):
     return write(ranks, folder, lines_in_file=25)
 
 
-@pytest.mark.parametrize("wording, streams", [("a2", 1), ("a2", 4), ("950", 1), ("950", 4)])
-@pytest.mark.parametrize("fault", ["stops", "count", "skips"])
-@pytest.mark.parametrize("seed", range(12))
-def test_the_answer_names_the_rank_at_fault(hcclsim, tmp_path, wording, streams, fault, seed):
-    pick = random.Random(f"{fault} {seed}")
+def with_fault(fault, pick):
+    """The programs, the rank at fault, and the place and the call at which it goes wrong."""
     programs = [program_of(rank) for rank in range(RANKS)]
     culprit, at = pick.randrange(RANKS), pick.randrange(24)
     call = programs[culprit][at]
@@ -80,7 +79,15 @@ def test_the_answer_names_the_rank_at_fault(hcclsim, tmp_path, wording, streams,
         del programs[culprit][at]
     else:
         programs[culprit][at] = call._replace(count=7777)
+    return programs, culprit, at, call
 
+
+@pytest.mark.parametrize("wording, streams", [("a2", 1), ("a2", 4), ("950", 1), ("950", 4)])
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("seed", range(12))
+def test_the_answer_names_the_rank_at_fault(hcclsim, tmp_path, wording, streams, fault, seed):
+    pick = random.Random(f"{fault} {seed}")
+    programs, culprit, at, call = with_fault(fault, pick)
     folder = write_logs(programs, wording, streams, pick, tmp_path)
     answer = hcclsim.json("check", folder, status=1)
     summary, blamed = answer["summary"], answer["findings"][0]["ranks"]
@@ -93,3 +100,26 @@ def test_the_answer_names_the_rank_at_fault(hcclsim, tmp_path, wording, streams,
     else:
         assert blamed == [culprit] and summary.startswith(f"Rank {culprit} "), summary
     assert set(answer["waited"]) | set(blamed) | set(call.members) == set(range(RANKS))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("seed", range(16))
+def test_error_lines_alone_lead_to_it(hcclsim, tmp_path, fault, seed):
+    pick = random.Random(f"{fault} {seed}")
+    programs, culprit, _, _ = with_fault(fault, pick)
+    for path in write_logs(programs, "a2", 4, pick, tmp_path).rglob("run/plog/*"):
+        path.write_text("".join(line for line in path.open() if "tag[" not in line))
+    answer = hcclsim.json("check", tmp_path, status=1)
+    assert culprit not in answer["waited"], answer["summary"]
+    assert culprit in answer["findings"][0]["ranks"] or "majority" in answer["summary"]
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_without_error_lines_a_note_names_the_rank_that_stopped(hcclsim, tmp_path, seed):
+    pick = random.Random(seed)
+    programs, culprit, _, _ = with_fault("stops", pick)
+    for path in write_logs(programs, "a2", 1, pick, tmp_path).rglob("debug/plog/*"):
+        path.unlink()
+    # The log of a host that did not run ahead may end as early.
+    named = rf"of ranks? (\d+, )?{culprit}(, \d+)? (ends before|hold no calls)"
+    assert re.search(named, "".join(hcclsim.json("check", tmp_path)["notes"]))
