@@ -256,7 +256,8 @@ Keep `libop_kernel.so` and `op_kernel.json` beside `libop.so`.
 )md",
                      op.entry, LowerNameOf(op.collective.op), ranks, NameOf(op.cluster.chip()),
                      JsonString(op.origin), op.scales ? "any count" : "the planned size",
-                     one_root ? fmt::format(", with root {}", op.programs[0].root) : "", op.planned_us);
+                     one_root ? fmt::format(", with root {}", op.programs[0].root) : "",
+                     op.planned_us);
 }
 
 }  // namespace
