@@ -45,7 +45,8 @@ View Fixed(std::string text) {
 // `make` gives the page for a context.
 template <typename Make>
 View Drawn(std::string_view command, const Question& question, Make make) {
-  return [command, arguments = question.arguments, make](Output& out, const Context& context) {
+  return [command, arguments = question.arguments, make = std::move(make)](Output& out,
+                                                                           const Context& context) {
     absl::StatusOr<report::Page> page = make(context);
     if (!page.ok()) return page.status();
     PrintPage(output::WithOrigin(*std::move(page), command, arguments), out);
