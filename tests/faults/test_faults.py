@@ -195,7 +195,8 @@ def test_a_rank_table_that_hccl_would_refuse_gives_a_warning(hcclsim, tmp_path):
 def test_chips_go_by_the_names_that_the_vendors_tools_give(hcclsim, chip, names):
     for name in names.split():
         assert hcclsim.json("cluster", f"{name}:1x4")["chip"] == chip
-        assert hcclsim.json("cluster", FAULTS / "version1_table.json", "--chip", name)["chip"] == chip
+        table = FAULTS / "version1_table.json"
+        assert hcclsim.json("cluster", table, "--chip", name)["chip"] == chip
     assert "310b1" in hcclsim("cluster", "310b1:1x4", status=2).stderr
 
 

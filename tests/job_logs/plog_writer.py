@@ -155,7 +155,8 @@ class Rank:
                 self.line(f"{head}{name}[{at}..{at + len(part) - 1}]/{len(counts)}={part}")
 
     def time_out(self, comm, number, task="", in_transfer=False):
-        tag, count, dtype, issued = (self.transfers if in_transfer else self.issued[comm])[number - 1]
+        calls = self.transfers if in_transfer else self.issued[comm]
+        tag, count, dtype, issued = calls[number - 1]
         size, own = self.comms[comm]
         self.clock += 1836 * 10**6
         base = f"streamID:[5], taskID[2], {task}tag[{tag}], AlgType(level 0-1-2):[ring-ring-NHR]."

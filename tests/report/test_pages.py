@@ -42,7 +42,8 @@ def show(hcclsim, page, made, tmp_path):
         if command not in made:
             path = tmp_path / f"{len(made)}.html"
             status = 1 if command == HANG else 0
-            made[command] = path, hcclsim.json(*shlex.split(command), "--report", path, status=status)
+            words = shlex.split(command)
+            made[command] = path, hcclsim.json(*words, "--report", path, status=status)
         page.open(made[command][0], **window)
         return made[command][1]
 
@@ -175,7 +176,8 @@ def test_tooltips_stay_inside_a_small_window(page, show, command):
             canvas.scrollIntoView(top);
             const box = canvas.getBoundingClientRect();
             for (let x = box.right - 1; x > box.left; x -= 23) {
-              for (let y = Math.min(box.bottom, innerHeight) - 1; y > Math.max(box.top, 0); y -= 13) {
+              const bottom = Math.min(box.bottom, innerHeight);
+              for (let y = bottom - 1; y > Math.max(box.top, 0); y -= 13) {
                 canvas.dispatchEvent(new MouseEvent('mousemove', {clientX: x, clientY: y}));
                 if (tip.hidden) continue;
                 const own = tip.getBoundingClientRect();
@@ -283,7 +285,8 @@ def test_merged_shards_give_the_answer_of_one_sweep(hcclsim, page, show, tmp_pat
     show(SWEEP)
     whole = text_of(page, "#answer")
     for shard in "1", "2":
-        (tmp_path / shard).write_text(hcclsim(*SWEEP.split(), "--json", f"--shard={shard}/2").stdout)
+        done = hcclsim(*SWEEP.split(), "--json", f"--shard={shard}/2")
+        (tmp_path / shard).write_text(done.stdout)
     show(command := f"sweep --merge {tmp_path}/1 {tmp_path}/2")
     assert text_of(page, "#answer") == whole and text_of(page, "#command") == "hcclsim " + command
     assert facts_of(page)["Mode and links"] == "as when the shards ran"
@@ -312,7 +315,8 @@ def test_a_sweep_shows_its_winners_and_crossovers(page, show):
     assert strong.keys() == winners | {"bound", "crossover"}
     assert len(set(strong.values())) == len(strong)
     dots = page("data.charts[0].series.find(one => one.name === 'crossover').samples")
-    assert [dot["x"] for dot in dots] == [bytes_of(row["Sizes"].split(" to ")[0]) for row in rows[1:]]
+    starts = [bytes_of(row["Sizes"].split(" to ")[0]) for row in rows[1:]]
+    assert [dot["x"] for dot in dots] == starts
 
     loser = next(name for name in colours if name not in strong)
     tab_to(page, loser)
@@ -377,7 +381,7 @@ def test_receives_launches_and_waits_are_drawn_as_what_they_are(page, show, tmp_
     ]
     assert not any("send on" in bar["text"] for bar in bars if bar["lane"].startswith("rank 1"))
     assert {bar["end"] - bar["start"] for bar in bars if bar["look"] == COMPUTE} == {500}
-    assert {bar["look"] for bar in bars if bar["lane"] == "rank 1 host" and bar["end"] > 0} >= {LAUNCH}
+    assert LAUNCH in {bar["look"] for bar in bars if bar["lane"] == "rank 1 host" and bar["end"]}
     # Rank 1 is idle for most of the time. It is rank 0's compute that decides the total.
     path_bars = [bar for bar in bars if bar["critical"]]
     assert any(bar["look"] == "wait" and bar["end"] - bar["start"] > 400 for bar in bars)
