@@ -111,5 +111,9 @@ def test_a_custom_operator(hcclsim, build, tmp_path):
     build(f"ring_allgather_main.cc {tmp_path}/libring_allgather.so -o main")
     assert hcclsim("exec", "--cluster=950:1x4", "--", "./main").stdout.count(": right") == 4
     operator = ["--op=allgather", "--size=6M", "--entry=RingAllGather", "./libring_allgather.so"]
-    for flags in "a2:1x8 --repeat=2", "950:2x2 --in-place", "ideal:3":
+    for flags in "a2:2x2 --buffsize=1 --repeat=2", "950:2x2 --in-place", "ideal:3":
         assert hcclsim.json("exec", *operator, "--cluster", *flags.split())["valid"]
+    # On two ranks it describes one channel twice. The 950's library then makes two channels, which
+    # that release did not know, and each rank waits on the wrong one.
+    answer = hcclsim.json("exec", *operator, "--cluster=950:1x2", status=1)
+    assert answer["findings"][0]["kind"] == "deadlock"
