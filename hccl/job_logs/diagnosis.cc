@@ -61,7 +61,10 @@ std::optional<Cause> TransferThatDiffers(const History& history, std::span<const
   };
   for (const Wait& wait : stuck) {
     const Party& sender = wait.waiters[0];
-    if (sender.step->op != OpType::kSend || wait.awaited.empty()) continue;
+    if (sender.step->op != OpType::kSend || wait.awaited.empty() ||
+        !history.MembershipOf(sender.member).stuck.value().timed_out) {
+      continue;
+    }
     const std::optional<StuckCall>& other = history.MembershipOf(wait.awaited[0].member).stuck;
     if (!other || other->call.op != OpType::kRecv || !states_all(*sender.step) ||
         !states_all(other->call) ||
@@ -85,6 +88,30 @@ std::optional<Cause> TransferThatDiffers(const History& history, std::span<const
   return std::nullopt;
 }
 
+// A dump shows every call that a host has issued as unfinished. If the job timed out, a rank waits
+// in its oldest such call and has not reached the later ones. If not, any transfer may be running.
+std::vector<Wait> WaitsThatHold(const History& history, std::span<const Wait> stuck,
+                                bool timed_out) {
+  std::vector<Wait> waits(stuck.begin(), stuck.end());
+  if (history.source != Source::kRecorder) return waits;
+  if (!timed_out) {
+    std::erase_if(waits, [](const Wait& wait) { return !wait.waiters[0].step->IsCollective(); });
+    return waits;
+  }
+  const auto is_behind_another = [&](const Party& party) {
+    return std::ranges::any_of(history.logs[party.member.log].memberships,
+                               [&](const Membership& own) {
+                                 return own.stuck && own.stuck->call.time_us < party.step->time_us;
+                               });
+  };
+  for (Wait& wait : waits) {
+    std::ranges::copy_if(wait.waiters, std::back_inserter(wait.awaited), is_behind_another);
+    std::erase_if(wait.waiters, is_behind_another);
+  }
+  std::erase_if(waits, [](const Wait& wait) { return wait.waiters.empty(); });
+  return waits;
+}
+
 // From the error lines alone, the strongest evidence first.
 std::optional<Cause> CauseInErrors(const History& history, std::span<const Wait> stuck) {
   for (const Wait& wait : stuck) {
@@ -105,7 +132,6 @@ std::optional<Cause> CauseInErrors(const History& history, std::span<const Wait>
   if (auto cause = CauseInReports(history, Report::Kind::kArgumentCheck)) return cause;
   if (auto cause = FailedTask(history, stuck)) return cause;
   if (auto cause = CauseInReports(history, Report::Kind::kHeartbeat)) return cause;
-  if (auto cause = CauseOfWaits(history, stuck)) return cause;
   const Wait* first = nullptr;
   for (const Wait& wait : stuck) {
     const bool timed_out = std::ranges::any_of(wait.waiters, [&](const Party& party) {
@@ -114,6 +140,8 @@ std::optional<Cause> CauseInErrors(const History& history, std::span<const Wait>
     if (timed_out && (first == nullptr || wait.awaited.size() < first->awaited.size()))
       first = &wait;
   }
+  if (auto cause = CauseOfWaits(history, WaitsThatHold(history, stuck, first != nullptr)))
+    return cause;
   if (first != nullptr) return UnexplainedWait(history, *first);
   return CauseInReports(history, Report::Kind::kConsoleTimeout);
 }
@@ -290,13 +318,16 @@ Diagnosis Diagnose(const History& history, ProgressMeter* progress) {
   if (causes.empty()) {
     NoteOpenEnds(history, compared.waits, stuck, diagnosis.notes);
   } else {
-    waited.insert(causes[0].waited.begin(), causes[0].waited.end());
     for (const Wait& wait : stuck) {
-      // A mismatch itself says which of its parties only waited.
-      if (wait.number > 0 && wait.number == causes[0].number && wait.group == causes[0].group)
-        continue;
       for (const Rank rank : RanksOf(history, wait.waiters)) waited.insert(rank);
     }
+    // A mismatch itself says which of its parties only waited.
+    for (const Wait& wait : stuck) {
+      if (wait.number == 0 || wait.number != causes[0].number || wait.group != causes[0].group)
+        continue;
+      for (const Rank rank : RanksOf(history, wait.waiters)) waited.erase(rank);
+    }
+    waited.insert(causes[0].waited.begin(), causes[0].waited.end());
   }
   for (Cause& cause : causes) {
     std::ranges::sort(cause.finding.ranks);

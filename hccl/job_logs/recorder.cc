@@ -211,6 +211,8 @@ class DumpReader {
     if (!id.ok()) return Invalid("its collective_seq_id is not a count of calls");
     // Each group has a stream of its own.
     Step step = {.membership = state.index, .stream = state.index};
+    step.time_us =
+        static_cast<int64_t>(Decimal(entry["time_created_ns"].Text()).value_or(0) / 1000);
     ReadFrames(entry, step);
     if (entry["is_p2p"].Text() == "true" && !IsPointToPoint(step.op)) {
       step.op = OpType::kBatchSendRecv;
@@ -234,6 +236,10 @@ class DumpReader {
       own.stuck = {.call = step,
                    .number = step.IsCollective() ? number : 0,
                    .timed_out = entry["retired"].Text() == "true"};
+      if (own.size == 2 && (step.op == OpType::kSend || step.op == OpType::kRecv)) {
+        own.stuck->call.peer = own.stuck->awaited = 1 - own.position;
+        own.stuck->call.known |= kKnowsPeer;
+      }
     }
     log_.steps.push_back(step);
     return absl::OkStatus();

@@ -1,11 +1,13 @@
 """One rank of a job with tensor, pipeline and data parallelism goes wrong, and all others wait."""
 
 import collections
+import pickle
 import random
 import re
 
 import pytest
 from plog_writer import job, write
+from test_recorder import entry
 
 RANKS = 16
 FAULTS = ["stops", "count", "skips"]
@@ -123,3 +125,44 @@ def test_without_error_lines_a_note_names_the_rank_that_stopped(hcclsim, tmp_pat
     # The log of a host that did not run ahead may end as early.
     named = rf"of ranks? (\d+, )?{culprit}(, \d+)? (ends before|hold no calls)"
     assert re.search(named, "".join(hcclsim.json("check", tmp_path)["notes"]))
+
+
+def write_dumps(programs, pick, folder, finished=None):
+    """With each rank's number of finished calls, the job is still running."""
+    functions = {"AllReduce": "all_reduce", "AllGather": "all_gather_into_tensor"}
+    functions |= {"ReduceScatter": "reduce_scatter_tensor", "Send": "send", "Recv": "recv"}
+    for rank, (calls, done) in enumerate(zip(programs, finished or run_until_stuck(programs))):
+        entries, numbers = [], collections.Counter()
+        for at, call in enumerate(calls[: done + pick.randrange(1, 9)]):
+            numbers[call.comm] += call.op not in ("Send", "Recv")
+            sizes = {"AllGather": (1, 2), "ReduceScatter": (2, 1)}.get(call.op, (1, 1))
+            entries.append(
+                entry(at, functions[call.op], *([call.count * size] for size in sizes))
+                | {"process_group": (call.comm, ""), "collective_seq_id": numbers[call.comm]}
+                | {"is_p2p": call.op in ("Send", "Recv"), "retired": at < done + (not finished)}
+                | {"state": "completed" if at < done else "scheduled"}
+                | {"time_created_ns": 2**60 + at * 10**6}
+            )
+        groups = groups_of(rank) | {"all": range(RANKS)}
+        config = {name: {"ranks": str(list(members))} for name, members in groups.items()}
+        root = {"entries": entries, "pg_config": config}
+        (folder / f"hccl_trace_rank_{rank}").write_bytes(pickle.dumps(root, protocol=2))
+    return folder
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("seed", range(16))
+def test_dumps_lead_to_it(hcclsim, tmp_path, fault, seed):
+    pick = random.Random(f"{fault} {seed}")
+    programs, culprit, _, call = with_fault(fault, pick)
+    answer = hcclsim.json("check", write_dumps(programs, pick, tmp_path), status=1)
+    assert culprit not in answer["waited"], f"{culprit} {call} " + answer["summary"]
+    assert culprit in answer["findings"][0]["ranks"] or "majority" in answer["summary"]
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_dumps_of_a_job_that_still_runs_show_no_fault(hcclsim, tmp_path, seed):
+    pick = random.Random(seed)
+    programs = [program_of(rank) for rank in range(RANKS)]
+    finished = run_until_stuck(with_fault("stops", pick)[0])
+    assert hcclsim.json("check", write_dumps(programs, pick, tmp_path, finished))["findings"] == []
