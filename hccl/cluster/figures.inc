@@ -114,6 +114,11 @@ constexpr auto k950Figures = std::to_array<Preset>({
     {"aicpu.task_us", 0.3, kAssumed},
     {"aiv.launch_us", 2, kAssumed},
     {"aiv.task_us", 0.1, kAssumed},
+    {"ccu_sched.launch_us", 2, kDocumented},
+    {"ccu_sched.task_us", 0.05, kAssumed},
+    {"ccu_sched.copy_rate", 200, kDocumented},
+    {"ccu_ms.launch_us", 2, kDocumented},
+    {"ccu_ms.task_us", 0.05, kAssumed},
     {"timing.host_loop_us", 140, kAssumed},
     {"timing.single_call_us", 80, kAssumed},
 });

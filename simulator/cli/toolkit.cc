@@ -19,8 +19,10 @@ absl::StatusOr<Exit> PrintFlags(const Arguments& arguments, Console& console) {
   const bool both = arguments.Has("--cflags") == arguments.Has("--libs");
   // Some programs leave out a header's folder. Their own hccl.h must still come first.
   if (both || arguments.Has("--cflags")) {
-    out.Print("-I{0}/include -idirafter {0}/include/hccl -idirafter {0}/include/acl{1}", folder,
-              both ? " " : "");
+    out.Print(
+        "-I{0}/include -idirafter {0}/include/hccl -idirafter {0}/include/acl "
+        "-idirafter {0}/include/hcomm -idirafter {0}/include/hcomm/ccu{1}",
+        folder, both ? " " : "");
   }
   // The libraries are kept even when the flags stand before the sources.
   if (both || arguments.Has("--libs")) {

@@ -12,6 +12,7 @@ HEADERS = [
     "base/err_mgr.h",
     "base/log_types.h",
     "hccl/hccl.h",
+    "hccl/hccl_ccu_res.h",
     "hccl/hccl_comm.h",
     "hccl/hccl_diag.h",
     "hccl/hccl_inner.h",
@@ -26,6 +27,23 @@ HEADERS = [
     "hccl/hcomm_primitives.h",
     "hccl/hcomm_res_defs.h",
     "hcclsim/call.h",
+    "hcomm/ccu/ccu_address.hpp",
+    "hcomm/ccu/ccu_array.hpp",
+    "hcomm/ccu/ccu_buffer.hpp",
+    "hcomm/ccu/ccu_control_flow_macro.h",
+    "hcomm/ccu/ccu_event.hpp",
+    "hcomm/ccu/ccu_func.hpp",
+    "hcomm/ccu/ccu_launch.h",
+    "hcomm/ccu/ccu_local_addr.hpp",
+    "hcomm/ccu/ccu_loop.hpp",
+    "hcomm/ccu/ccu_primitives.hpp",
+    "hcomm/ccu/ccu_primitives_impl.h",
+    "hcomm/ccu/ccu_remote_addr.hpp",
+    "hcomm/ccu/ccu_res.h",
+    "hcomm/ccu/ccu_res_defs.h",
+    "hcomm/ccu/ccu_types.h",
+    "hcomm/ccu/ccu_utils.hpp",
+    "hcomm/ccu/ccu_variable.hpp",
     "hcomm/hcomm_primitives.h",
     "hcomm/hcomm_primitives_expt.h",
     "mmpa/mmpa_api.h",
@@ -43,7 +61,7 @@ prefix=$${{pcfiledir}}/../..
 Name: {name}
 Description: CANN's {name} on the hcclsim simulator
 Version: {version}
-Cflags: -I$${{prefix}}/include -idirafter $${{prefix}}/include/hccl -idirafter $${{prefix}}/include/acl
+Cflags: -I$${{prefix}}/include -idirafter $${{prefix}}/include/hccl -idirafter $${{prefix}}/include/acl -idirafter $${{prefix}}/include/hcomm -idirafter $${{prefix}}/include/hcomm/ccu
 Libs: -L$${{prefix}}/lib64 -Wl,-rpath,$${{prefix}}/lib64 {libraries} -pthread
 END"""
 

@@ -11,7 +11,7 @@
 
 namespace hcclsim::wire {
 
-inline constexpr uint64_t kVersion = 3;
+inline constexpr uint64_t kVersion = 4;
 // Holds the private folder with the socket in it.
 inline constexpr const char* kFolderVariable = "HCCLSIM_FOLDER";
 inline constexpr const char* kClusterVariable = "HCCLSIM_CLUSTER";
@@ -82,6 +82,21 @@ enum class Verb : uint8_t {
   kDrainChannel,   // thread, channel
   kFenceChannel,   // thread, channel
   kJoinThread,     // thread
+  // The CCU. "counts" is a number for each type of resource.
+  kCcuInstanceOfComm,   // member, whether the assigned one -> instance, or 0 if none is assigned
+  kCcuAssignInstance,   // member, instance
+  kCcuCreateInstance,   // [die, counts], or none for all that is left -> instance
+  kCcuDestroyInstance,  // instance
+  kCcuCounts,           // instance, or 0 for what is left; die -> counts
+  kCcuReserve,          // instance, die, type, count -> reservation
+  kCcuReservedAddress,  // reservation, type, index -> address
+  kCcuBeginRound,       // instance
+  kCcuRegister,         // instance, die; name, and a trace as PutTrace writes it -> kernel
+  kCcuAbortRound,       // instance
+  kCcuEndRound,         // instance
+  kCcuArguments,        // kernel -> how many it loads
+  kCcuToken,            // the process's address of the heap, pointer -> token
+  kCcuLaunch,           // thread, kernel, that address, whether to expand loops, [argument]
 };
 
 // The first number of a reply. Any but kOk comes with a text that says why.
@@ -92,7 +107,9 @@ enum class Outcome : uint8_t {
   kNoDevice,
   kNoMemory,
   kNotSupported,
-  kFailed
+  kFailed,
+  kUnavailable,  // too few of a resource
+  kOutOfOrder,   // the call is not allowed at this point
 };
 
 // What a rank graph says of the chip. The numbers are those of CommTopo and CommProtocol.

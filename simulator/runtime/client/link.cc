@@ -169,7 +169,8 @@ uint64_t SiteOf(std::string_view caller, ThreadLink& link) {
 // Programs often ignore what these return.
 bool IsPrimitive(std::string_view function) {
   return function.starts_with("Hcomm") &&
-         (function.ends_with("OnThread") || function.starts_with("HcommThread"));
+         (function.ends_with("OnThread") || function.starts_with("HcommThread") ||
+          function == "HcommCcuKernelLaunch");
 }
 
 bool QueuesWork(Verb verb) {
@@ -177,7 +178,7 @@ bool QueuesWork(Verb verb) {
   constexpr std::array kVerbs = {kHostAccess,   kCopyOnStream, kSyncStream,   kSyncDevice,
                                  kRecordEvent,  kWaitEvent,    kCall,         kBeginClaim,
                                  kBeginKernel,  kMove,         kSignalThread, kSignalChannel,
-                                 kSignalNotify, kDrainChannel, kFenceChannel};
+                                 kSignalNotify, kDrainChannel, kFenceChannel, kCcuLaunch};
   return std::ranges::count(kVerbs, verb) > 0;
 }
 
@@ -203,13 +204,16 @@ aclError Reply::acl() const {
                                  ACL_ERROR_RT_CONTEXT_NULL,
                                  ACL_ERROR_RT_MEMORY_ALLOCATION,
                                  ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-                                 ACL_ERROR_RT_STREAM_SYNC_TIMEOUT};
+                                 ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
+                                 ACL_ERROR_RT_MEMORY_ALLOCATION,
+                                 ACL_ERROR_RT_PARAM_INVALID};
   return kCodes[static_cast<size_t>(outcome)];
 }
 
 HcclResult Reply::hccl() const {
-  constexpr std::array kCodes = {HCCL_SUCCESS,  HCCL_E_PARA,        HCCL_E_PTR,    HCCL_E_RUNTIME,
-                                 HCCL_E_MEMORY, HCCL_E_NOT_SUPPORT, HCCL_E_TIMEOUT};
+  constexpr std::array kCodes = {HCCL_SUCCESS,   HCCL_E_PARA,    HCCL_E_PTR,
+                                 HCCL_E_RUNTIME, HCCL_E_MEMORY,  HCCL_E_NOT_SUPPORT,
+                                 HCCL_E_TIMEOUT, HCCL_E_UNAVAIL, HCCL_E_INTERNAL};
   return kCodes[static_cast<size_t>(outcome)];
 }
 

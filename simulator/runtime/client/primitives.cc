@@ -83,6 +83,10 @@ int32_t HcommThreadNotifyWaitOnThread(ThreadHandle thread, uint32_t index, uint3
   return Ask(__func__, Verb::kSignalThread, {thread, 0, index}).hccl();
 }
 
+int32_t HcommThreadNotifyWaitOnThreadWithDefaultTimeout(ThreadHandle thread, uint32_t index) {
+  return Ask(__func__, Verb::kSignalThread, {thread, 0, index}).hccl();
+}
+
 int32_t HcommAclrtNotifyRecordOnThread(ThreadHandle thread, uint64_t notify) {
   return (thread == 0 ? NullArgument(__func__)
                       : Ask(__func__, Verb::kSignalNotify, {thread, notify, false}))

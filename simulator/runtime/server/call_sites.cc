@@ -9,7 +9,7 @@ bool IsLibraryCode(const SourceFrame& frame) {
     return frame.file.find(folder) != std::string::npos;
   };
   return frame.line == 0 || frame.file.starts_with("/usr/include/") || lies_in("/libsanitizer/") ||
-         lies_in("hcomm/ccu/ccu_");
+         lies_in("hcomm/ccu/ccu_") || lies_in("hcomm_dlsym/ccu/ccu_");
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ Outcome OutcomeOf(const absl::Status& status) {
   if (absl::IsOutOfRange(status)) return Outcome::kBadPointer;
   if (absl::IsFailedPrecondition(status)) return Outcome::kNoDevice;
   if (absl::IsResourceExhausted(status)) return Outcome::kNoMemory;
+  if (absl::IsUnavailable(status)) return Outcome::kUnavailable;
+  if (absl::IsInternal(status)) return Outcome::kOutOfOrder;
   return absl::IsUnimplemented(status) ? Outcome::kNotSupported : Outcome::kFailed;
 }
 
@@ -27,7 +29,7 @@ absl::Status RunHasFailed(const RunOptions& options) {
 // What a program does to clean up still works after a failure.
 bool NeedsLiveRun(Verb verb) {
   return verb > Verb::kHostAccess && verb != Verb::kDestroyStream && verb != Verb::kDestroyEvent &&
-         verb != Verb::kLeaveComm;
+         verb != Verb::kLeaveComm && verb != Verb::kCcuDestroyInstance;
 }
 
 absl::StatusOr<Message> ReadKernelFile(const std::string& path) {
@@ -64,7 +66,7 @@ void Machine::Reply(SessionId session, const Answer& answer) {
 
 std::vector<std::pair<SessionId, Message>> Machine::TakeAnswers() {
   if (!failed_ && !Waiting().empty()) {
-    if (std::optional<Finding> finding = recorder_.Advance()) Fail(*std::move(finding));
+    if (std::optional<Finding> finding = Advance()) Fail(*std::move(finding));
   }
   for (auto& [id, session] : sessions_) {
     if (!session.wait) continue;
@@ -190,6 +192,21 @@ Machine::Answer Machine::Dispatch(Session& session, Verb verb, Message& request)
       return QueuePrimitive(session, verb, request);
     case kJoinThread:
       return JoinThread(session, request.Take());
+    case kCcuInstanceOfComm:
+    case kCcuAssignInstance:
+    case kCcuCreateInstance:
+    case kCcuDestroyInstance:
+    case kCcuCounts:
+    case kCcuReserve:
+    case kCcuReservedAddress:
+    case kCcuBeginRound:
+    case kCcuRegister:
+    case kCcuAbortRound:
+    case kCcuEndRound:
+    case kCcuArguments:
+    case kCcuToken:
+    case kCcuLaunch:
+      return UseCcu(session, verb, request);
   }
   return absl::UnimplementedError("not supported by this version of the simulator");
 }

@@ -5,7 +5,10 @@
 #include <map>
 #include <set>
 
+#include "simulator/runtime/ccu/interpreter.h"
+#include "simulator/runtime/ccu/registry.h"
 #include "simulator/runtime/run.h"
+#include "simulator/runtime/server/ccu_host.h"
 #include "simulator/runtime/server/recorder.h"
 #include "simulator/runtime/wire.h"
 
@@ -16,6 +19,9 @@ using SessionId = int;  // one thread's link, or a process's own
 
 // Of a thread's ring of tasks, as HCOMM has it. One slot always stays empty.
 inline constexpr size_t kQueueDepth = 2048;
+// As CommEngine numbers them. The engines before these run on a CPU.
+inline constexpr uint64_t kAivEngine = 4;
+inline constexpr uint64_t kCcuEngine = 5;
 
 class Machine {
  public:
@@ -100,6 +106,7 @@ class Machine {
     Call call;
     ExpansionMode mode = ExpansionMode::kAiCpu;
     std::vector<std::pair<Thread, Call>> transfers;  // of a batch, each on a thread of its own
+    bool launched_ccu = false;
   };
   // An ACL stream, or a thread of a custom operator.
   struct Lane {
@@ -124,6 +131,9 @@ class Machine {
     std::map<uint64_t, std::vector<uint64_t>> threads;            // by engine
     std::vector<Thread> claim_threads;                            // for the transfers of a batch
     std::map<std::pair<bool, Rank>, uint64_t> transfers_claimed;  // by direction and peer
+    uint64_t own_ccu = 0;                                         // these two are CCU instances
+    uint64_t assigned_ccu = 0;
+    std::vector<uint32_t> ccu_channel_dies;
   };
   struct Meeting {
     std::vector<std::optional<std::pair<Rank, CommSettings>>> seats;
@@ -146,6 +156,8 @@ class Machine {
     uint8_t tag = 0;
     uint64_t notifies = 0;
     std::string name;  // for its rank's author
+    bool over_switch = false;
+    std::optional<uint32_t> ccu_die;  // of a channel of the CCU
   };
   // Objects by the handles that programs hold.
   template <typename T>
@@ -230,13 +242,13 @@ class Machine {
   // machine_channels.cc
   wire::Wiring WiringOfChip() const;
   Answer Link(Message& request);
-  absl::StatusOr<uint64_t> OpenChannelEnd(const Member& member, Rank peer, const ChannelKey& key);
+  absl::StatusOr<uint64_t> OpenChannelEnd(Member& member, Rank peer, const ChannelKey& key);
   Answer AcquireChannels(Session& session, Message& request);
   absl::StatusOr<ChannelEnd*> FindChannel(uint64_t handle, Rank rank);
   Answer StagingBuffer(Message& request);
 
   // machine_custom.cc
-  static absl::Status CheckEngine(uint64_t engine);
+  absl::Status CheckEngine(uint64_t engine) const;
   Answer AcquireThreads(Message& request);
   Answer StreamAsThread(Session& session, Message& request);
   Answer BeginKernel(Session& session, uint64_t stream);
@@ -249,6 +261,24 @@ class Machine {
   absl::StatusOr<Work> NotifyWork(Rank rank, Message& request);
   absl::StatusOr<Work> PrimitiveWork(const Lane& lane, wire::Verb verb, Message& request);
   absl::StatusOr<Work> ChannelWork(Rank rank, wire::Verb verb, Message& request);
+
+  // machine_ccu.cc
+  absl::Status CheckHasCcu() const;
+  // Makes a finding of a status that is not OK, at `site` or else at the request's.
+  absl::Status NoteCcuRefusal(const absl::Status& status, SiteId site = 0);
+  // The program has gone on to launch something, so a shortage before was no fault.
+  void ExcuseShortages();
+  absl::StatusOr<uint64_t> CreateCcuInstance(Rank rank, const ccu::DieCounts& counts, bool of_comm);
+  Answer CreateCcuInstance(Rank rank, Message& request);
+  Answer CcuInstanceOfComm(wire::Verb verb, Message& request);
+  void ReleaseCcu(const Member& member);
+  absl::StatusOr<ccu::Channel> CcuChannelOf(uint64_t handle, Rank rank);
+  Answer RegisterCcuKernel(Rank rank, Message& request);
+  Picoseconds CcuLaunchCost(Rank rank, uint64_t arguments);
+  Answer LaunchCcuKernel(Session& session, Message& request);
+  Answer UseCcu(Session& session, wire::Verb verb, Message& request);
+  // As Recorder::Advance, with the missions of the CCU.
+  std::optional<Finding> Advance();
 
   // machine_faults.cc
   void NoteFault(FindingKind kind, const std::string& message, Rank rank, SiteId site);
@@ -268,6 +298,9 @@ class Machine {
   const Cluster cluster_;
   Heap& heap_;
   Recorder recorder_;
+  CcuHost ccu_host_{recorder_, heap_};
+  ccu::Registry ccu_registry_;
+  ccu::Interpreter ccu_{ccu_host_};
   std::map<SessionId, Session> sessions_;
   Session* asking_ = nullptr;  // during Handle
   std::vector<std::pair<SessionId, Message>> answers_;

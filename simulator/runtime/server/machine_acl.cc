@@ -161,7 +161,7 @@ Machine::Answer Machine::Free(uint64_t pointer) {
   HCCLSIM_ASSIGN_OR_RETURN(const Address address,
                            Resolve(pointer, kEveryRank, "the pointer to free"));
   const Buffer& buffer = resources().BufferAt(address);
-  if (OffsetOf(address) != 0 || !buffer.user) {
+  if (OffsetOf(address) != 0 || !recorder_.IsUserBuffer(BufferOf(address))) {
     return OutOfBounds(fmt::format("{} is freed, but aclrtMalloc did not give it",
                                    resources().AddressText(address)));
   }

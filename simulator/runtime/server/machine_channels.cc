@@ -53,8 +53,7 @@ Machine::Answer Machine::Link(Message& request) {
   return Message{kind ? uint64_t{ProtocolOf(*kind)} : wire::kUnset};
 }
 
-absl::StatusOr<uint64_t> Machine::OpenChannelEnd(const Member& member, Rank peer,
-                                                 const ChannelKey& key) {
+absl::StatusOr<uint64_t> Machine::OpenChannelEnd(Member& member, Rank peer, const ChannelKey& key) {
   if (!cluster_.TransportBetween(member.rank, peer)) {
     return Invalid("the cluster has no link between ranks {} and {}", member.rank, peer);
   }
@@ -67,20 +66,31 @@ absl::StatusOr<uint64_t> Machine::OpenChannelEnd(const Member& member, Rank peer
   }
   if (index == keys.size()) keys.push_back(key);
   const auto tag = static_cast<uint8_t>(index);
-  uint64_t& handle = channel_ends_[{member.comm, member.rank, peer, tag}];
-  if (handle == 0) {
-    handle = channels_.Add(
+  const auto end = std::tuple(member.comm, member.rank, peer, tag);
+  if (!channel_ends_.contains(end)) {
+    std::optional<uint32_t> die;
+    if (key.engine == kCcuEngine) {
+      if (cluster_.TransportBetween(member.rank, peer) != Transport::kUb) {
+        return Invalid("no UB link joins ranks {} and {}, and the CCU can use no other",
+                       member.rank, peer);
+      }
+      // The mesh leaves from die 1, and the Clos from die 0.
+      die = key.over_switch || cluster_.ServerOf(peer) != cluster_.ServerOf(member.rank) ? 0 : 1;
+      HCCLSIM_RETURN_IF_ERROR(NoteCcuRefusal(ccu_registry_.TakeChannel(member.rank, *die)));
+      member.ccu_channel_dies.push_back(*die);
+    }
+    channel_ends_[end] = channels_.Add(
         {recorder_.builder().Connect(member.comm, member.rank, peer, tag, key.over_switch),
          member.comm, member.rank, peer, tag, 0,
-         fmt::format("the channel to rank {}{}", peer, Where("acquired"))});
+         fmt::format("the channel to rank {}{}", peer, Where("acquired")), key.over_switch, die});
   }
   devices_[member.rank].channel_peers.insert(peer);
-  return handle;
+  return channel_ends_.at(end);
 }
 
 Machine::Answer Machine::AcquireChannels(Session& session, Message& request) {
   constexpr size_t kWordsInDescription = 4;
-  HCCLSIM_ASSIGN_OR_RETURN(const Member* member, members_.Find(request.Take()));
+  HCCLSIM_ASSIGN_OR_RETURN(Member * member, members_.Find(request.Take()));
   const uint64_t engine = request.Take();
   HCCLSIM_RETURN_IF_ERROR(CheckEngine(engine));
   const std::vector<Rank>& ranks = resources().comms[member->comm].members;

@@ -60,8 +60,8 @@ Call Machine::ClaimedCall(const ProgramCall& program, bool row_only) const {
 }
 
 void Machine::BeginClaim(Lane& lane, const ProgramCall& program) {
-  const OpenClaim& open =
-      lane.claims.emplace_back(OpenClaim{ClaimedCall(program, /*row_only=*/false)});
+  OpenClaim& open = lane.claims.emplace_back(OpenClaim{ClaimedCall(program, /*row_only=*/false)});
+  if (const auto mode = program.settings.build.mode; mode && IsCcu(*mode)) open.mode = *mode;
   recorder_.claims().Open(open.call);
   recorder_.QueueClaim(lane.thread, Kind::kCallBegin, open.call, open.mode);
 }

@@ -41,17 +41,20 @@ absl::StatusOr<CommSettings> ReadSettings(const RunOptions& options, Message& re
                                                    {"false", "0", "true", "strict", "1", "2"}))));
     settings.deterministic |= choice >= 2;
   }
-  // The CCU's modes are not modelled, and run as the default does.
   using enum ExpansionMode;
-  constexpr std::array<std::optional<ExpansionMode>, 5> kConfiguredModes = {std::nullopt, kHost,
-                                                                            kAiCpu, kAiv, kAiv};
+  constexpr uint64_t kAivOnly = 4;
+  constexpr std::array<std::optional<ExpansionMode>, 7> kConfiguredModes = {
+      std::nullopt, kHost, kAiCpu, kAiv, kAiv, kCcuMs, kCcuSched};
   if (!settings.build.mode && mode < kConfiguredModes.size()) {
     settings.build.mode = kConfiguredModes[mode];
-    settings.build.aiv_only = mode + 1 == kConfiguredModes.size();
+    settings.build.aiv_only = mode == kAivOnly;
   }
   if (const absl::StatusOr<ExpansionMode> named = ParseEnum<ExpansionMode>(mode_variable);
       !settings.build.mode && named.ok()) {
     settings.build.mode = *named;
+  }
+  if (settings.build.mode && IsCcu(*settings.build.mode) && options.cluster.chip() != Chip::k950) {
+    settings.build.mode.reset();
   }
   return settings;
 }
@@ -64,9 +67,17 @@ ExpansionMode ModeOf(const CommSettings& settings, Chip chip) {
 
 // As HcclOpExpansionMode numbers it.
 uint64_t ModeCode(const CommSettings& settings, Chip chip) {
-  enum : uint8_t { kAiCpuCode = 0, kAivCode = 1, kHostCode = 2, kAivOnlyCode = 6 };
+  enum : uint8_t {
+    kAiCpuCode = 0,
+    kAivCode = 1,
+    kHostCode = 2,
+    kCcuMsCode = 4,
+    kCcuSchedCode = 5,
+    kAivOnlyCode = 6
+  };
   const ExpansionMode mode = ModeOf(settings, chip);
   if (mode == ExpansionMode::kAiv) return settings.build.aiv_only ? kAivOnlyCode : kAivCode;
+  if (IsCcu(mode)) return mode == ExpansionMode::kCcuMs ? kCcuMsCode : kCcuSchedCode;
   return mode == ExpansionMode::kAiCpu ? kAiCpuCode : kHostCode;
 }
 
@@ -165,10 +176,11 @@ Machine::Answer Machine::LeaveComm(uint64_t handle) {
   HCCLSIM_ASSIGN_OR_RETURN(const Member* member, members_.Find(handle));
   const CommId comm = member->comm;
   --devices_[member->rank].live_comms;
+  ReleaseCcu(*member);
   members_.Erase(handle);
   if (--members_left_[comm] > 0 || failed_) return Message();
   // What is still queued runs before the staging memory goes.
-  if (std::optional<Finding> finding = recorder_.Advance()) Fail(*std::move(finding));
+  if (std::optional<Finding> finding = Advance()) Fail(*std::move(finding));
   for (const Rank rank : resources().comms[comm].members) {
     heap_.Free(BufferOf(recorder_.builder().CclBuffer(comm, rank, 0)));
   }
@@ -262,6 +274,7 @@ Machine::Answer Machine::QueueCall(Session& session, Verb verb, Message& request
       BeginPublicCall(*member, *lane, program, ModeOf(member->settings, cluster_.chip()));
       return Message();
     }
+    ExcuseShortages();
     recorder_.QueueCall(thread, std::move(program));
   }
   member->latest_thread = thread;

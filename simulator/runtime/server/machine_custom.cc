@@ -48,13 +48,15 @@ absl::Status CheckIndex(uint64_t index, uint64_t notifies) {
 
 }  // namespace
 
-// CPU, CPU_TS, AICPU and AICPU_TS are 0 to 3.
-absl::Status Machine::CheckEngine(uint64_t engine) {
-  if (engine == 4 || engine == 5) {
-    return absl::UnimplementedError("the AIV and CCU engines are not supported");
+absl::Status Machine::CheckEngine(uint64_t engine) const {
+  if (engine == kAivEngine) {
+    return absl::UnimplementedError(
+        "AIV kernels and their engine are not supported; use the AI CPU, or the CCU of a 950");
   }
-  return engine < 4 ? absl::OkStatus()
-                    : Invalid("the engine is {}; use 0 to 3", static_cast<int32_t>(engine));
+  if (engine == kCcuEngine) return CheckHasCcu();
+  return engine < kAivEngine
+             ? absl::OkStatus()
+             : Invalid("the engine is {}; use 0 to 3, or 5", static_cast<int32_t>(engine));
 }
 
 Machine::Answer Machine::AcquireThreads(Message& request) {
@@ -107,6 +109,7 @@ Machine::Answer Machine::BeginKernel(Session& session, uint64_t stream) {
         });
   }
   session.kernel = {thread};
+  ExcuseShortages();
   return Message();
 }
 

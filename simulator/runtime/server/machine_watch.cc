@@ -1,4 +1,5 @@
 // Hangs, crashes, and the verdict on a run.
+#include "hccl/cluster/description.h"
 #include "simulator/check/checker.h"
 #include "simulator/runtime/server/machine.h"
 
@@ -13,6 +14,14 @@ std::string SetText(const std::set<Rank>& ranks) {
 bool FollowsFromUnissuedCalls(const Finding& finding) {
   return finding.kind == FindingKind::kDeadlock || finding.kind == FindingKind::kUnconsumedSignal ||
          (finding.kind == FindingKind::kRace && finding.tasks.size() < 2);
+}
+
+// For the streams that stand for the CCU's missions and moves, which the device does not count.
+Cluster WithMoreStreams(const Cluster& cluster, uint64_t streams) {
+  if (streams == 0) return cluster;
+  ClusterDescription description = cluster.description();
+  description.limits.streams += std::min(streams, Limits::kNone - description.limits.streams);
+  return Cluster::Create(std::move(description)).value_or(cluster);
 }
 
 }  // namespace
@@ -137,7 +146,11 @@ std::vector<Finding> Machine::CallFindings() const {
 
 void Machine::Judge(std::vector<Finding> faults, std::string_view hang) {
   failed_ = true;
-  Checker checker(resources(), cluster_);
+  if (faults.empty() && !crashed()) {
+    ccu_.Abandon();
+    recorder_.EndSegment();
+  }
+  Checker checker(resources(), WithMoreStreams(cluster_, ccu_.MostStreams()));
   for (const SegmentPtr& segment : recorder_.SettleSegments()) checker.Feed(segment);
   std::vector<Finding> findings = checker.Finish();
   if (options_.draw) run_.drawing = checker.Drawing();
@@ -158,6 +171,7 @@ void Machine::Judge(std::vector<Finding> faults, std::string_view hang) {
   }
   for (Finding& finding : findings) {
     if (finding.kind == FindingKind::kDeadlock) ExplainFullQueues(finding);
+    ccu::Reword(finding);
   }
   if (!hang.empty()) {
     const auto cause = std::ranges::find(findings, FindingKind::kDeadlock, &Finding::kind);
@@ -203,7 +217,7 @@ void Machine::DeclareHang(std::string_view preface) {
 
 void Machine::Conclude() {
   if (failed_) return;
-  if (std::optional<Finding> finding = recorder_.Advance()) return Fail(*std::move(finding));
+  if (std::optional<Finding> finding = Advance()) return Fail(*std::move(finding));
   Judge(crashed() ? std::vector<Finding>() : CallFindings(), "");
 }
 

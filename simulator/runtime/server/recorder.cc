@@ -121,12 +121,40 @@ const std::vector<SegmentPtr>& Recorder::SettleSegments() {
   return segments_;
 }
 
-std::optional<Finding> Recorder::Advance() {
-  const absl::Status status = queue_.Advance();
-  issuer_.Tidy();
+// The data plane runs a stream on until it waits, so no other move falls between the two events.
+void Recorder::ComputeInstead(Thread thread, const std::function<void()>& append,
+                              std::function<void()> compute) {
+  if (!moves_bytes_) return append();
+  const auto on_passing = [&](std::function<void()> action) {
+    const EventId event = NewEvent();
+    on_passing_[event] = std::move(action);
+    writer_.Append(thread, ScheduleWriter::EventTask(Kind::kEventRecord, event));
+  };
+  on_passing([this, compute = std::move(compute)] {
+    compute();
+    skips_moves_ = true;
+  });
+  append();
+  on_passing([this] { skips_moves_ = false; });
+}
+
+void Recorder::OpenToPeers(BufferId buffer) {
+  // The writer is the recorder's own, and the checker reads this only when the run has ended.
+  if (std::exchange(const_cast<Buffer&>(resources().buffers[buffer]).user, false)) {
+    opened_.insert(buffer);
+  }
+}
+
+void Recorder::EndSegment() {
   if (SegmentPtr segment = marks_.TakeSegment(); !segment->runs.empty()) {
     data_.Feed(segments_.emplace_back(std::move(segment)));
   }
+}
+
+std::optional<Finding> Recorder::Advance() {
+  const absl::Status status = queue_.Advance();
+  issuer_.Tidy();
+  EndSegment();
   if (status.ok()) return std::nullopt;
   return issuer_.mismatch().value_or(
       Finding{.kind = FindingKind::kUnsupported, .message = MessageOf(status)});
@@ -149,7 +177,7 @@ std::optional<Finding> Recorder::StuckCalls() const {
 bool Recorder::WaitsOnNotify(Rank rank) const {
   return std::ranges::any_of(ranks_[rank].threads, [&](Thread thread) {
     const Task* wait = data_.BlockedAt(thread);
-    return wait != nullptr && wait->kind == Kind::kWait;
+    return wait != nullptr && (wait->kind == Kind::kWait || wait->kind == Kind::kWaitBits);
   });
 }
 
@@ -159,7 +187,7 @@ bool Recorder::WaitsForEvent(Thread thread, EventId event) const {
 }
 
 std::byte* Recorder::BytesOf(BufferId buffer) {
-  if (!moves_bytes_ || without_bytes_.contains(buffer)) return nullptr;
+  if (!moves_bytes_ || skips_moves_ || without_bytes_.contains(buffer)) return nullptr;
   // The builder's own staging buffers get their place here, with room to grow.
   const Heap::Block* block =
       heap_.Place(buffer, resources().buffers[buffer].bytes, 2 * kDefaultBuffsize);
@@ -176,7 +204,10 @@ std::span<std::byte> Recorder::BytesWithin(Range range) {
 }
 
 void Recorder::OnStep(StreamId stream, const Segment& segment, const Task& task) {
-  if (task.kind == Kind::kEventRecord) passed_[task.operand] = true;
+  if (task.kind == Kind::kEventRecord) {
+    passed_[task.operand] = true;
+    if (const auto action = on_passing_.extract(task.operand)) action.mapped()();
+  }
   if (task.kind == Kind::kCallBegin) {
     claims_.OnBegin(segment.calls[task.operand], {stream, calls_passed_[stream]++});
   }

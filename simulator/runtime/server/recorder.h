@@ -49,6 +49,19 @@ class Recorder final : DataHost, Observer {
   void QueueClaim(Thread thread, Kind begin_or_end, Call call, ExpansionMode mode,
                   std::optional<CallNote> note = std::nullopt);
 
+  // For tasks that are appended to the builder at once, on threads that get nothing from the above.
+  void MarkSite(Thread thread, SiteId site) { marks_.Mark(thread, site); }
+  // The moves that `append` gives `thread` are proved and timed, but `compute` makes their bytes.
+  void ComputeInstead(Thread thread, const std::function<void()>& append,
+                      std::function<void()> compute);
+  // Lets other ranks touch a buffer of the caller, as a token of the CCU does.
+  void OpenToPeers(BufferId buffer);
+  bool IsUserBuffer(BufferId buffer) const {
+    return resources().buffers[buffer].user || opened_.contains(buffer);
+  }
+  // Moves the bytes of all that has been appended.
+  void EndSegment();
+
   // Issues what can be issued and moves its bytes. After a finding, nothing more runs.
   std::optional<Finding> Advance();
   bool Passed(EventId event) const { return event < passed_.size() && passed_[event]; }
@@ -96,6 +109,9 @@ class Recorder final : DataHost, Observer {
   absl::flat_hash_map<Thread, uint64_t> calls_passed_;
   absl::flat_hash_map<Thread, Address> discard_buffers_;
   absl::flat_hash_set<BufferId> without_bytes_;
+  absl::flat_hash_set<BufferId> opened_;
+  absl::flat_hash_map<EventId, std::function<void()>> on_passing_;
+  bool skips_moves_ = false;
   std::vector<RankState> ranks_;
   absl::flat_hash_map<Thread, EventId> followed_;  // the latest event that each waits for
   std::vector<bool> passed_;

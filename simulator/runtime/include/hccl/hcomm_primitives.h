@@ -92,6 +92,7 @@ int32_t HcommLocalReduceOnThread(ThreadHandle thread, void* dst, const void* src
                                  HcommDataType type, HcommReduceOp op);
 int32_t HcommThreadNotifyRecordOnThread(ThreadHandle thread, ThreadHandle target, uint32_t index);
 int32_t HcommThreadNotifyWaitOnThread(ThreadHandle thread, uint32_t index, uint32_t seconds);
+int32_t HcommThreadNotifyWaitOnThreadWithDefaultTimeout(ThreadHandle thread, uint32_t index);
 /* `notify` is from aclrtGetNotifyId. */
 int32_t HcommAclrtNotifyRecordOnThread(ThreadHandle thread, uint64_t notify);
 int32_t HcommAclrtNotifyWaitOnThread(ThreadHandle thread, uint64_t notify, uint32_t seconds);

@@ -1,0 +1,71 @@
+// How the loops of a group are run: slice by slice, or as a summary.
+//
+// A loop tiles if its slices lie end to end, and byte x of each range meets only byte x of the
+// others. Its body may then move many slices at once, through stand-ins for the CCU's buffers, and
+// leaves the same bytes with the same races. A summary makes just enough such passes for their
+// steps to overlap as those of the loop's copies do.
+#pragma once
+
+#include "simulator/runtime/ccu/step.h"
+
+namespace hcclsim::ccu {
+
+struct Loop {
+  std::vector<Step> body;
+  uint64_t iterations = 1;
+  uint64_t iteration_step = 0;  // bytes
+  uint64_t copies = 1;
+  uint64_t copy_step = 0;    // bytes
+  uint64_t buffer_step = 0;  // buffers
+  uint64_t event_step = 0;
+
+  uint64_t slices() const { return copies * iterations; }
+  uint64_t LastOffset() const {
+    return (copies - 1) * copy_step + (iterations - 1) * iteration_step;
+  }
+};
+
+// Whether each pass waits for every bit that it sets, and for no other. Then nothing orders one
+// copy of the loop with another.
+bool AwaitsItsOwnMoves(const Loop& loop);
+
+// A fault if two copies share an event's bit, or a buffer that one writes. `culprit` becomes the
+// site of such a step. Every loop must await its own moves.
+absl::Status CheckCopiesAreApart(std::span<const Loop> loops, SiteId& culprit);
+
+// Whether the kernel may read what `loops` leave in its buffers, which start at `first_buffer`.
+bool NeedsLeftBuffers(const Trace& trace, std::span<const Loop> loops, Address first_buffer);
+
+class LoopPlan {
+ public:
+  // `loop` must outlive the plan. It gets a summary only with `may_summarise`.
+  LoopPlan(const Loop& loop, const Cluster& cluster, Rank rank, bool may_summarise);
+
+  const Loop& loop() const { return *loop_; }
+  uint64_t copies() const { return copies_; }  // that run
+  uint64_t passes() const { return passes_; }  // of all of them
+  // Empty after the copy's last.
+  std::optional<Pass> PassOf(uint64_t copy, uint64_t turn) const;
+  // Copies start one after another, so that they are at different steps.
+  Picoseconds DelayOf(uint64_t copy) const;
+  // A summary pays its latencies less often than the loop does, and must not end sooner than this.
+  Picoseconds least_time() const { return least_time_; }
+
+  uint64_t StandInBytes() const { return copies_ * buffer_span_ * stretch_; }
+  void SetStandIn(Address address) { stand_in_ = address; }
+
+ private:
+  const Loop* loop_;
+  uint64_t copies_;
+  uint64_t passes_;
+  double delay_ = 0;  // picoseconds
+  // All below are of a summary.
+  uint64_t slice_bytes_ = 0;
+  uint64_t stretch_ = 0;  // the most slices of one pass
+  Address first_buffer_ = 0;
+  uint64_t buffer_span_ = 0;
+  Address stand_in_ = 0;
+  Picoseconds least_time_ = 0;
+};
+
+}  // namespace hcclsim::ccu
