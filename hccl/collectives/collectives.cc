@@ -103,6 +103,13 @@ absl::StatusOr<Choice> Append(ScheduleBuilder& builder, const Invocation& call,
   HCCLSIM_ASSIGN_OR_RETURN(Selection selection,
                            Select(collective, builder.cluster(), topology, options));
   const Choice& choice = selection.choice;
+  // A CCU kernel reaches its peers' user buffers.
+  if (IsCcu(choice.mode) && !collective.zero_copy) {
+    Collective direct = collective;
+    direct.zero_copy = true;
+    return Append(builder, {call.comm, std::make_shared<const Collective>(direct), call.members},
+                  options, is_whole_job);
+  }
   Plan::Setting setting = SettingOf(builder, collective, ranks, options, choice.mode);
   const bool may_need_scratch = MayNeedScratch(builder.cluster(), collective, selection.stages);
   Algorithm synthesized;

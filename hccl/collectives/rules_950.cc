@@ -220,7 +220,7 @@ constexpr auto kRules = std::to_array<Rule>({
 // clang-format on
 
 ExpansionMode ModeOf(const Call& call) {
-  return call.aiv ? ExpansionMode::kAiCpu : call.options.mode.value_or(ExpansionMode::kAiCpu);
+  return call.options.mode == ExpansionMode::kHost ? ExpansionMode::kHost : ExpansionMode::kAiCpu;
 }
 
 }  // namespace

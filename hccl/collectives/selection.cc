@@ -2,6 +2,7 @@
 
 #include "hccl/cluster/description.h"
 #include "hccl/collectives/refusals.h"
+#include "hccl/collectives/rules_950_ccu.h"
 #include "hccl/collectives/rules_hcomm.h"
 #include "hccl/synthesis/synthesis.h"
 #include "hccl/text/file.h"
@@ -231,13 +232,21 @@ absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cl
   HCCLSIM_ASSIGN_OR_RETURN(const HcclAlgo wanted,
                            At("HCCL_ALGO", WantedBy(text, collective.op, cluster.chip())));
   const rules::Call call = {collective, cluster, topology, options, wanted};
-  const rules::Table& table = TableOf(cluster.chip());
+  if (options.mode && IsCcu(*options.mode) && cluster.chip() != Chip::k950) {
+    return Invalid("the expansion mode {} needs the CCU of a 950, and this cluster is {}",
+                   NameOf(*options.mode), NameOf(cluster.chip()));
+  }
+  const rules::Table* const of_ccu = rules::CcuTableFor(call);
+  const rules::Table& table = of_ccu != nullptr ? *of_ccu : TableOf(cluster.chip());
   if (AsksForSynthesis(options)) return SelectSynthesis(table, call);
   HCCLSIM_ASSIGN_OR_RETURN(Selection selection, NamesAlgorithms(text)
                                                     ? SelectByName(text, table, call)
                                                     : SelectLikeHccl(table, call));
   selection.stages[0].staging = StagingOf(selection, call);
   selection.choice.refusal = RefusalOf(call);
+  if (options.mode && IsCcu(*options.mode) && selection.choice.mode != *options.mode) {
+    selection.choice.reason += fmt::format("; HCCL falls back from {}", NameOf(*options.mode));
+  }
   return selection;
 }
 
