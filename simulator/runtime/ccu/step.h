@@ -1,8 +1,6 @@
 // A move, a reduction or a wait, once the registers that it names have been read.
 #pragma once
 
-#include <absl/container/inlined_vector.h>
-
 #include "simulator/runtime/ccu/host.h"
 #include "simulator/runtime/ccu/kernel.h"
 
@@ -23,9 +21,9 @@ struct Step {
   uint16_t mask = 0;
 
   Place dst;
-  absl::InlinedVector<Place, 1> sources;  // of a reduction of buffers, `dst` is the first
-  uint64_t bytes = 0;                     // of each source
-  uint64_t result_bytes = 0;              // more where a reduction widens its type
+  std::vector<Place> sources;  // of a reduction of buffers, `dst` is the first
+  uint64_t bytes = 0;          // of each source
+  uint64_t result_bytes = 0;   // more where a reduction widens its type
   const Channel* channel = nullptr;
   bool reads = false;  // the source is the peer's
   std::optional<Reduction> reduction;
