@@ -2,7 +2,6 @@
 
 #include "hccl/cluster/description.h"
 #include "hccl/collectives/refusals.h"
-#include "hccl/collectives/rules_950_ccu.h"
 #include "hccl/collectives/rules_hcomm.h"
 #include "hccl/synthesis/synthesis.h"
 #include "hccl/text/file.h"
@@ -236,8 +235,7 @@ absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cl
     return Invalid("the expansion mode {} needs the CCU of a 950, and this cluster is {}",
                    NameOf(*options.mode), NameOf(cluster.chip()));
   }
-  const rules::Table* const of_ccu = rules::CcuTableFor(call);
-  const rules::Table& table = of_ccu != nullptr ? *of_ccu : TableOf(cluster.chip());
+  const rules::Table& table = TableOf(cluster.chip());
   if (AsksForSynthesis(options)) return SelectSynthesis(table, call);
   HCCLSIM_ASSIGN_OR_RETURN(Selection selection, NamesAlgorithms(text)
                                                     ? SelectByName(text, table, call)

@@ -47,7 +47,7 @@ absl::StatusOr<uint64_t> ParseBuffsize(std::string_view text) {
 
 absl::Status ReadExpansionMode(std::string_view text, job::BuildRequest& request) {
   static constexpr auto kModes =
-      std::to_array<std::string_view>({"host", "aicpu", "aiv", "aiv_only"});
+      std::to_array<std::string_view>({"host", "aicpu", "aiv", "aiv_only", "ccu_sched", "ccu_ms"});
   if (SameName(text, "auto")) return absl::OkStatus();
   HCCLSIM_ASSIGN_OR_RETURN(const size_t index, ParseChoice(text, kModes));
   request.aiv_only = kModes[index] == "aiv_only";
@@ -137,7 +137,8 @@ std::vector<Flag> BuildFlags() {
        "mesh+nhr, or an HCCL_ALGO string"},
       {"--buffsize", "MB", "HCCL_BUFFSIZE; default 200"},
       {"--expansion-mode", "MODE",
-       "host, aicpu, aiv (up to its size limits) or aiv_only; by default, as HCCL picks"},
+       "host, aicpu, aiv (up to its size limits), aiv_only, ccu_sched or ccu_ms; by default, as "
+       "HCCL picks"},
       {"--split-ratio", "SHARE", "The mesh-first share of the parallel algorithm; default 0.5"},
       {"--wqe-mode", "MODE", "How a UB queue is rung: db_send (default), dwqe or write_value"}};
 }
