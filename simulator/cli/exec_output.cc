@@ -86,10 +86,20 @@ std::string ShellWord(std::string_view word) {
                : "'" + absl::StrReplaceAll(std::string(word), {{"'", "'\\''"}}) + "'";
 }
 
+namespace {
+
+// No time of the 950, and so none of its CCU, rests on a measurement.
+bool IsUnmeasured(const job::ExecResult& result) {
+  return result.job.cluster.chip() == Chip::k950 && result.time_us() && !result.note.empty();
+}
+
+}  // namespace
+
 void PrintExec(const job::ExecResult& result, size_t shown, Output& out) {
   out.Write(FindingsText(std::span(result.findings).first(result.findings.size() - shown)));
   if (!result.failure.empty()) out.Print("error: {}\n", result.failure);
   if (LacksLines(result.findings)) out.Write("note: build with -g to see the line of each task\n");
+  if (IsUnmeasured(result)) out.Print("note: {}\n", result.note);
   const std::optional<double> time_us = result.time_us();
   out.Print("hcclsim: {} ranks queued {} tasks{}: {}\n", result.ranks, result.counts.tasks,
             time_us ? fmt::format(", which take {:.3f} us", *time_us) : "",
@@ -105,6 +115,7 @@ void PrintExecJson(const job::ExecResult& result, Output& out) {
   if (const std::optional<double> time_us = result.time_us()) {
     out.Print(R"(,"time_us":{:.4f})", *time_us);
   }
+  if (IsUnmeasured(result)) out.Print(R"(,"note":{})", JsonString(result.note));
   if (const auto& baseline = result.baseline) {
     if (baseline->auto_us) {
       out.Print(R"(,"auto_us":{:.4f},"auto_algorithm":{})", *baseline->auto_us,

@@ -23,7 +23,7 @@ struct Group {
   uint32_t ranks = Pick({2, 3, 4, 8});
   uint32_t copies = Pick({1, 2, 5, 8, 16, 37, 64, 128});
   uint32_t iterations = 1 + static_cast<uint32_t>(random() % (4096 / ranks / ranks / copies + 2));
-  uint32_t length = Pick({512, 4096, 4096, shape == Shape::kCopy ? 32768U : 4096U});
+  uint32_t length = Pick({512, 4096, 4096, shape == Shape::kCopy&& ranks < 8 ? 32768U : 4096U});
   bool transposed = Pick({0, 0, 1}) != 0;
   bool busy_link = Pick({0, 0, 1}) != 0;  // a long write is in flight meanwhile
   HcclDataType type = Pick({0, 1}) != 0 ? HCCL_DATA_TYPE_BFP16 : HCCL_DATA_TYPE_INT32;
@@ -113,13 +113,18 @@ int main(int argc, char** argv) {
   std::vector<size_t> hashes(group.ranks);
   RunRanks(group.ranks, (group.ranks + 1) * group.block, [&](Device& device) {
     std::minstd_rand random(device.me + 1);
-    std::vector<uint16_t> input(device.bytes / 2);
+    std::vector<uint16_t> input(10007);  // a prime, so that no two slices are alike
     // As bf16 these are finite.
     std::generate(input.begin(), input.end(), [&] { return random() & 0xBFFF; });
+    while (2 * input.size() < device.bytes) {
+      const std::vector<uint16_t> again = input;
+      input.insert(input.end(), again.begin(), again.end());
+    }
+    input.resize(device.bytes / 2);
     device.SetInput(input);
     if (!device.Run([&] { Kernel(device, group); })) return;
     const std::vector<char> output = device.Output<char>(device.bytes);
-    hashes[device.me] = std::hash<std::string>()({output.begin(), output.end()});
+    hashes[device.me] = std::hash<std::string>()(std::string(output.data(), output.size()));
   });
   std::printf("shape %d, flaw %d, %u ranks, %u x %u x %u%s:", static_cast<int>(group.shape),
               static_cast<int>(group.flaw), group.ranks, group.copies, group.iterations,

@@ -70,7 +70,7 @@ INSTANTIATE_TEST_SUITE_P(Ccu, BrokenKernel, testing::ValuesIn(std::vector<Broken
     {"shared_event", "lost_signal", "share bit 0 of event 1"},
     {"past_the_buffers", "out_of_bounds", "reaches buffer 6, and the kernel has 4"},
     {"past_the_events", "out_of_bounds", "steps 6 events on, and only 3 follow"},
-    {"overlapping_slices", "race", "a copy of a CCU loop"},
+    {"overlapping_slices", "race", "malloc1[32, 64)"},
     {"no_iterations", "unsupported", "0 iterations"},
     {"endless", "deadlock", "a loop never ends"},
     {"wrong_result", "wrong_result", "should hold the input of rank"},

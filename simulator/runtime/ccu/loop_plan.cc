@@ -11,7 +11,9 @@ namespace {
 // By which the estimated time of a summary may exceed that of its loop.
 constexpr double kTimeTolerance = 0.015;
 // Beyond those that keep the busiest link busy when it serves this loop alone.
-constexpr uint64_t kSpareCopies = 3;
+constexpr uint64_t kSpareCopies = 7;
+// A link is shared by flow, so a loop must keep several to get its part beside other traffic.
+constexpr uint64_t kFewestPasses = 8;
 
 bool Overlap(Range a, Range b) {
   return std::max(a.address, b.address) < std::min(a.address + a.bytes, b.address + b.bytes);
@@ -187,13 +189,17 @@ LoopPlan::LoopPlan(const Loop& loop, const Cluster& cluster, Rank rank, bool may
   uint64_t longest = 0;
   for (const Step& step : loop.body) longest = std::max(longest, step.result_bytes);
   const double expanded = time.Total(loop.slices(), loop.copies, 1);
-  for (uint64_t passes = 1; passes < loop.slices(); passes += 1 + passes / 8) {
+  for (uint64_t passes = kFewestPasses; passes < loop.slices(); passes += 1 + passes / 8) {
     const uint64_t stretch = DivideUp(loop.slices(), passes);
     const double slices = static_cast<double>(loop.slices()) / static_cast<double>(passes);
     const double busy = time.pace() > 0 ? time.Trip(slices) / (slices * time.pace()) : 1;
     const uint64_t copies =
         std::min({loop.copies, passes, static_cast<uint64_t>(std::ceil(busy)) + kSpareCopies});
-    if (std::max(longest, copies * buffers.bytes) * stretch > kMostMoveBytes ||
+    // Of the last pass, what is left when it has crossed the busiest link. Other traffic can hold
+    // that link for long enough to expose all of it.
+    const double rest = time.Trip(slices) - time.Trip(1) - (slices - 1) * time.pace();
+    if (rest > kTimeTolerance * expanded ||
+        std::max(longest, copies * buffers.bytes) * stretch > kMostMoveBytes ||
         time.Total(passes, copies, slices) > (1 + kTimeTolerance) * expanded) {
       continue;
     }
