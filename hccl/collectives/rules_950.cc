@@ -363,9 +363,11 @@ constexpr auto kOtherRules = std::to_array<Rule>({
 // clang-format on
 
 std::vector<Rule> AllRules() {
-  std::vector<Rule> rules(kMsRules.begin(), kMsRules.end());
-  rules.insert(rules.end(), kSchedRules.begin(), kSchedRules.end());
-  rules.insert(rules.end(), kOtherRules.begin(), kOtherRules.end());
+  std::vector<Rule> rules;
+  for (const std::span<const Rule> part :
+       std::initializer_list<std::span<const Rule>>{kMsRules, kSchedRules, kOtherRules}) {
+    std::ranges::copy(part, std::back_inserter(rules));
+  }
   return rules;
 }
 
