@@ -291,7 +291,13 @@ absl::StatusOr<Task> ScheduleReader::ReadStep(const Json& line, Kind kind, Strea
     return writer_.ActivityTask(kind, {line["name"].Text(), time});
   }
   if (kind == Kind::kHostRead || kind == Kind::kHostWrite) {
-    HCCLSIM_ASSIGN_OR_RETURN(const Range range, ReadOwnRange(line["address"], line["size"], rank));
+    // A device may write a word of a peer, as the CCU does with a channel's variable.
+    Rank owner = rank;
+    if (kind == Kind::kHostWrite && resources().streams[stream].role != StreamRole::kHost) {
+      HCCLSIM_ASSIGN_OR_RETURN(const Address address, ReadAddress(line["address"]));
+      owner = resources().BufferAt(address).rank;
+    }
+    HCCLSIM_ASSIGN_OR_RETURN(const Range range, ReadOwnRange(line["address"], line["size"], owner));
     return writer_.AccessTask(kind, range);
   }
   if (kind == Kind::kEventRecord || kind == Kind::kEventWait) {
