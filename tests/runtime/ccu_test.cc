@@ -163,7 +163,7 @@ TEST(Ccu, TheExamplesAreProved) {
 TEST(Ccu, TheStepsOfALoopOverlapAndItsTasksDoNotGrowWithItsBytes) {
   const Outcome small = Example("allreduce", "--cluster 950:1x8 --size 4M --no-data --json");
   const Outcome large = Example("allreduce", "--cluster 950:1x8 --size 512M --no-data --json");
-  ASSERT_THAT(large, Ends(0, ""));
+  ASSERT_THAT(large, Ends(0, HasSubstr(R"("valid":true)")));
   EXPECT_LE(NumberOf(large, "tasks"), 3 * NumberOf(small, "tasks"));
   const double link_us = 2 * (64 << 20) / 48e3;
   EXPECT_GT(TimeOf(large), link_us);

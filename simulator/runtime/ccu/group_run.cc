@@ -1,7 +1,5 @@
 #include "simulator/runtime/ccu/group_run.h"
 
-#include "simulator/runtime/ccu/loop_time.h"
-
 namespace hcclsim::ccu {
 namespace {
 
@@ -54,9 +52,7 @@ absl::Status GroupRun::Start(bool may_summarise) {
   }
   PlaceStandIns();
   writer_.SetMode(kModeOfLoops);
-  Picoseconds least_time = 0;
   for (const LoopPlan& plan : plans_) {
-    least_time = std::max(least_time, plan.least_time());
     for (uint64_t number = 0; number < plan.copies(); ++number) {
       if (copies_.size() == streams_.copies.size()) {
         streams_.copies.push_back(writer_.NewSequencer(mission.rank, "a copy of a CCU loop"));
@@ -67,7 +63,6 @@ absl::Status GroupRun::Start(bool may_summarise) {
       writer_.Spend(sequencer.thread, group_site_, "ccu_loop_start", plan.DelayOf(number));
     }
   }
-  writer_.Spend(mission.thread, group_site_, "ccu_loop_group", least_time);
   return absl::OkStatus();
 }
 
@@ -83,6 +78,8 @@ absl::StatusOr<bool> GroupRun::Advance(Copy& copy) {
                                step.mask)) {
         return false;
       }
+      writer_.Spend(copy.sequencer->thread, step.site, "ccu_loop_latency",
+                    copy.plan->PaddingOf(*pass, copy.next_step));
     }
     copy.next_step = 0;
   }

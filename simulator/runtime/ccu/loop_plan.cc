@@ -3,8 +3,6 @@
 #include <cmath>
 #include <map>
 
-#include "simulator/runtime/ccu/loop_time.h"
-
 namespace hcclsim::ccu {
 namespace {
 
@@ -14,6 +12,11 @@ constexpr double kTimeTolerance = 0.015;
 constexpr uint64_t kSpareCopies = 7;
 // A link is shared by flow, so a loop must keep several to get its part beside other traffic.
 constexpr uint64_t kFewestPasses = 8;
+// A loop fills a link if one slice of each copy holds it for this many trips.
+constexpr double kTripsThatFill = 3;
+// Of the pace: passes start a little early, so that the link has work during their latencies.
+constexpr double kDelayShare = 0.9;
+constexpr uint64_t kFewestPaddedTurns = 4;
 
 bool Overlap(Range a, Range b) {
   return std::max(a.address, b.address) < std::min(a.address + a.bytes, b.address + b.bytes);
@@ -180,39 +183,64 @@ bool NeedsLeftBuffers(const Trace& trace, std::span<const Loop> loops, Address f
 }
 
 LoopPlan::LoopPlan(const Loop& loop, const Cluster& cluster, Rank rank, bool may_summarise)
-    : loop_(&loop), copies_(loop.copies), passes_(loop.slices()) {
+    : loop_(&loop), copies_(loop.copies), passes_(loop.slices()), buffers_(BufferSpanOf(loop)) {
   const LoopTime time(cluster, rank, loop.body);
   delay_ = time.pace();
   const uint64_t tile = may_summarise ? TileOf(loop) : 0;
   if (tile == 0) return;
-  const Range buffers = BufferSpanOf(loop);
-  uint64_t longest = 0;
-  for (const Step& step : loop.body) longest = std::max(longest, step.result_bytes);
-  const double expanded = time.Total(loop.slices(), loop.copies, 1);
-  for (uint64_t passes = kFewestPasses; passes < loop.slices(); passes += 1 + passes / 8) {
-    const uint64_t stretch = DivideUp(loop.slices(), passes);
-    const double slices = static_cast<double>(loop.slices()) / static_cast<double>(passes);
-    const double busy = time.pace() > 0 ? time.Trip(slices) / (slices * time.pace()) : 1;
+  const bool fills =
+      static_cast<double>(loop.copies) * time.pace() >= kTripsThatFill * time.Trip(1);
+  if ((fills && PlanFewerCopies(time)) || PlanPaddedPasses(time)) slice_bytes_ = tile;
+}
+
+// Neither a move nor the stand-ins may be larger than the longest move of the CCU.
+bool LoopPlan::Fits(uint64_t copies, uint64_t stretch) const {
+  uint64_t longest = copies * buffers_.bytes;
+  for (const Step& step : loop_->body) longest = std::max(longest, step.result_bytes);
+  return longest * stretch <= kMostMoveBytes;
+}
+
+bool LoopPlan::PlanFewerCopies(const LoopTime& time) {
+  const uint64_t all = loop_->slices();
+  const double expanded = time.Total(all, loop_->copies, 1);
+  for (uint64_t passes = kFewestPasses; passes < all; passes += 1 + passes / 8) {
+    const double slices = static_cast<double>(all) / static_cast<double>(passes);
+    const double busy = std::ceil(time.Trip(slices) / (slices * time.pace()));
     const uint64_t copies =
-        std::min({loop.copies, passes, static_cast<uint64_t>(std::ceil(busy)) + kSpareCopies});
-    // Of the last pass, what is left when it has crossed the busiest link. Other traffic can hold
-    // that link for long enough to expose all of it.
-    const double rest = time.Trip(slices) - time.Trip(1) - (slices - 1) * time.pace();
-    if (rest > kTimeTolerance * expanded ||
-        std::max(longest, copies * buffers.bytes) * stretch > kMostMoveBytes ||
+        std::min({loop_->copies, passes, static_cast<uint64_t>(busy) + kSpareCopies});
+    if (!Fits(copies, DivideUp(all, passes)) ||
         time.Total(passes, copies, slices) > (1 + kTimeTolerance) * expanded) {
       continue;
     }
     copies_ = copies;
     passes_ = passes;
-    delay_ *= slices;
-    slice_bytes_ = tile;
-    stretch_ = stretch;
-    first_buffer_ = buffers.address;
-    buffer_span_ = buffers.bytes;
-    least_time_ = std::llround(expanded);
-    return;
+    delay_ *= kDelayShare * slices;
+    stretch_ = DivideUp(all, passes);
+    return true;
   }
+  return false;
+}
+
+bool LoopPlan::PlanPaddedPasses(const LoopTime& time) {
+  for (uint64_t turns = kFewestPaddedTurns; turns < loop_->iterations; turns += turns / 2) {
+    const uint64_t stretch = DivideUp(loop_->iterations, turns - 1);
+    if (!Fits(copies_, stretch)) continue;
+    passes_ = turns * copies_;
+    stretch_ = stretch;
+    latencies_ = time.Latencies();
+    return true;
+  }
+  return false;
+}
+
+// Each copy's first pass has another length, which keeps the copies at different steps. Its last
+// pass makes up for that.
+uint64_t LoopPlan::SlicesBefore(uint64_t copy, uint64_t turn) const {
+  const uint64_t turns = passes_ / copies_;
+  const uint64_t all = loop_->iterations;
+  if (turn == 0 || turn == turns) return turn == 0 ? 0 : all;
+  const uint64_t even = all * (2 * (copies_ * (turn - 1) + copy) + 1) / (2 * copies_ * (turns - 1));
+  return std::clamp(even, turn, all - (turns - turn));
 }
 
 std::optional<Pass> LoopPlan::PassOf(uint64_t copy, uint64_t turn) const {
@@ -224,14 +252,21 @@ std::optional<Pass> LoopPlan::PassOf(uint64_t copy, uint64_t turn) const {
                 .event_offset = event_offset,
                 .stand_in = copy * loop_->buffer_step * kBufferBytes};
   }
-  const uint64_t first = ordinal * loop_->slices() / passes_;
-  const uint64_t end = (ordinal + 1) * loop_->slices() / passes_;
-  return Pass{first * slice_bytes_,
+  const auto slice_at = [&](uint64_t later) {
+    return latencies_.empty() ? (ordinal + later) * loop_->slices() / passes_
+                              : copy * loop_->iterations + SlicesBefore(copy, turn + later);
+  };
+  return Pass{slice_at(0) * slice_bytes_,
               event_offset,
-              end - first,
-              first_buffer_,
-              stand_in_ + copy * buffer_span_ * stretch_,
+              slice_at(1) - slice_at(0),
+              buffers_.address,
+              stand_in_ + copy * buffers_.bytes * stretch_,
               stretch_};
+}
+
+Picoseconds LoopPlan::PaddingOf(const Pass& pass, size_t step) const {
+  return latencies_.empty() ? 0
+                            : std::llround(static_cast<double>(pass.slices - 1) * latencies_[step]);
 }
 
 Picoseconds LoopPlan::DelayOf(uint64_t copy) const {

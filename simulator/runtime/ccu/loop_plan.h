@@ -2,11 +2,14 @@
 //
 // A loop tiles if its slices lie end to end, and byte x of each range meets only byte x of the
 // others. Its body may then move many slices at once, through stand-ins for the CCU's buffers, and
-// leaves the same bytes with the same races. A summary makes just enough such passes for their
-// steps to overlap as those of the loop's copies do.
+// leaves the same bytes with the same races. A summary makes a few such passes, in one of
+// two ways that both keep the loop's time:
+// - If the copies are many enough to fill a link, fewer copies take equal passes in turn.
+// - Otherwise latency counts too. Then every copy stays, and each pass pays the latencies of all of
+//   its slices.
 #pragma once
 
-#include "simulator/runtime/ccu/step.h"
+#include "simulator/runtime/ccu/loop_time.h"
 
 namespace hcclsim::ccu {
 
@@ -48,13 +51,19 @@ class LoopPlan {
   std::optional<Pass> PassOf(uint64_t copy, uint64_t turn) const;
   // Copies start one after another, so that they are at different steps.
   Picoseconds DelayOf(uint64_t copy) const;
-  // A summary pays its latencies less often than the loop does, and must not end sooner than this.
-  Picoseconds least_time() const { return least_time_; }
+  // The latencies that `pass` leaves out, up to the wait at `step` of the body.
+  Picoseconds PaddingOf(const Pass& pass, size_t step) const;
 
-  uint64_t StandInBytes() const { return copies_ * buffer_span_ * stretch_; }
+  uint64_t StandInBytes() const { return copies_ * buffers_.bytes * stretch_; }
   void SetStandIn(Address address) { stand_in_ = address; }
 
  private:
+  bool Fits(uint64_t copies, uint64_t stretch) const;
+  bool PlanFewerCopies(const LoopTime& time);
+  bool PlanPaddedPasses(const LoopTime& time);
+  // Of a padded summary: how many of its slices `copy` has moved before `turn`.
+  uint64_t SlicesBefore(uint64_t copy, uint64_t turn) const;
+
   const Loop* loop_;
   uint64_t copies_;
   uint64_t passes_;
@@ -62,10 +71,9 @@ class LoopPlan {
   // All below are of a summary.
   uint64_t slice_bytes_ = 0;
   uint64_t stretch_ = 0;  // the most slices of one pass
-  Address first_buffer_ = 0;
-  uint64_t buffer_span_ = 0;
+  Range buffers_;         // that one copy of the loop uses
   Address stand_in_ = 0;
-  Picoseconds least_time_ = 0;
+  std::vector<double> latencies_;  // by step; empty unless it is padded
 };
 
 }  // namespace hcclsim::ccu

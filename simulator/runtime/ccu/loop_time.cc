@@ -1,5 +1,7 @@
 #include "simulator/runtime/ccu/loop_time.h"
 
+#include <numeric>
+
 #include "hccl/cluster/fabric.h"
 
 namespace hcclsim::ccu {
@@ -76,20 +78,31 @@ LoopTime::LoopTime(const Cluster& cluster, Rank rank, std::span<const Step> body
   for (const auto& [link, busy] : whole) pace_ = std::max(pace_, busy);
 }
 
-double LoopTime::Trip(double slices) const {
+std::vector<double> LoopTime::Timeline(double slices) const {
   double now = 0;
+  std::vector<double> times;
   std::vector<std::pair<const Step*, double>> ends;
   for (const auto& [step, fixed, for_each_slice] : steps_) {
-    if (step->op != Op::kWait) {
+    if (step->op == Op::kWait) {
+      for (const auto& [move, end] : ends) {
+        if (move->signal == step->signal && (move->mask & step->mask) != 0)
+          now = std::max(now, end);
+      }
+      now += fixed;
+    } else {
       ends.emplace_back(step, now + fixed + slices * for_each_slice);
-      continue;
     }
-    for (const auto& [move, end] : ends) {
-      if (move->signal == step->signal && (move->mask & step->mask) != 0) now = std::max(now, end);
-    }
-    now += fixed;
+    times.push_back(now);
   }
-  return now;
+  return times;
+}
+
+double LoopTime::Trip(double slices) const { return steps_.empty() ? 0 : Timeline(slices).back(); }
+
+std::vector<double> LoopTime::Latencies() const {
+  std::vector<double> times = Timeline(0);
+  std::adjacent_difference(times.begin(), times.end(), times.begin());
+  return times;
 }
 
 double LoopTime::Total(uint64_t passes, uint64_t copies, double slices) const {

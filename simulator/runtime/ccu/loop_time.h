@@ -17,6 +17,8 @@ class LoopTime {
   double pace() const { return pace_; }
   // Of one pass that moves `slices` at once.
   double Trip(double slices) const;
+  // For each step that waits, the latencies since the wait before it; 0 for the other steps.
+  std::vector<double> Latencies() const;
   // Of `passes` such passes, which `copies` take in turn, each starting its pace after the last.
   double Total(uint64_t passes, uint64_t copies, double slices) const;
 
@@ -26,6 +28,9 @@ class LoopTime {
     double fixed = 0;
     double for_each_slice = 0;
   };
+
+  // When each step lets the next begin.
+  std::vector<double> Timeline(double slices) const;
 
   std::vector<TimedStep> steps_;
   double pace_ = 0;
