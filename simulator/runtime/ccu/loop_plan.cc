@@ -13,10 +13,13 @@ constexpr uint64_t kSpareCopies = 7;
 // A link is shared by flow, so a loop must keep several to get its part beside other traffic.
 constexpr uint64_t kFewestPasses = 8;
 // A loop fills a link if one slice of each copy holds it for this many trips.
-constexpr double kTripsThatFill = 3;
+constexpr double kTripsThatFill = 1.25;
 // Of the pace: passes start a little early, so that the link has work during their latencies.
 constexpr double kDelayShare = 0.9;
+// The first and last turns of a padded summary queue more than the loop does. The fuller the link,
+// the more turns it takes to make up for that.
 constexpr uint64_t kFewestPaddedTurns = 4;
+constexpr double kMoreTurnsOnFullLink = 24;
 
 bool Overlap(Range a, Range b) {
   return std::max(a.address, b.address) < std::min(a.address + a.bytes, b.address + b.bytes);
@@ -188,9 +191,13 @@ LoopPlan::LoopPlan(const Loop& loop, const Cluster& cluster, Rank rank, bool may
   delay_ = time.pace();
   const uint64_t tile = may_summarise ? TileOf(loop) : 0;
   if (tile == 0) return;
-  const bool fills =
-      static_cast<double>(loop.copies) * time.pace() >= kTripsThatFill * time.Trip(1);
-  if ((fills && PlanFewerCopies(time)) || PlanPaddedPasses(time)) slice_bytes_ = tile;
+  const double trip = time.Trip(1);
+  const double load = trip > 0 ? static_cast<double>(loop.copies) * time.pace() / trip : 0;
+  const uint64_t turns =
+      kFewestPaddedTurns + static_cast<uint64_t>(kMoreTurnsOnFullLink * std::min(load, 1.0));
+  if ((load >= kTripsThatFill && PlanFewerCopies(time)) || PlanPaddedPasses(time, turns)) {
+    slice_bytes_ = tile;
+  }
 }
 
 // Neither a move nor the stand-ins may be larger than the longest move of the CCU.
@@ -221,8 +228,8 @@ bool LoopPlan::PlanFewerCopies(const LoopTime& time) {
   return false;
 }
 
-bool LoopPlan::PlanPaddedPasses(const LoopTime& time) {
-  for (uint64_t turns = kFewestPaddedTurns; turns < loop_->iterations; turns += turns / 2) {
+bool LoopPlan::PlanPaddedPasses(const LoopTime& time, uint64_t fewest_turns) {
+  for (uint64_t turns = fewest_turns; turns < loop_->iterations; turns += turns / 2) {
     const uint64_t stretch = DivideUp(loop_->iterations, turns - 1);
     if (!Fits(copies_, stretch)) continue;
     passes_ = turns * copies_;

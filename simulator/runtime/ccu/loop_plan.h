@@ -60,7 +60,7 @@ class LoopPlan {
  private:
   bool Fits(uint64_t copies, uint64_t stretch) const;
   bool PlanFewerCopies(const LoopTime& time);
-  bool PlanPaddedPasses(const LoopTime& time);
+  bool PlanPaddedPasses(const LoopTime& time, uint64_t fewest_turns);
   // Of a padded summary: how many of its slices `copy` has moved before `turn`.
   uint64_t SlicesBefore(uint64_t copy, uint64_t turn) const;
 
