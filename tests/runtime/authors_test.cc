@@ -198,7 +198,8 @@ TEST(Exports, TheRestAnswerOrSayThatTheyAreNotSupported) {
 
 TEST(Exports, EachIsCalledByAProgramOfTheseTests) {
   const Outcome missing = Shell(
-      "lib=$(hcclsim flags --prefix)/lib64; { cat $SOURCES/tests/runtime/*.cc "
+      "g++ -c $SOURCES/tests/runtime/ccu_kernels.cc $(hcclsim flags --cflags); "
+      "lib=$(hcclsim flags --prefix)/lib64; { nm -u ccu_kernels.o; cat $SOURCES/tests/runtime/*.cc "
       "$SOURCES/tests/runtime/*.h "
       "$SOURCES/examples/cann/*.cc; nm -D -u $lib/libhccl.so; strings $lib/libhcclsim_watch.so; } "
       ">called; "

@@ -230,6 +230,106 @@ void Instances(Device& device) {
   EXPECT(device.Output<uint64_t>(1) == Words{42});
 }
 
+void WholeDies(Device& device) {
+  CcuInsHandle instance = 0;
+  HcommCcuResDescHandle table = 0;
+  uint32_t die = 0;
+  OK(HcommCcuInsCreateDefault(nullptr, 0, &instance));
+  OK(HcommCcuInsResDescCreate(1, &table));
+  OK(HcommCcuInsResDescQueryDieId(table, &die));
+  OK(HcommCcuInsQueryResDesc(instance, table));
+  EXPECT(die == 1 && CountOf(table, HCOMM_CCU_RES_TYPE_EVENT) == 1024 - 48);
+  uint64_t reserved = 0;
+  uint64_t address = 0;
+  OK(HcommCcuEventAlloc(instance, 0, 2, &reserved));
+  OK(HcommCcuEventGetAddr(reserved, 1, &address));
+  EXPECT(HcommCcuEventGetAddr(reserved, 2, &address) == CCU_E_PARA);
+  EXPECT(HcommCcuVariableGetAddr(reserved, 0, &address) == CCU_E_PARA);
+  OK(HcommCcuInsDestroy(instance));
+  OK(HcommCcuQueryRemainResDesc(table));
+  EXPECT(CountOf(table, HCOMM_CCU_RES_TYPE_EVENT) == 1024 - 48);
+  EXPECT(HcommCcuInsQueryResDesc(device.instance + 100, table) == CCU_E_PTR);
+}
+
+// One loop copies two words in three groups, each set in another way and at another address.
+void WaysToLoop(Device& device) {
+  device.SetInput(Words{1, 2, 3, 4, 5, 6, 16});
+  EXPECT(device.Run([&] {
+    Kernel k(device);
+    const ccu::LocalAddr in = k.Own(kIn);
+    const ccu::LocalAddr out = k.Own(kOut);
+    k.bytes = 8;
+    const ccu::Func body([&] {
+      ccu::LocalCopy(out, in, k.bytes, k.event);
+      ccu::EventWait(k.event);
+    });
+    ccu::LoopCfg twice = {};
+    ccu::LoopGroupCfg alone = {};
+    CcuLoopCfgInit(&twice);
+    CcuLoopGroupCfgInit(&alone);
+    twice.addrOffset = 8;
+    twice.iterNum = 2;
+    const ccu::LoopGroup first(alone, 1, {ccu::Loop(twice, body)});
+
+    const Variable step;
+    ccu::Load(device.input + 48, step);
+    const ccu::Address distance;
+    const ccu::Address sum;
+    distance = 16;
+    sum = in.addr + distance;
+    in.addr = sum;
+    out.addr = step + out.addr;
+    Variable word = Constant(8 << 13 | 2);
+    Variable one_loop = Constant(uint64_t{1} << 41);
+    Variable offsets = Constant(0);
+    const ccu::Loop loop(word, body);
+    const ccu::LoopGroup second(one_loop, offsets, 2, {loop, loop});
+
+    // HCCL's library has classes of its own, which call the C functions like this.
+    OK(CcuIfBegin(step.handle, 16, CCU_CONDITION_EQ, "if"));
+    _CcuIfStackPush("if");
+    OK(CcuAddressAddAssignVar(in.addr.handle, step.handle));
+    OK(CcuAddressAddAssignVar(out.addr.handle, step.handle));
+    OK(CcuFlushPendingIfs());
+    _CcuIfStackMarkBodyDone();
+    CcuLoop third = 0;
+    CcuLoopGroup group = 0;
+    OK(CcuLoopCreate(&third));
+    OK(_CcuLoopBodyEnter(third));
+    body.RunBody(nullptr);
+    OK(_CcuLoopBodyExit(third));
+    OK(CcuLoopGroupCreateCfg(&group, 1, &alone));
+    OK(CcuLoopGroupAddLoopCfg(group, third, &twice));
+    k.Finish();
+  }));
+  EXPECT(device.Output<uint64_t>(7) == (Words{1, 2, 3, 4, 5, 6, 0}));
+}
+
+void AllOfNextChip(Device& device) {
+  const ccu::Func nothing([] {});
+  using Use = std::function<void(Variable&)>;
+  // clang-format off
+  for (const Use& use : std::vector<Use>{
+           [](auto& v) { v -= v; }, [](auto& v) { v &= v; }, [](auto& v) { v |= v; },
+           [](auto& v) { v ^= v; }, [](auto& v) { v <<= v; }, [](auto& v) { v >>= v; },
+           [](auto& v) { v = ~v; }, [](auto& v) { v += 1; }, [](auto& v) { v -= 1; },
+           [](auto& v) { v *= 2; }, [](auto& v) { CCU_IF(v < 1) {} },
+           [](auto& v) { CCU_IF(v == Variable()) {} }, [](auto& v) { CCU_WHILE(v != Variable()) {} },
+           [](auto& v) { CCU_DO {} CCU_WHILE(v != Variable()); },
+           [](auto&) { const ccu::Address address; address = address + 1; },
+           [&](auto& v) { const ccu::LoopGroup group(v, v, v, 1, {}); },
+           [&](auto& v) { const ccu::LoopGroup group(v, v, 1, {ccu::Loop(v, v, nothing)}); }}) {
+    // clang-format on
+    CcuKernelHandle kernel = 0;
+    OK(HcommCcuKernelRegisterStart(device.instance));
+    const Body body = [&] {
+      Variable variable;
+      use(variable);
+    };
+    EXPECT(device.Register(body, kernel) == CCU_E_NOT_SUPPORT);
+  }
+}
+
 // Claims an AllGather, and puts both blocks in the first place.
 void WrongResult(Device& device) {
   const HcclsimCall claim = {HCCL_CMD_ALLGATHER, Device::PointerTo(device.input),
@@ -254,6 +354,9 @@ std::map<std::string, Scenario> Scenarios() {
     {"precision", Precision},
     {"two_dies", TwoDies},
     {"instances", Instances},
+    {"whole_dies", WholeDies},
+    {"ways_to_loop", WaysToLoop},
+    {"all_of_next_chip", AllOfNextChip},
     {"copy_loop", CopyLoop({3, 0, 64, 1, 1})},
     {"wrong_result", WrongResult},
     {"early_signal", Running([](Kernel& k) {

@@ -16,7 +16,8 @@ Outcome Kernel(const std::string& name, const std::string& flags = "") {
 }
 
 TEST(Ccu, RightKernelsLeaveTheRightBytes) {
-  for (const char* name : {"arithmetic", "precision", "two_dies", "instances", "copy_loop"}) {
+  for (const char* name : {"arithmetic", "precision", "two_dies", "instances", "whole_dies",
+                           "ways_to_loop", "copy_loop"}) {
     EXPECT_THAT(Kernel(name), Ends(0, AllOf(HasSubstr("ended"), Not(HasSubstr("warning")))))
         << name;
   }
@@ -78,6 +79,7 @@ INSTANTIATE_TEST_SUITE_P(Ccu, BrokenKernel, testing::ValuesIn(std::vector<Broken
     {"int64", "unsupported", "cannot reduce int64 by sum"},
     {"narrow_sum", "unsupported", "cannot reduce int8 buffers into int8 by sum"},
     {"next_chip", "unsupported", "the 950's CCU lacks this operation"},
+    {"all_of_next_chip", "unsupported", "the 950's CCU lacks this operation"},
     {"record_in_loop", "unsupported", "only moves, reductions and waits"},
     {"tag_without_waiter", "unsupported", "no kernel of the round waits on the tag"},
     {"two_rounds_at_once", "race", "the same registers"},

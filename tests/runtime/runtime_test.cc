@@ -176,10 +176,11 @@ TEST(Clocks, EventsReportWhatRunPredicts) {
 }
 
 TEST(Settings, ComeFromTheEnvironment) {
-  EXPECT_THAT(
-      Scenario("--cluster 950:2x2", "queries", "HCCL_BUFFSIZE=3"),
-      Ends(1, AllOf(HasSubstr("staging 6 MB"), HasSubstr("only 1 were acquired"),
-                    HasSubstr("not valid: 1 error"), HasSubstr("aclprofInit: not supported"))));
+  EXPECT_THAT(Scenario("--cluster 950:2x2", "queries", "HCCL_BUFFSIZE=3"),
+              Ends(1, AllOf(HasSubstr("staging 6 MB"),
+                            HasSubstr("AIV kernels and their engine are not supported"),
+                            HasSubstr("only 1 were acquired"), HasSubstr("not valid: 1 error"),
+                            HasSubstr("aclprofInit: not supported"))));
   EXPECT_THAT(Scenario("--cluster a2:1x4 --algo mesh", "float_sum"),
               Ends(0, HasSubstr("unordered_reduce")));
   EXPECT_THAT(Scenario("--cluster a2:1x4 --algo mesh", "float_sum", "HCCL_DETERMINISTIC=true"),

@@ -129,7 +129,7 @@ void Queries(const Rank& r) {
   OK(HcclGetHcclBuffer(r.comm, &memory, &bytes));
   std::printf("staging %d MB\n", static_cast<int>(bytes >> 20));
   EXPECT(HcclEngineCtxGet(r.comm, "x", COMM_ENGINE_AICPU, &memory, &bytes) == HCCL_E_NOT_FOUND);
-  EXPECT(HcclThreadAcquire(r.comm, COMM_ENGINE_CCU, 1, 1, &thread) == HCCL_E_NOT_SUPPORT);
+  EXPECT(HcclThreadAcquire(r.comm, COMM_ENGINE_AIV, 1, 1, &thread) == HCCL_E_NOT_SUPPORT);
   EXPECT(HcclThreadAcquire(r.comm, COMM_ENGINE_AICPU_TS, 1, 1, &thread) == 0 &&
          HcommThreadNotifyWaitOnThread(thread, 1, 0) == HCCL_E_PARA);
   EXPECT(HcclAllReduce(nullptr, r.recv, 1, kInt, kSum, r.comm, r.stream) == HCCL_E_PTR);

@@ -39,9 +39,10 @@ absl::Status GroupRun::Start(bool may_summarise) {
   may_summarise = may_summarise && independent && buffer_moves_ == 0 &&
                   std::ranges::none_of(loops_, [&](const Loop& loop) { return HasSetBits(loop); });
   const Sequencer& mission = streams_.mission;
+  const LoopPlan::Setting setting{may_summarise, writer_.HasMovesInFlight(mission.rank)};
   uint64_t steps = 0;
   for (const Loop& loop : loops_) {
-    steps += plans_.emplace_back(loop, writer_.cluster(), mission.rank, may_summarise).passes() *
+    steps += plans_.emplace_back(loop, writer_.cluster(), mission.rank, setting).passes() *
              loop.body.size();
   }
   if (steps > kMostSteps) {

@@ -185,17 +185,19 @@ bool NeedsLeftBuffers(const Trace& trace, std::span<const Loop> loops, Address f
   return false;
 }
 
-LoopPlan::LoopPlan(const Loop& loop, const Cluster& cluster, Rank rank, bool may_summarise)
+LoopPlan::LoopPlan(const Loop& loop, const Cluster& cluster, Rank rank, Setting setting)
     : loop_(&loop), copies_(loop.copies), passes_(loop.slices()), buffers_(BufferSpanOf(loop)) {
   const LoopTime time(cluster, rank, loop.body);
   delay_ = time.pace();
-  const uint64_t tile = may_summarise ? TileOf(loop) : 0;
+  const uint64_t tile = setting.may_summarise ? TileOf(loop) : 0;
   if (tile == 0) return;
   const double trip = time.Trip(1);
   const double load = trip > 0 ? static_cast<double>(loop.copies) * time.pace() / trip : 0;
   const uint64_t turns =
       kFewestPaddedTurns + static_cast<uint64_t>(kMoreTurnsOnFullLink * std::min(load, 1.0));
-  if ((load >= kTripsThatFill && PlanFewerCopies(time)) || PlanPaddedPasses(time, turns)) {
+  const bool crowds_others = setting.beside_other_moves && loop.copies > 2 * kFewestPasses;
+  if ((load >= kTripsThatFill && !crowds_others && PlanFewerCopies(time)) ||
+      PlanPaddedPasses(time, turns)) {
     slice_bytes_ = tile;
   }
 }
@@ -229,7 +231,7 @@ bool LoopPlan::PlanFewerCopies(const LoopTime& time) {
 }
 
 bool LoopPlan::PlanPaddedPasses(const LoopTime& time, uint64_t fewest_turns) {
-  for (uint64_t turns = fewest_turns; turns < loop_->iterations; turns += turns / 2) {
+  for (uint64_t turns = fewest_turns; 2 * turns <= loop_->iterations; turns += turns / 2) {
     const uint64_t stretch = DivideUp(loop_->iterations, turns - 1);
     if (!Fits(copies_, stretch)) continue;
     passes_ = turns * copies_;
@@ -243,11 +245,9 @@ bool LoopPlan::PlanPaddedPasses(const LoopTime& time, uint64_t fewest_turns) {
 // Each copy's first pass has another length, which keeps the copies at different steps. Its last
 // pass makes up for that.
 uint64_t LoopPlan::SlicesBefore(uint64_t copy, uint64_t turn) const {
-  const uint64_t turns = passes_ / copies_;
-  const uint64_t all = loop_->iterations;
-  if (turn == 0 || turn == turns) return turn == 0 ? 0 : all;
-  const uint64_t even = all * (2 * (copies_ * (turn - 1) + copy) + 1) / (2 * copies_ * (turns - 1));
-  return std::clamp(even, turn, all - (turns - turn));
+  if (turn == 0) return 0;
+  const uint64_t first = DivideUp(stretch_ * (copy + 1), copies_);
+  return std::min(first + (turn - 1) * stretch_, loop_->iterations);
 }
 
 std::optional<Pass> LoopPlan::PassOf(uint64_t copy, uint64_t turn) const {
@@ -263,6 +263,7 @@ std::optional<Pass> LoopPlan::PassOf(uint64_t copy, uint64_t turn) const {
     return latencies_.empty() ? (ordinal + later) * loop_->slices() / passes_
                               : copy * loop_->iterations + SlicesBefore(copy, turn + later);
   };
+  if (slice_at(0) == slice_at(1)) return std::nullopt;
   return Pass{slice_at(0) * slice_bytes_,
               event_offset,
               slice_at(1) - slice_at(0),

@@ -41,12 +41,17 @@ bool NeedsLeftBuffers(const Trace& trace, std::span<const Loop> loops, Address f
 
 class LoopPlan {
  public:
-  // `loop` must outlive the plan. It gets a summary only with `may_summarise`.
-  LoopPlan(const Loop& loop, const Cluster& cluster, Rank rank, bool may_summarise);
+  struct Setting {
+    bool may_summarise = false;
+    bool beside_other_moves = false;  // of its rank, whose share of a link depends on its copies
+  };
+
+  // `loop` must outlive the plan.
+  LoopPlan(const Loop& loop, const Cluster& cluster, Rank rank, Setting setting);
 
   const Loop& loop() const { return *loop_; }
   uint64_t copies() const { return copies_; }  // that run
-  uint64_t passes() const { return passes_; }  // of all of them
+  uint64_t passes() const { return passes_; }  // of all of them, at most
   // Empty after the copy's last.
   std::optional<Pass> PassOf(uint64_t copy, uint64_t turn) const;
   // Copies start one after another, so that they are at different steps.

@@ -51,6 +51,7 @@ class TaskWriter {
   uint64_t tasks() const { return tasks_; }  // written so far
   // The most streams that one rank has been given. The device has none of them.
   uint64_t MostStreams() const;
+  bool HasMovesInFlight(Rank rank) { return ranks_[rank].moves_in_flight > 0; }
   // Its figures time the tasks from here on.
   void SetMode(ExpansionMode mode) { writer().SetMode(mode); }
 
