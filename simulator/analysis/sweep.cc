@@ -119,10 +119,14 @@ absl::StatusOr<Study> RunStudy(const StudyPlan& plan, bool is_search, size_t lan
   Study study{is_search, plan.collective.op,     plan.collective.dtype, plan.cluster.chip(),
               ranks,     plan.cluster.servers(), FingerprintOf(plan),   plan.shard,
               {}};
-  double bound_us = 0;
+  // All blocks of a study are equal, so one search for the bound serves every size.
+  HCCLSIM_ASSIGN_OR_RETURN(const Collective unit, CompactWithCount(plan.collective, ranks, 1));
+  const Bound unit_bound = LowerBound(unit, plan.cluster, ranks);
   for (size_t job = 0; job < results.size(); ++job) {
     const auto& [order, call] = calls[job / lanes];
-    if (job % lanes == 0) bound_us = LowerBound(call, plan.cluster, ranks).total_us();
+    const double units =
+        static_cast<double>(DataSizeOf(call, ranks)) / static_cast<double>(DataSizeOf(unit, ranks));
+    const double bound_us = units > 0 ? unit_bound.latency_us + unit_bound.bandwidth_us * units : 0;
     for (Point& point : *results[job]) {
       point.order = order;
       point.bytes = plan.sizes[order];

@@ -126,6 +126,20 @@ TEST(Bound, NamesItsCut) {
   EXPECT_THAT(BoundOf(kAllGather, slow).place, HasSubstr("rank 2,"));
 }
 
+TEST(Bound, OfEachSizeOfASweepIsThatOfItsOwnCall) {
+  const Cluster cluster = WithFaults("a2:3+2", {{0, 1, 0.5}});
+  for (const OpType op : AllOperators()) {
+    const Study study =
+        Must(Sweep({.cluster = cluster, .collective = {.op = op}, .sizes = {0, 1000, 3 << 20}}));
+    ASSERT_EQ(study.points.size(), 3);
+    for (const Point& point : study.points) {
+      const double own_us =
+          LowerBound(Must(WithDataSize({.op = op}, 5, point.bytes)), cluster, 5).total_us();
+      EXPECT_NEAR(point.bound_us, own_us, 0.002 * own_us) << LowerNameOf(op) << point.bytes;
+    }
+  }
+}
+
 TEST(Bound, OfAnAllGatherIsThatOfTheTightestOfAllCuts) {
   std::mt19937 random(1);
   for (int round = 0; round < 40; ++round) {
