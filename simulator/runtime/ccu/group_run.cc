@@ -80,7 +80,7 @@ absl::StatusOr<bool> GroupRun::Advance(Copy& copy) {
         return false;
       }
       writer_.Spend(copy.sequencer->thread, step.site, "ccu_loop_latency",
-                    copy.plan->PaddingOf(*pass, copy.next_step));
+                    copy.plan->PaddingOf(copy.turn, copy.next_step));
     }
     copy.next_step = 0;
   }

@@ -16,10 +16,10 @@ constexpr uint64_t kFewestPasses = 8;
 constexpr double kTripsThatFill = 1.25;
 // Of the pace: passes start a little early, so that the link has work during their latencies.
 constexpr double kDelayShare = 0.9;
-// The first and last turns of a padded summary queue more than the loop does. The fuller the link,
-// the more turns it takes to make up for that.
+// The first and last turns of a padded summary meet other traffic in another way than the loop
+// does. The fuller the link, the more turns it takes to make up for that.
 constexpr uint64_t kFewestPaddedTurns = 4;
-constexpr double kMoreTurnsOnFullLink = 24;
+constexpr double kMoreTurnsOnFullLink = 20;
 
 bool Overlap(Range a, Range b) {
   return std::max(a.address, b.address) < std::min(a.address + a.bytes, b.address + b.bytes);
@@ -230,24 +230,25 @@ bool LoopPlan::PlanFewerCopies(const LoopTime& time) {
   return false;
 }
 
+// It is the loop in slow motion: passes, latencies and the delays of the copies are all `stretch`
+// times as long. The padding leaves out what the longer delay adds to the last copy.
 bool LoopPlan::PlanPaddedPasses(const LoopTime& time, uint64_t fewest_turns) {
   for (uint64_t turns = fewest_turns; 2 * turns <= loop_->iterations; turns += turns / 2) {
-    const uint64_t stretch = DivideUp(loop_->iterations, turns - 1);
+    const uint64_t stretch = DivideUp(loop_->iterations, turns);
     if (!Fits(copies_, stretch)) continue;
+    const double latency = time.Trip(0);
+    const double padding = static_cast<double>(loop_->iterations - turns) * latency -
+                           static_cast<double>((copies_ - 1) * (stretch - 1)) * delay_;
+    paddings_ = time.Latencies();
+    for (double& share : paddings_) {
+      share = padding > 0 ? share / latency * padding / static_cast<double>(turns - 1) : 0;
+    }
     passes_ = turns * copies_;
     stretch_ = stretch;
-    latencies_ = time.Latencies();
+    delay_ *= static_cast<double>(stretch);
     return true;
   }
   return false;
-}
-
-// Each copy's first pass has another length, which keeps the copies at different steps. Its last
-// pass makes up for that.
-uint64_t LoopPlan::SlicesBefore(uint64_t copy, uint64_t turn) const {
-  if (turn == 0) return 0;
-  const uint64_t first = DivideUp(stretch_ * (copy + 1), copies_);
-  return std::min(first + (turn - 1) * stretch_, loop_->iterations);
 }
 
 std::optional<Pass> LoopPlan::PassOf(uint64_t copy, uint64_t turn) const {
@@ -260,10 +261,10 @@ std::optional<Pass> LoopPlan::PassOf(uint64_t copy, uint64_t turn) const {
                 .stand_in = copy * loop_->buffer_step * kBufferBytes};
   }
   const auto slice_at = [&](uint64_t later) {
-    return latencies_.empty() ? (ordinal + later) * loop_->slices() / passes_
-                              : copy * loop_->iterations + SlicesBefore(copy, turn + later);
+    if (paddings_.empty()) return (ordinal + later) * loop_->slices() / passes_;
+    return copy * loop_->iterations +
+           DivideUp((turn + later) * loop_->iterations, passes_ / copies_);
   };
-  if (slice_at(0) == slice_at(1)) return std::nullopt;
   return Pass{slice_at(0) * slice_bytes_,
               event_offset,
               slice_at(1) - slice_at(0),
@@ -272,9 +273,9 @@ std::optional<Pass> LoopPlan::PassOf(uint64_t copy, uint64_t turn) const {
               stretch_};
 }
 
-Picoseconds LoopPlan::PaddingOf(const Pass& pass, size_t step) const {
-  return latencies_.empty() ? 0
-                            : std::llround(static_cast<double>(pass.slices - 1) * latencies_[step]);
+Picoseconds LoopPlan::PaddingOf(uint64_t turn, size_t step) const {
+  const bool last = (turn + 1) * copies_ >= passes_;
+  return paddings_.empty() || last ? 0 : std::llround(paddings_[step]);
 }
 
 Picoseconds LoopPlan::DelayOf(uint64_t copy) const {

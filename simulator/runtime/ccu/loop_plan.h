@@ -51,13 +51,13 @@ class LoopPlan {
 
   const Loop& loop() const { return *loop_; }
   uint64_t copies() const { return copies_; }  // that run
-  uint64_t passes() const { return passes_; }  // of all of them, at most
+  uint64_t passes() const { return passes_; }  // of all of them
   // Empty after the copy's last.
   std::optional<Pass> PassOf(uint64_t copy, uint64_t turn) const;
   // Copies start one after another, so that they are at different steps.
   Picoseconds DelayOf(uint64_t copy) const;
-  // The latencies that `pass` leaves out, up to the wait at `step` of the body.
-  Picoseconds PaddingOf(const Pass& pass, size_t step) const;
+  // The latencies that a pass leaves out, up to the wait at `step` of the body.
+  Picoseconds PaddingOf(uint64_t turn, size_t step) const;
 
   uint64_t StandInBytes() const { return copies_ * buffers_.bytes * stretch_; }
   void SetStandIn(Address address) { stand_in_ = address; }
@@ -66,8 +66,6 @@ class LoopPlan {
   bool Fits(uint64_t copies, uint64_t stretch) const;
   bool PlanFewerCopies(const LoopTime& time);
   bool PlanPaddedPasses(const LoopTime& time, uint64_t fewest_turns);
-  // Of a padded summary: how many of its slices `copy` has moved before `turn`.
-  uint64_t SlicesBefore(uint64_t copy, uint64_t turn) const;
 
   const Loop* loop_;
   uint64_t copies_;
@@ -78,7 +76,7 @@ class LoopPlan {
   uint64_t stretch_ = 0;  // the most slices of one pass
   Range buffers_;         // that one copy of the loop uses
   Address stand_in_ = 0;
-  std::vector<double> latencies_;  // by step; empty unless it is padded
+  std::vector<double> paddings_;  // by step; empty unless it is padded
 };
 
 }  // namespace hcclsim::ccu
