@@ -176,8 +176,9 @@ bool MeshesGather(const Call& call) { return HasMeshes(call) && BlockFits(call);
 constexpr auto kMsRules = std::to_array<Rule>({
     {{kAllReduce}, [](const Call& c) { return Ms(c) && FitsOneMesh(c) && c.bytes < 512 * kKiB; },
      "mesh_oneshot", "CcuMSAllReduceSoleMeshOneShot", "one mesh, below 512 KiB", kEachFile},
-    {{kAllReduce, kAllGather, kReduceScatter, kBroadcast}, In<Ms, FitsOneMesh>,
+    {{kAllReduce, kAllGather, kReduceScatter}, In<Ms, FitsOneMesh>,
      "mesh", "CcuMS{}SoleMesh", "one mesh", kEachFile},
+    {{kBroadcast}, In<Ms, FitsOneMesh>, "star", "CcuMSBroadcastSoleMesh", "one mesh", kEachFile},
     {{kReduce}, [](const Call& c) { return Ms(c) && FitsOneMesh(c) && c.bytes < 8 * kMiB; },
      "ub_mesh", "CcuMSReduceSoleMesh", "one mesh, below 8 MiB", kEachFile},
 });

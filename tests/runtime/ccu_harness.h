@@ -2,16 +2,16 @@
 // kernel. Ranks are threads.
 #pragma once
 
-#include <ccu/ccu_launch.h>
-#include <ccu/ccu_res.h>
 #include <hccl/hccl_ccu_res.h>
 #include <hccl/hccl_comm.h>
 #include <hccl/hccl_rank_graph.h>
 #include <hcclsim/call.h>
+#include <hcomm/ccu/ccu_launch.h>
+#include <hcomm/ccu/ccu_res.h>
 #include <unistd.h>
 
-#include <ccu/ccu_primitives.hpp>
 #include <cstdio>
+#include <hcomm/ccu/ccu_primitives.hpp>
 #include <map>
 #include <thread>
 

@@ -433,6 +433,14 @@ std::map<std::string, Scenario> Scenarios() {
        place.token = own;
        FAULT ccu::Read(k.channel, k.Own(kOut), place, k.bytes, k.event);
      })},
+    {"peer_token_on_source", Running([](Kernel& k) {
+       const ccu::LocalAddr place = k.Own(kIn);
+       const Variable other = k.Of(k.peer, Peers::kToken);
+       place.token = other;
+       ccu::Write(k.channel, k.At(k.peer, kOut), place, k.bytes, k.event);
+       ccu::EventWait(k.event);
+       k.Finish();
+     })},
     {"other_die", [](Device& device) {
        const ChannelHandle far = device.Connect(device.me ^ 2, 1);
        device.Run([&] {

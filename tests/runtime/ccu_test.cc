@@ -23,6 +23,17 @@ TEST(Ccu, RightKernelsLeaveTheRightBytes) {
   }
 }
 
+TEST(Ccu, ThePeersTokenOnTheSourceOfAWriteIsOnlyAWarning) {
+  EXPECT_THAT(Kernel("peer_token_on_source"),
+              Ends(0, HasSubstr("warning: out_of_bounds: the local source")));
+}
+
+TEST(Ccu, HeadersAreFoundWithAndWithoutTheirFolders) {
+  Build(
+      "g++ -std=c++14 -fsyntax-only -include ccu/ccu_launch.h -include ccu_primitives.hpp -x c++ "
+      "/dev/null");
+}
+
 struct Broken {
   const char* name;
   const char* kind;
@@ -187,6 +198,34 @@ TEST(Ccu, ASavedRunKeepsItsVerdictAndTime) {
   const Outcome again = Shell("hcclsim run ccu.jsonl --json");
   ASSERT_THAT(again, Ends(0, HasSubstr(R"("valid":true)")));
   EXPECT_NEAR(TimeOf(again), TimeOf(run), 1e-3);
+}
+
+TEST(Ccu, AutoPicksWhatHcclsLibraryPicks) {
+  size_t calls = 0;
+  const std::string table = test::FileText("tests/data/hccl_library/ccu_picks_950.csv");
+  for (const std::string& line : std::vector<std::string>(absl::StrSplit(table, '\n'))) {
+    if (!line.starts_with("950:")) continue;
+    const std::vector<std::string> cells = absl::StrSplit(line, ',');
+    EXPECT_THAT(
+        Shell(fmt::format("hcclsim run --json --cluster {} --expansion-mode {} --op {} --size {}",
+                          cells[0], cells[1], cells[2], cells[3])),
+        Ends(0, HasSubstr(fmt::format(R"("hccl_algorithm":"{}")", cells[4]))))
+        << line;
+    ++calls;
+  }
+  EXPECT_GT(calls, 80U);
+}
+
+TEST(Ccu, ModesFallBackInTurn) {
+  const auto run = [](const char* flags) {
+    return Shell(
+        fmt::format("hcclsim run --cluster 950:1x8 --expansion-mode ccu_ms --size 1M {}", flags));
+  };
+  EXPECT_THAT(run("--op alltoall"), Ends(0, HasSubstr("falls back from ccu_ms; ccu_sched mode")));
+  for (const char* flags : {"--op allreduce --reduce prod", "--op allreduce --dtype int64",
+                            "--op allgather --in-place", "--op send"}) {
+    EXPECT_THAT(run(flags), Ends(0, HasSubstr("falls back from ccu_ms; aicpu mode"))) << flags;
+  }
 }
 
 TEST(Ccu, NeedsA950InACcuMode) {

@@ -2,14 +2,14 @@
 // start and at the end of a kernel.
 #pragma once
 
-#include <ccu/ccu_launch.h>
-#include <ccu/ccu_res.h>
 #include <hccl/hccl_ccu_res.h>
 #include <hccl/hccl_comm.h>
 #include <hccl/hccl_rank_graph.h>
+#include <hcomm/ccu/ccu_launch.h>
+#include <hcomm/ccu/ccu_res.h>
 
 #include <array>
-#include <ccu/ccu_primitives.hpp>
+#include <hcomm/ccu/ccu_primitives.hpp>
 
 namespace ccu = AscendC::ccu;
 

@@ -30,6 +30,9 @@ class Host {
                                           Rank user) = 0;
   // Null if that memory has been freed.
   virtual std::byte* BytesAt(Address address) = 0;
+
+  // Of a doubtful instruction, after which the kernel goes on.
+  virtual void Warn(FindingKind kind, std::string_view message, Rank rank, SiteId site) = 0;
 };
 
 // A status carries the kind of its finding as its code.

@@ -64,11 +64,10 @@ uint64_t TileOf(const Loop& loop) {
   const uint64_t length = loop.copies == 1       ? loop.iteration_step
                           : loop.iterations == 1 ? loop.copy_step
                                                  : std::min(loop.copy_step, loop.iteration_step);
-  if (loop.copies > 1 && loop.iterations > 1 &&
-      !(loop.copy_step == length && loop.iteration_step == loop.copies * length) &&
-      !(loop.iteration_step == length && loop.copy_step == loop.iterations * length)) {
-    return 0;
-  }
+  const bool in_rows = loop.copy_step == length && loop.iteration_step == loop.copies * length;
+  const bool in_columns =
+      loop.iteration_step == length && loop.copy_step == loop.iterations * length;
+  if (loop.copies > 1 && loop.iterations > 1 && !in_rows && !in_columns) return 0;
   std::vector<std::pair<Range, bool>> ranges;  // of memory, and whether each is written
   bool tiles = ReadsWholeWrites(loop);
   for (const Step& step : loop.body) {

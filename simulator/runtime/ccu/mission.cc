@@ -216,7 +216,8 @@ absl::StatusOr<bool> Mission::LoadOrStore(const Instruction& instruction) {
 }
 
 absl::StatusOr<Place> Mission::PlaceOf(Location location, uint64_t bytes, Rank owner,
-                                       std::string_view role, const Loop& loop) {
+                                       std::string_view role, const Loop& loop,
+                                       std::optional<Rank> receiver) {
   if (location.buffer != kNone) {
     const uint64_t last =
         location.buffer + (loop.copies - 1) * loop.buffer_step + (bytes - 1) / kBufferBytes;
@@ -234,7 +235,13 @@ absl::StatusOr<Place> Mission::PlaceOf(Location location, uint64_t bytes, Rank o
   const absl::StatusOr<Address> address =
       writer_.host().Resolve(pointer, (loop.LastOffset() << shift) + bytes, owner, kernel_.rank);
   if (!address.ok()) return Fault(kOutOfBounds, "{} {}", role, MessageOf(address.status()));
-  if (kTokenKey.Of(token) != TokenOf(owner)) {
+  // HCCL's own AlltoAll and Scatter do this, so the hardware seems not to check that token.
+  if (receiver && kTokenKey.Of(token) == TokenOf(*receiver)) {
+    writer_.host().Warn(kOutOfBounds,
+                        "the local source of a CCU write has the token of the peer, which CANN's "
+                        "manual forbids; use this rank's own token",
+                        kernel_.rank, site_);
+  } else if (kTokenKey.Of(token) != TokenOf(owner)) {
     return Fault(kOutOfBounds,
                  "the token of {} is {:#x}, which is not that of rank {}'s memory; use what "
                  "HcommCcuGetMemToken gives on that rank",
@@ -275,12 +282,14 @@ absl::StatusOr<Step> Mission::StepOf(const Instruction& instruction, const Loop&
   HCCLSIM_ASSIGN_OR_RETURN(
       step.dst, PlaceOf(instruction.dst, step.result_bytes, step.reads ? kernel_.rank : peer,
                         "the destination", loop));
+  const bool writes = step.channel != nullptr && !step.reads;
+  const std::optional<Rank> receiver = writes ? std::optional(peer) : std::nullopt;
   for (uint32_t index = 0; index < std::max(instruction.count, 1U); ++index) {
     const Location source =
         step.op == Op::kMove ? instruction.src : Location{instruction.buffers[index]};
-    HCCLSIM_ASSIGN_OR_RETURN(
-        step.sources.emplace_back(),
-        PlaceOf(source, step.bytes, step.reads ? peer : kernel_.rank, "the source", loop));
+    HCCLSIM_ASSIGN_OR_RETURN(step.sources.emplace_back(),
+                             PlaceOf(source, step.bytes, step.reads ? peer : kernel_.rank,
+                                     "the source", loop, receiver));
   }
   return step;
 }

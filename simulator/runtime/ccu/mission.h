@@ -60,9 +60,11 @@ class Mission {
   absl::StatusOr<bool> LoadOrStore(const Instruction& instruction);
   absl::StatusOr<bool> RunGroup(const Group& group);
 
-  // These read registers, and check all that any pass of `loop` touches.
+  // These read registers, and check all that any pass of `loop` touches. The source of a write has
+  // a `receiver`.
   absl::StatusOr<Place> PlaceOf(Location location, uint64_t bytes, Rank owner,
-                                std::string_view role, const Loop& loop);
+                                std::string_view role, const Loop& loop,
+                                std::optional<Rank> receiver = std::nullopt);
   absl::StatusOr<Step> StepOf(const Instruction& instruction, const Loop& loop);
   absl::StatusOr<std::vector<Loop>> LoopsOf(const Group& group);
 

@@ -152,6 +152,7 @@ void TaskWriter::AppendBufferReduce(Thread thread, const Step& step, const Pass&
   const uint64_t bytes = step.bytes * pass.slices;
   const Reduction reduction = *step.reduction;
   std::vector<Address> operands;
+  operands.reserve(step.sources.size());
   for (const Place& source : step.sources) operands.push_back(pass.Of(source));
   const auto append = [&] {
     const ChannelId channel = writer().ChannelBetween(dst, dst, Transport::kSdma);

@@ -46,4 +46,17 @@ std::byte* CcuHost::BytesAt(Address address) {
   return block == nullptr || block->freed ? nullptr : heap_.BytesOf(*block) + OffsetOf(address);
 }
 
+void CcuHost::Warn(FindingKind kind, std::string_view message, Rank rank, SiteId site) {
+  const auto alike = std::ranges::find(warnings_, message, &Finding::message);
+  if (alike != warnings_.end()) {
+    ++alike->count;
+    return;
+  }
+  const CallSites& sites = recorder_.sites();
+  warnings_.push_back({kind,
+                       Severity::kWarning,
+                       std::string(message),
+                       {sites.PlaceOf(site, rank, sites.CalleeOf(site))}});
+}
+
 }  // namespace hcclsim::runtime

@@ -24,6 +24,10 @@ class CcuHost final : public ccu::Host {
   }
   absl::StatusOr<Address> Resolve(uint64_t pointer, uint64_t bytes, Rank owner, Rank user) override;
   std::byte* BytesAt(Address address) override;
+  void Warn(FindingKind kind, std::string_view message, Rank rank, SiteId site) override;
+
+  // One for each message.
+  const std::vector<Finding>& warnings() const { return warnings_; }
 
  private:
   // The byte of a buffer that `pointer` is in the process of `rank`.
@@ -32,6 +36,7 @@ class CcuHost final : public ccu::Host {
   Recorder& recorder_;
   Heap& heap_;
   std::map<Rank, uint64_t> heap_bases_;
+  std::vector<Finding> warnings_;
 };
 
 }  // namespace hcclsim::runtime

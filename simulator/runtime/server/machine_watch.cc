@@ -160,6 +160,7 @@ void Machine::Judge(std::vector<Finding> faults, std::string_view hang) {
     findings.insert(finding.kind == FindingKind::kMismatch ? findings.begin() : findings.end(),
                     std::move(finding));
   }
+  findings.insert(findings.end(), ccu_host_.warnings().begin(), ccu_host_.warnings().end());
   if (idle_fences_ > 0) {
     findings.push_back(
         {.kind = FindingKind::kUnsupported,
