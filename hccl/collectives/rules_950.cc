@@ -187,7 +187,7 @@ constexpr auto kSchedRules = std::to_array<Rule>({
     {{kAllGather, kAllGatherV, kBroadcast, kAllToAll, kAllToAllV, kAllToAllVC}, In<Sched, OneServer>,
      "mesh", "CcuSched{}SoleMesh", "one mesh", kEachFile},
     {{kScatter}, [](const Call& c) { return Sched(c) && OneServer(c) && IsApart(c); },
-     "mesh", "CcuSchedScatterSoleMesh", "one mesh", kEachFile},
+     "ub_mesh", "CcuSchedScatterSoleMesh", "one mesh", kEachFile},
     {{kAllReduce}, [](const Call& c) { return Sched(c) && FitsOneMesh(c) && c.bytes <= kMiB * c.ranks * c.ranks; },
      "mesh", "CcuSchedAllReduceSoleMesh", "one mesh, up to 1 MiB x ranks x ranks", kEachFile},
     {{kReduceScatter}, [](const Call& c) { return Sched(c) && FitsOneMesh(c) && c.block < kMiB * c.ranks; },

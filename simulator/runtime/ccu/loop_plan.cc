@@ -19,7 +19,7 @@ constexpr double kDelayShare = 0.9;
 // The first and last turns of a padded summary meet other traffic in another way than the loop
 // does. The fuller the link, the more turns it takes to make up for that.
 constexpr uint64_t kFewestPaddedTurns = 4;
-constexpr double kMoreTurnsOnFullLink = 20;
+constexpr double kMoreTurnsOnFullLink = 40;
 
 bool Overlap(Range a, Range b) {
   return std::max(a.address, b.address) < std::min(a.address + a.bytes, b.address + b.bytes);
