@@ -315,7 +315,7 @@ void AllOfNextChip(Device& device) {
            [](auto& v) { v = ~v; }, [](auto& v) { v += 1; }, [](auto& v) { v -= 1; },
            [](auto& v) { v *= 2; }, [](auto& v) { CCU_IF(v < 1) {} },
            [](auto& v) { CCU_IF(v == Variable()) {} }, [](auto& v) { CCU_WHILE(v != Variable()) {} },
-           [](auto& v) { CCU_DO {} CCU_WHILE(v != Variable()); },
+           [](auto& v) { CCU_DO {} CCU_WHILE(v != Variable()); },  // NOLINT(bugprone-suspicious-semicolon): the form has it.
            [](auto&) { const ccu::Address address; address = address + 1; },
            [&](auto& v) { const ccu::LoopGroup group(v, v, v, 1, {}); },
            [&](auto& v) { const ccu::LoopGroup group(v, v, 1, {ccu::Loop(v, v, nothing)}); }}) {
