@@ -175,8 +175,9 @@ def test_a_rank_table_that_hccl_would_refuse_gives_a_warning(hcclsim, tmp_path):
     for path in FAULTS / "version1_table.json", "tests/data/inputs/table_groups.json":
         assert "needs a rank table of version 2.0" in hcclsim("cluster", path, "--chip=950").stderr
     assert hcclsim("cluster", FAULTS / "version1_table.json").stderr == ""
-    # That table has several servers and no addresses.
-    [warning] = hcclsim("cluster", "tests/data/inputs/table_groups.json").stderr.splitlines()
+    groups = pathlib.Path("tests/data/inputs/table_groups.json").read_text()
+    path = saved(tmp_path, groups.replace("192.0.2.1", ""))
+    [warning] = hcclsim("cluster", path).stderr.splitlines()
     assert "group_list[0].instance_list[0].devices[0].device_ip is empty" in warning
     path = "tests/data/inputs/table_v2.json"
     assert "is for the 950" in hcclsim("cluster", path, "--chip=a2").stderr
