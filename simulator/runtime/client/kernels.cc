@@ -37,7 +37,8 @@ void* OpenLibrary(const std::array<std::string, 2>& folders, const std::string& 
   const bool sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr;
   const int flags = RTLD_LAZY | (sanitized ? 0 : RTLD_DEEPBIND);
   for (const std::string& folder : folders) {
-    for (const std::string& path : {folder + "/" + name, folder + "/../kernel/" + name}) {
+    for (const char* between : {"/", "/../kernel/"}) {
+      const std::string path = std::string(folder).append(between).append(name);
       if (access(path.c_str(), F_OK) == 0) return dlopen(path.c_str(), flags);
     }
   }
