@@ -13,6 +13,16 @@ using test::TempFile;
 using testing::AllOf;
 using testing::HasSubstr;
 
+// A shell prefix that allows 2 GB. ASan reserves terabytes of addresses, so it has its own limit.
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define HCCLSIM_LIMIT_MEMORY "ASAN_OPTIONS=$ASAN_OPTIONS:hard_rss_limit_mb=2000 "
+#endif
+#endif
+#ifndef HCCLSIM_LIMIT_MEMORY
+#define HCCLSIM_LIMIT_MEMORY "ulimit -v 2000000; "
+#endif
+
 std::string Repeated(std::string_view text, size_t times) {
   std::string all;
   while (times-- > 0) all += text;
@@ -121,8 +131,8 @@ TEST(Limits, AShortFileCannotAskForTheSquareOfManyRanks) {
         "\n{{\"define\":\"claim\",\"id\":{},\"ranks\":4096,\"op\":\"send\",\"count\":1}}", id);
   }
   // Their matrices would take 13 GB.
-  EXPECT_EQ(test::Shell("ulimit -v 2000000; ./hcclsim check " + TempFile("claims", claims)).status,
-            0);
+  EXPECT_EQ(
+      test::Shell(HCCLSIM_LIMIT_MEMORY "./hcclsim check " + TempFile("claims", claims)).status, 0);
   ExpectRefused(
       "run " + WorkloadFile(
                    R"("ranks":100000)",
