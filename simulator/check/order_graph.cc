@@ -63,7 +63,40 @@ Node OrderGraph::AddWait(Lane lane, TaskNumber task, Node signal) {
     nodes_[signal].type = Type::kSharedSignal;
     further_waits_[signal].push_back(node);
   }
+  NoteForkOrJoin({signal, node});
   return node;
+}
+
+void OrderGraph::NoteForkOrJoin(Edge edge) {
+  const Lane from = LaneOf(edge.signal);
+  const Lane to = LaneOf(edge.wait);
+  if (from == to || lanes_[from].rank != lanes_[to].rank) return;
+  const auto [lower, higher] = std::minmax(from, to);
+  Parent& parent = lanes_[higher].parent;
+  if (lower > parent.lane) return;
+  if (lower < parent.lane) parent = {lower};
+  (from == lower ? parent.fork : parent.join) = edge;
+}
+
+// Whether joins lead from `earlier` up to a lane from which forks lead down to `later`.
+bool OrderGraph::OrderedByParents(Node earlier, Node later) const {
+  constexpr int kMostEdges = 4;
+  Lane from = LaneOf(earlier);
+  Lane to = LaneOf(later);
+  if (lanes_[from].rank != lanes_[to].rank) return false;
+  for (int edges = 0; edges < kMostEdges && from != to; ++edges) {
+    const Parent& parent = lanes_[std::max(from, to)].parent;
+    if (from > to) {
+      if (parent.join.signal < earlier) return false;
+      earlier = parent.join.wait;
+      from = parent.lane;
+    } else {
+      if (parent.fork.wait == kNoNode || parent.fork.wait > later) return false;
+      later = parent.fork.signal;
+      to = parent.lane;
+    }
+  }
+  return from == to && earlier <= later;
 }
 
 uint32_t OrderGraph::RequestOf(Node node) const {
@@ -100,7 +133,14 @@ Node OrderGraph::SignalFrom(Node node) const {
   return entry.signal == kNoNode ? lanes_[entry.lane].first_signal : nodes_[entry.signal].signal;
 }
 
-// Whether the backward half of a search from `later` has passed `node`.
+// Notes that `node` is before the wait at which the search started.
+void OrderGraph::NoteBefore(Node node) {
+  Reach& reach = reach_[LaneOf(node)];
+  reach.before = reach.after == searched_from_ ? std::max(reach.before, node) : node;
+  reach.after = searched_from_;
+}
+
+// Whether a search from `later` has noted that `node` is before it.
 bool OrderGraph::FoundBefore(Node node, Node later) const {
   const Reach& reach = reach_[LaneOf(node)];
   return node != kNoNode && reach.after == later && node <= reach.before;
@@ -125,8 +165,7 @@ bool OrderGraph::ReachBackward(Node node, Node earlier) {
   const Entry& entry = nodes_[node];
   Reach& reach = reach_[entry.lane];
   if (node <= reach.backward) return false;
-  reach.before = reach.after == searched_from_ ? std::max(reach.before, node) : node;
-  reach.after = searched_from_;
+  NoteBefore(node);
   if (node >= reach.forward) return true;
   const Node wait = entry.type == Type::kWait ? node : entry.wait_before;
   const Node limit = std::max(reach.backward, earlier);
@@ -160,6 +199,7 @@ bool OrderGraph::StepBackward(Cursor cursor, Node earlier) {
 // The halves take turns, one edge each. A fork or a join is wide from one side only, so the other
 // side crosses it in a step.
 Answer OrderGraph::Search(Node earlier, Node later) {
+  if (OrderedByParents(earlier, later)) return Answer::kYes;
   // Another lane reaches a node only through the waits before it.
   if (nodes_[later].type != Type::kWait) later = nodes_[later].wait_before;
   if (later < earlier) return Answer::kNo;
@@ -187,6 +227,7 @@ Answer OrderGraph::Search(Node earlier, Node later) {
       answer = Answer::kYes;
     }
   }
+  if (answer == Answer::kYes) NoteBefore(earlier);
   if (step > kFreeSteps) steps_on_credit_ += step - kFreeSteps;
   for (const Lane lane : reached_lanes_) {
     reach_[lane].forward = kNoId;

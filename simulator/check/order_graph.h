@@ -106,12 +106,24 @@ class OrderGraph {
     Node signal;       // of a signal, the lane's next one; of any other node, the one before it
   };
   static_assert(sizeof(Entry) == 16);
+  struct Edge {
+    Node signal = kNoNode;
+    Node wait = kNoNode;
+  };
+  // A rank's lanes mostly form a tree: the main stream forks and joins the other streams, and those
+  // ring queues. A lane's parent is the lowest lane of its rank that it has an edge with.
+  struct Parent {
+    Lane lane = kNoId;
+    Edge fork;  // the latest from the parent
+    Edge join;  // the latest to it
+  };
   struct LaneEnds {
     Rank rank = 0;
     Node latest = kNoNode;
     Node latest_wait = kNoNode;
     Node first_signal = kNoNode;
     Node latest_signal = kNoNode;
+    Parent parent;
   };
   struct Request {
     Node node = kNoNode;
@@ -138,7 +150,10 @@ class OrderGraph {
   Node Add(Lane lane, TaskNumber task, Type type);
   Node TransferBehind(Node node) const;
   bool OnOneChain(Node earlier, Node later) const;
+  void NoteForkOrJoin(Edge edge);
+  bool OrderedByParents(Node earlier, Node later) const;
   Node SignalFrom(Node node) const;
+  void NoteBefore(Node node);
   bool FoundBefore(Node node, Node later) const;
   Answer Search(Node earlier, Node later);
   // Each gives true when the two halves meet.
