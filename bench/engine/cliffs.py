@@ -20,7 +20,7 @@ OPERATORS = ("allreduce,reducescatter,reducescatterv,allgather,allgatherv,alltoa
              "broadcast,reduce,scatter,send")
 SERVER_SIZES = {"910a": 8, "a2": 8, "a3": 16, "950": 8}
 LEAST_SECONDS = 0.05  # A shorter run says little about the cost of a task.
-MOST_SECONDS = 60  # A longer run is stopped, and named on standard error.
+MOST_SECONDS = 600  # A longer run is stopped, and named on standard error.
 
 
 @dataclasses.dataclass

@@ -22,10 +22,12 @@ inline double MaxMinSolver::Unlimit(FlowId flow) {
 void MaxMinSolver::Limit(LinkId id, FasterFlow faster) {
   Flow& flow = table_.flows[faster.flow];
   const LinkId old_bottleneck = table_.statuses[faster.flow].bottleneck;
+  const double share = shares_[id];
+  // A flow that has waited for this solve, or that began after the change, never had its peak.
+  const double rate = flow.end == kNever || now_ < flow.since ? share : flow.peak;
   const double left = old_bottleneck != kNoLink
                           ? Unlimit(faster.flow)
-                          : flow.bytes - flow.peak * static_cast<double>(now_ - flow.since);
-  const double share = shares_[id];
+                          : flow.bytes - rate * static_cast<double>(now_ - flow.since);
   Bottleneck& link = bottlenecks_[id];
   flow.bytes = link.clock + left;
   flow.end = kNever;
@@ -36,6 +38,7 @@ void MaxMinSolver::Limit(LinkId id, FasterFlow faster) {
   link.flows.push_back({flow.bytes, faster.flow});
   link.first_finish = std::min(link.first_finish, flow.bytes);
   link.least_peak = std::min(link.least_peak, flow.peak);
+  link.least_size = std::min(link.least_size, flow.size);
   for (const LinkId other : table_.LinksOf(flow.route)) {
     if (other == id) continue;
     link.crossings.push_back({other, faster.flow});
@@ -71,6 +74,7 @@ void MaxMinSolver::DropLostFlows(LinkId id) {
     link.flows.clear();
     link.crossings.clear();
     link.clock = 0;
+    link.least_size = std::numeric_limits<float>::infinity();
     link.least_peak = kInfinity;
     return;
   }
@@ -82,9 +86,8 @@ void MaxMinSolver::DropLostFlows(LinkId id) {
   }
 }
 
-void MaxMinSolver::EndFlows(Picoseconds now, Arena<FlowId>& ended) {
-  now_ = now;
-  while (NextEnd() == now) {
+void MaxMinSolver::EndFlows(Arena<FlowId>& ended) {
+  while (NextEnd() == present_) {
     const LinkId id = ends_.top().id;
     Bottleneck& link = bottlenecks_[id];
     ends_.Remove(0, [&](LinkId moved, uint32_t at) { bottlenecks_[moved].place_in_ends = at; });
@@ -92,8 +95,16 @@ void MaxMinSolver::EndFlows(Picoseconds now, Arena<FlowId>& ended) {
     AdvanceClock(id);
     // Times are rounded to the nearest picosecond.
     const double reached = std::max(link.first_finish, link.clock + shares_[id] / 2);
-    for (const LimitedFlow limited : link.flows) {
-      if (limited.finish > reached || table_.statuses[limited.flow].bottleneck != id) continue;
+    double next_finish = kInfinity;
+    for (size_t place = link.flows.size(); place-- > 0;) {
+      const LimitedFlow limited = link.flows[place];
+      if (limited.finish > reached) {
+        next_finish = std::min(next_finish, limited.finish);
+        continue;
+      }
+      link.flows[place] = link.flows.back();
+      link.flows.pop_back();
+      if (table_.statuses[limited.flow].bottleneck != id) continue;
       Unlimit(limited.flow);
       --table_.links[id].flows;
       for (const LinkId other : table_.LinksOf(table_.flows[limited.flow].route)) {
@@ -101,9 +112,10 @@ void MaxMinSolver::EndFlows(Picoseconds now, Arena<FlowId>& ended) {
       }
       ended.push_back(limited.flow);
     }
+    link.first_finish = next_finish;
     LinkState& state = table_.links[id];
     if (state.flows == state.limited) state.spare = state.capacity;  // Sums drift.
-    DropLostFlows(id);
+    if (state.limited == 0) DropLostFlows(id);
     MarkStale(id);
     ScheduleEnd(id);
     MakeFirstEndExact();
@@ -118,9 +130,9 @@ void MaxMinSolver::ScheduleEnd(LinkId id) {
     link.place_in_ends = kNowhere;
     return;
   }
-  link.end = After(now_, (link.first_finish - link.clock) / shares_[id]);
+  link.end = std::max(present_, After(now_, (link.first_finish - link.clock) / shares_[id]));
   // An end moves a little with every update, so the heap gets an earlier time that lasts.
-  const IndexedHeap<Picoseconds>::Entry earlier{link.end - (link.end - now_) / 8, id};
+  const IndexedHeap<Picoseconds>::Entry earlier{link.end - (link.end - present_) / 8, id};
   if (link.place_in_ends == kNowhere) {
     ends_.Push(earlier, moved);
   } else if (link.end < ends_.at(link.place_in_ends).key) {

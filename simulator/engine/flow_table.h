@@ -36,6 +36,7 @@ struct Flow {
   Picoseconds end = kNever;  // kNever unless an event will end it at its peak
   RouteRef route;
   uint32_t tag = 0;
+  float size = 0;  // all of its bytes
 };
 
 // Apart from Flow, because a scan of a link's flows reads only this.

@@ -15,7 +15,17 @@ void MaxMinSolver::AddLink() {
 [[gnu::noinline]] void MaxMinSolver::MarkStale(LinkId link) {
   if (std::exchange(bottlenecks_[link].stale, true)) return;
   triggers_[link] = {.fastest = triggers_[link].fastest};
+  bottlenecks_[link].changed = now_;
+  bottlenecks_[link].changes = 0;
   newly_stale_.push_back(link);
+}
+
+// The errors of all the flows on a link fall on the few that it may limit, so more flows allow
+// less.
+inline double MaxMinSolver::ToleranceOf(const LinkState& link) const {
+  constexpr double kMostTolerance = 5e-4;
+  constexpr double kToleranceOfAllFlows = 5e-3;
+  return tolerant_ ? std::min(kMostTolerance, kToleranceOfAllFlows / (link.flows + 1)) : kRounding;
 }
 
 inline void MaxMinSolver::SetTrigger(LinkId id) {
@@ -25,10 +35,11 @@ inline void MaxMinSolver::SetTrigger(LinkId id) {
     trigger = {.least_spare = -kRounding * link.capacity};
     return;
   }
+  const double tolerance = ToleranceOf(link);
   const double used = shares_[id] * link.limited;
-  trigger.least_spare = used * (1 - tolerance_);
-  trigger.most_spare = used * (1 + tolerance_);
-  trigger.most_rate = shares_[id] * (1 + tolerance_);
+  trigger.least_spare = used * (1 - tolerance);
+  trigger.most_spare = used * (1 + tolerance);
+  trigger.most_rate = shares_[id] * (1 + tolerance);
 }
 
 // About the share that a link will have, or the one that it has if that is lower. It only orders
@@ -43,7 +54,7 @@ inline double MaxMinSolver::LikelyShare(LinkId id) const {
 // Takes a flow that has yet to start off its links, and says whether it was one.
 inline bool MaxMinSolver::Postpone(FlowId id, Arena<FlowId>& postponed) {
   const Flow& flow = table_.flows[id];
-  if (flow.since <= now_) return false;
+  if (flow.since <= present_) return false;
   ++table_.statuses[id].generation;
   for (const LinkId link : table_.LinksOf(flow.route)) RemoveLoad(link, flow.peak);
   postponed.push_back(id);
@@ -83,7 +94,7 @@ inline double MaxMinSolver::FairShare(LinkId id, Arena<FlowId>& postponed) {
   faster_flows_.clear();
   if (link.limited == 0 && !link.overloaded()) return kInfinity;
   double share = link.limited > 0 ? link.spare / link.limited : 0;
-  if (link.limited > 0 && share > 0 && fastest <= share * (1 + tolerance_)) return share;
+  if (link.limited > 0 && share > 0 && fastest <= share * (1 + ToleranceOf(link))) return share;
 
   share = std::max(share, link.capacity / link.flows);
   double slower = FindFasterFlows(id, share * (1 + kRounding), postponed);
@@ -110,7 +121,7 @@ inline double MaxMinSolver::FairShare(LinkId id, Arena<FlowId>& postponed) {
 
 inline void MaxMinSolver::SetShare(LinkId id, double share) {
   const double change = share - shares_[id];
-  const double tolerance = faster_flows_.empty() ? tolerance_ : kRounding;
+  const double tolerance = faster_flows_.empty() ? ToleranceOf(table_.links[id]) : kRounding;
   if (table_.links[id].limited > 0 && std::abs(change) <= shares_[id] * tolerance) return;
   Bottleneck& link = bottlenecks_[id];
   if (link.has_lost_flows) DropLostFlows(id);
@@ -120,6 +131,7 @@ inline void MaxMinSolver::SetShare(LinkId id, double share) {
 
 inline void MaxMinSolver::Update(LinkId id, Arena<FlowId>& at_peak, Arena<FlowId>& postponed) {
   Bottleneck& link = bottlenecks_[id];
+  now_ = link.changed;
   AdvanceClock(id);
   double share = FairShare(id, postponed);
   while (table_.links[id].limited > 0 && link.least_peak <= share * (1 + kRounding)) {
@@ -132,21 +144,24 @@ inline void MaxMinSolver::Update(LinkId id, Arena<FlowId>& at_peak, Arena<FlowId
     DropLostFlows(id);
   }
   if (share != kInfinity) SetShare(id, share);
-  for (const FasterFlow flow : faster_flows_) Limit(id, flow);
+  for (const FasterFlow faster : faster_flows_) __builtin_prefetch(&table_.flows[faster.flow]);
+  for (const FasterFlow faster : faster_flows_) {
+    __builtin_prefetch(table_.LinksOf(table_.flows[faster.flow].route).data());
+  }
+  for (const FasterFlow faster : faster_flows_) Limit(id, faster);
   link.stale = false;
   SetTrigger(id);
   ScheduleEnd(id);
 }
 
 void MaxMinSolver::AdjustTolerance() {
-  if (limited_flows_ >= kDenseFlows) tolerance_ = kDenseTolerance;
-  if (tolerance_ == kRounding || limited_flows_ >= kDenseFlows / 4) return;
-  tolerance_ = kRounding;
+  if (limited_flows_ >= kDenseFlows) tolerant_ = true;
+  if (!tolerant_ || limited_flows_ >= kDenseFlows / 4) return;
+  tolerant_ = false;
   for (uint32_t place = 0; place < ends_.size(); ++place) MarkStale(ends_.at(place).id);
 }
 
-void MaxMinSolver::Solve(Picoseconds now, Arena<FlowId>& at_peak, Arena<FlowId>& postponed) {
-  now_ = now;
+void MaxMinSolver::Solve(Arena<FlowId>& at_peak, Arena<FlowId>& postponed) {
   AdjustTolerance();
   for (;;) {
     for (const LinkId link : newly_stale_) {
@@ -158,6 +173,7 @@ void MaxMinSolver::Solve(Picoseconds now, Arena<FlowId>& at_peak, Arena<FlowId>&
     if (stale_.empty()) break;
     Update(static_cast<LinkId>(stale_.Pop()), at_peak, postponed);
   }
+  now_ = present_;
   MakeFirstEndExact();
 }
 

@@ -10,9 +10,14 @@
 // it, and passes the change of rate on to the other links of its flows, which may then need an
 // update too. Going from the lowest share upwards, few links are updated twice.
 //
-// In dense traffic one change reaches most links, ever more faintly. There a link keeps its share
-// until that is wrong by kDenseTolerance, which bounds the work for each flow. The differences add
-// up in its spare capacity, so none is lost.
+// In dense traffic one change reaches most links, ever more faintly. Two rules bound the work
+// there:
+// - A link keeps its share until that is wrong by its tolerance. The differences add up in its
+// spare
+//   capacity, so none is lost.
+// - One solve serves all the starts and ends of a short time. Each link's new share then counts
+// from
+//   when its load changed, so the wait itself costs its flows no bytes.
 #pragma once
 
 #include <limits>
@@ -27,12 +32,13 @@ class MaxMinSolver {
  public:
   // Traffic is dense from when this many flows have a bottleneck until a quarter as many do.
   static constexpr size_t kDenseFlows = 256;
-  static constexpr double kDenseTolerance = 5e-4;
 
   explicit MaxMinSolver(FlowTable& table) : table_(table) {}
 
   // Call it for each link of the table, in order.
   void AddLink();
+
+  void AdvanceTo(Picoseconds now) { present_ = now_ = now; }
 
   // Adds `change` to the rate at which a flow that `link` does not limit crosses it. `rate` is the
   // flow's new rate.
@@ -60,14 +66,20 @@ class MaxMinSolver {
 
   // When the first flow with a bottleneck ends, or earlier.
   Picoseconds NextEnd() const { return ends_.empty() ? kNever : ends_.top().key; }
-  // Takes the flows with a bottleneck that end at `now` off their links, and appends them.
-  void EndFlows(Picoseconds now, Arena<FlowId>& ended);
+  // Takes the flows with a bottleneck that end now off their links, and appends them.
+  void EndFlows(Arena<FlowId>& ended);
 
-  bool dense() const { return tolerance_ != kRounding && limited_flows_ >= kDenseFlows / 4; }
+  bool dense() const { return tolerant_ && limited_flows_ >= kDenseFlows / 4; }
   bool solved() const { return newly_stale_.empty(); }
-  // Makes the rates right from `now` on. Appends the flows that are back at their peak, and those
-  // that have yet to start and were taken off their links to make room.
-  void Solve(Picoseconds now, Arena<FlowId>& at_peak, Arena<FlowId>& postponed);
+  bool IsOnStaleLink(FlowId flow) const;
+  // In dense traffic, call it for a flow that has just started or ended. It gives the time until
+  // which Solve may wait.
+  Picoseconds NoteChange(FlowId id);
+  // Whether the flow of NextEnd may be too short to end on rates that are `waited` old.
+  bool NextEndNeedsSolve(Picoseconds waited) const;
+  // Makes the rates right. Appends the flows that are back at their peak, and those that have yet
+  // to start and were taken off their links to make room.
+  void Solve(Arena<FlowId>& at_peak, Arena<FlowId>& postponed);
 
  private:
   static constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -93,8 +105,11 @@ class MaxMinSolver {
     double first_finish = kInfinity;
     double least_peak = kInfinity;  // at most that of any flow that it limits
     Picoseconds clock_time = 0;
-    Picoseconds end = 0;  // of its first flow
+    Picoseconds end = 0;      // of its first flow
+    Picoseconds changed = 0;  // while it is stale: the mean time of its `changes`, or of the cause
+    uint32_t changes = 0;
     uint32_t place_in_ends = UINT32_MAX;
+    float least_size = std::numeric_limits<float>::infinity();  // as `least_peak`
     bool stale = false;
     bool has_lost_flows = false;  // the two lists hold flows that it no longer limits
     std::vector<LimitedFlow> flows;
@@ -109,6 +124,7 @@ class MaxMinSolver {
   void MarkStale(LinkId link);
   double LikelyShare(LinkId link) const;
   void AdjustTolerance();
+  double ToleranceOf(const LinkState& link) const;
   void Update(LinkId link, Arena<FlowId>& at_peak, Arena<FlowId>& postponed);
   double FairShare(LinkId link, Arena<FlowId>& postponed);
   bool Postpone(FlowId id, Arena<FlowId>& postponed);
@@ -130,8 +146,9 @@ class MaxMinSolver {
   void MakeFirstEndExact();
 
   FlowTable& table_;
-  Picoseconds now_ = 0;
-  double tolerance_ = kRounding;
+  Picoseconds present_ = 0;
+  Picoseconds now_ = 0;  // the present; during an update, when that link changed
+  bool tolerant_ = false;
   size_t limited_flows_ = 0;
   // By link.
   Arena<Trigger> triggers_;

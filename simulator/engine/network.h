@@ -4,9 +4,6 @@
 // the moment that it is booked, and costs one event, for its end. Any other flow waits for an event
 // at its start, and MaxMinSolver then finds the rates. If a reservation gets in the way before its
 // flow has started, it is withdrawn, and that flow also waits for its start.
-//
-// In dense traffic, one solve serves all the flows that end within a short time. Until then their
-// capacity stays unused.
 #pragma once
 
 #include "simulator/engine/max_min_solver.h"
@@ -15,9 +12,6 @@ namespace hcclsim::internal {
 
 class Network {
  public:
-  // A solve may wait for this share of the time that an ended flow took.
-  static constexpr double kDenseDelay = 1e-3;
-
   Network() = default;
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
@@ -36,7 +30,7 @@ class Network {
     const FlowId id = NewFlow();
     const std::span<const LinkId> links = LinksOf(route);
     const Picoseconds end = Fits(links, peak) ? After(start, bytes / peak) : kNever;
-    table_.flows[id] = {bytes, peak, start, end, route, tag};
+    table_.flows[id] = {bytes, peak, start, end, route, tag, static_cast<float>(bytes)};
     if (end == kNever) {
       starts_.Push(start, id);
       return;
@@ -50,9 +44,9 @@ class Network {
     ends_at_peak_.Push(end, id);
   }
 
-  // The next instant at which a flow may start or end.
+  // The next instant at which a flow may start or end, or a solve is due.
   Picoseconds NextEvent() const {
-    return std::min({starts_.Next(), ends_at_peak_.Next(), solver_.NextEnd()});
+    return std::min({starts_.Next(), ends_at_peak_.Next(), solver_.NextEnd(), solve_by_});
   }
   // Moves to `now`, which is at most NextEvent(), and appends the tags of the flows that end there.
   // Time may go back only while there is no flow.
@@ -80,9 +74,12 @@ class Network {
   }
   void EndFlowsAtPeak();
   void Start(FlowId id);
+  void DelaySolve(FlowId changed);
+  void Solve();
 
   Picoseconds now_ = 0;
-  Picoseconds solve_by_ = kNever;  // A solve waits only for an end that comes by then.
+  Picoseconds solve_by_ = kNever;  // kNever unless a solve waits
+  Picoseconds waiting_since_ = 0;
   FlowTable table_;
   MaxMinSolver solver_{table_};
   Arena<FlowId> unused_flows_;

@@ -210,6 +210,42 @@ TEST(Network, DenseTrafficStaysWithinTwoPerMilleOfTheNaiveSolver) {
   }
 }
 
+// A link that limits few of its many flows feels the errors of all the others.
+TEST(Network, ManyFlowsOnFewLinksStayWithinTwoPerMille) {
+  std::vector<double> capacities;
+  const std::vector<Flow> flows = FlowsOn(test::Must(Cluster::FromPreset("a2:2x8")),
+                                          5 * MaxMinSolver::kDenseFlows, 1, capacities);
+  ExpectNaiveEnds(flows, capacities, 2e-3);
+}
+
+// A solve that waits for the sake of long flows must not be late for the short ones beside them.
+TEST(Network, DenseTrafficOfVeryDifferentSizesStaysWithinTwoPerMille) {
+  for (const char* name : {"a2:3x8", "950:3x8"}) {
+    SCOPED_TRACE(name);
+    std::vector<double> capacities;
+    std::vector<Flow> flows = FlowsOn(test::Must(Cluster::FromPreset(name)),
+                                      4 * MaxMinSolver::kDenseFlows, 2, capacities);
+    std::mt19937 random(3);
+    for (Flow& flow : flows) {
+      flow.bytes *= random() % 4 == 0 ? 1e-2 : 1e2;
+      flow.start = static_cast<Picoseconds>(random() % 100'000'000);
+    }
+    ExpectNaiveEnds(flows, capacities, 2e-3);
+  }
+}
+
+// As in a mesh, whose streams are forked one by one: many starts and ends fall into one wait.
+TEST(Network, AMeshWithStaggeredStartsStaysWithinTwoPerMille) {
+  constexpr uint32_t kPorts = 32;
+  std::vector<Flow> flows;
+  for (uint32_t i = 0; i < kPorts; ++i) {
+    for (uint32_t j = 0; j < kPorts; ++j) {
+      if (i != j) flows.push_back({{i, kPorts + j}, 1e6, 1, j * 100'000 + i * 7'000});
+    }
+  }
+  ExpectNaiveEnds(flows, std::vector<double>(size_t{2} * kPorts, 0.025), 2e-3);
+}
+
 struct MoveEnds : Observer {
   void OnSpan(const TaskSpan& span) override {
     if (IsMove(span.task->kind)) ends[span.stream] = static_cast<double>(span.end);
