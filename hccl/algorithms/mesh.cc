@@ -23,10 +23,18 @@ void MeshAllGather(const Group& group) {
   group.EndStep();
 }
 
+// Each distance has a slot of the buffer, so a single send has all of it.
 void MeshAllToAll(const Swap& swap) {
-  const int r = swap.group.me();
+  const Group& group = swap.group;
+  const auto ranks = static_cast<Rank>(group.size());
+  std::vector<int> member_at(ranks);
+  for (int index = 0; index < group.size(); ++index) member_at[group.member(index)] = index;
+  const Rank me = group.plan().me();
   std::vector<Swap::Pair> pairs;
-  for (int j = 1; j < swap.group.size(); ++j) pairs.push_back({r + j, r - j});
+  for (const Rank distance : swap.blocks.distances()) {
+    pairs.push_back(
+        {member_at[(me + distance) % ranks], member_at[(me + ranks - distance) % ranks]});
+  }
   swap.Batch(pairs);
 }
 

@@ -2,7 +2,27 @@
 
 namespace hcclsim {
 
-BlockMatrix::BlockMatrix(const Collective& collective, Rank ranks) : ranks_(ranks) {
+std::vector<Rank> DistancesOf(const Collective& collective, Rank ranks) {
+  const OpType op = collective.op;
+  const bool in_pairs = op == OpType::kSend || op == OpType::kRecv || op == OpType::kBatchSendRecv;
+  const bool has_matrix = !collective.pair_counts.empty() || !collective.counts.empty();
+  std::vector<bool> used(ranks, !in_pairs || !has_matrix);
+  const auto add = [&](size_t from, size_t to, uint64_t count) {
+    if (count > 0) used[(to + ranks - from) % ranks] = true;
+  };
+  for (const auto& [from, to, count] : collective.pair_counts) add(from, to, count);
+  for (size_t index = 0; in_pairs && index < collective.counts.size(); ++index) {
+    add(index / ranks, index % ranks, collective.counts[index]);
+  }
+  std::vector<Rank> distances;
+  for (Rank distance = 1; distance < ranks; ++distance) {
+    if (used[distance]) distances.push_back(distance);
+  }
+  return distances;
+}
+
+BlockMatrix::BlockMatrix(const Collective& collective, Rank ranks)
+    : ranks_(ranks), distances_(DistancesOf(collective, ranks)) {
   const uint64_t element = SizeOf(collective.dtype);
   if (!collective.pair_counts.empty()) {
     std::vector<uint64_t> sent(ranks);

@@ -9,6 +9,10 @@
 
 namespace hcclsim {
 
+// How far after its sender, modulo `ranks`, the receiver of a block can be. In an AlltoAll that is
+// any distance from 1; sends and receives have only the distances of their pairs.
+std::vector<Rank> DistancesOf(const Collective& collective, Rank ranks);
+
 // Where every block of an AlltoAll, or of an operator with a matrix, lies. By position.
 class BlockMatrix {
  public:
@@ -20,6 +24,7 @@ class BlockMatrix {
     return {Space::kOutput, BlockOf(from, to).destination};
   }
   uint64_t largest() const { return largest_; }
+  std::span<const Rank> distances() const { return distances_; }
   // False only if `rank` neither sends nor receives a byte.
   bool TakesPart(Rank rank) const { return takes_part_.empty() || takes_part_[rank]; }
 
@@ -39,6 +44,7 @@ class BlockMatrix {
 
   Rank ranks_;
   uint64_t largest_ = 0;
+  std::vector<Rank> distances_;
   // All three are empty when the blocks are alike.
   std::vector<Block> dense_;
   absl::flat_hash_map<std::pair<Rank, Rank>, Block> sparse_;

@@ -32,10 +32,13 @@ absl::Status CallSize::Within(uint64_t most_tasks) const {
 CallSize ExchangeSize(const Selection& selection, const Collective& collective, Rank ranks,
                       const BuildOptions& options) {
   const BlockRouting routing = selection.stages[0].algorithm->block_routing;
+  const size_t slots = routing == BlockRouting::kDirectOneAtATime ? 1
+                       : routing == BlockRouting::kDirect
+                           ? std::max<size_t>(1, DistancesOf(collective, ranks).size())
+                           : ranks;
   const double slot = collective.zero_copy && routing != BlockRouting::kRelayed
                           ? HUGE_VAL
-                          : static_cast<double>(options.buffsize) /
-                                (routing == BlockRouting::kDirectOneAtATime ? 1 : ranks);
+                          : static_cast<double>(options.buffsize) / static_cast<double>(slots);
   const double element = SizeOf(collective.dtype);
   double blocks = 0;
   double rounds = 0;

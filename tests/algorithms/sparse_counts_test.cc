@@ -75,6 +75,18 @@ TEST(SparseCounts, ASendNeedsNoMatrixOnAnyCluster) {
   EXPECT_THAT(schedule, IsValidOn(cluster));
 }
 
+TEST(SparseCounts, ASendTakesAsLongOnAnyCluster) {
+  const auto time_on = [](const char* spec) {
+    const Cluster cluster = Must(Cluster::FromPreset(spec));
+    const Collective send =
+        Must(CompactWithDataSize({.op = OpType::kSend}, cluster.ranks(), 1 << 30));
+    const Schedule schedule = Must(BuildCollective(send, cluster)).schedule;
+    EXPECT_EQ(CountTasks(schedule).transfers, 6) << spec;  // passes of 200 MiB
+    return Must(Simulate(schedule, cluster)).time;
+  };
+  EXPECT_EQ(time_on("a2:128x8"), time_on("a2:1x2"));
+}
+
 TEST(SparseCounts, AreRefusedOutOfOrderOrRange) {
   const auto error = [](OpType op, std::vector<PairCount> pairs) {
     return ErrorOf(Validate({.op = op, .pair_counts = std::move(pairs)}, 4));
