@@ -77,6 +77,9 @@ struct Algorithm {
   std::function<void(ThreadPlan&)> whole_call;
   std::vector<OpType> whole_call_operators;
   Chip whole_call_chip = Chip::k950;
+  // With `overlaps_staging`, on A3: the first copies run at once, and AllReduce is a ReduceScatter
+  // in the first half of the CCL buffer and an AllGather in the second.
+  bool stages_as_a3_rings = false;
 
   // Whether it can run `op` by itself, flat over all ranks.
   bool Supports(OpType op) const;

@@ -68,6 +68,7 @@ Algorithm DoubleRing() {
   Algorithm algorithm =
       Rings("double_ring", "two rings in opposite directions, as in an A3 server", TwoRings);
   algorithm.overlaps_staging = true;
+  algorithm.stages_as_a3_rings = true;
   algorithm.level_order = {
       .in_server = 2,
       .server_chips = {Chip::kIdeal, Chip::kA2, Chip::kA3, Chip::k950, Chip::k300I}};

@@ -67,7 +67,9 @@ std::vector<Figure> FiguresOf(ClusterDescription& description) {
     ModeFigures& mode = description.modes[index];
     add(section, "launch_us", mode.launch_us, 0, kMostTime);
     add(section, "floor_us", mode.floor_us, 0, kMostTime);
+    add(section, "interval_us", mode.interval_us, 0, kMostTime);
     add(section, "task_us", mode.task_us, 0, kMostTime);
+    add(section, "fork_us", mode.fork_us, 0, kMostTime);
     add(section, "stream_rate", mode.stream_rate, 0, kMostRate);
     add(section, "copy_rate", mode.copy_rate, 0, kMostRate);
   }

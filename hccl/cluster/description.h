@@ -41,10 +41,16 @@ struct LinkFigures {
 
 struct ModeFigures {
   double launch_us = 0;    // before a call's first task
-  double floor_us = 0;     // the shortest call: its tasks run while they are still being made
+  double floor_us = 0;     // the shortest call
   double task_us = 0;      // for each task of a stream
   double stream_rate = 0;  // the most that one transfer between ranks reaches
   double copy_rate = 0;    // the most that one local copy reaches
+  double fork_us = 0;      // for a record or wait between the streams of one rank; 0: as `task_us`
+  // Between the launches of calls in a loop. Above 0, a launch overlaps the call before it, and so
+  // delays only calls that are shorter than this.
+  double interval_us = 0;
+
+  double ForkMicroseconds() const { return fork_us > 0 ? fork_us : task_us; }
 };
 
 struct Server {

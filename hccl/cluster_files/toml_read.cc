@@ -112,6 +112,23 @@ absl::StatusOr<uint64_t> ParseMostBytes(std::string_view text) {
   return bytes;
 }
 
+// The second figure of each pair refines the first. A file that gives only the first, as those of
+// release 0.1.0 do, does not get the chip's second.
+void ClearRefinements(const Field& root, ClusterDescription& description) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kRefinements = {
+      {{"rate", "stream_rate"}, {"task_us", "fork_us"}, {"launch_us", "interval_us"}}};
+  for (const Figure& figure : FiguresOf(description)) {
+    const std::vector<std::string_view> parts = Split(figure.name, ".");
+    const Field section = root[parts[0]];
+    for (const auto& [first, second] : kRefinements) {
+      if (parts[1] != second || (first == "rate" && parts[0] != "memory")) continue;
+      if (*figure.value == 0 || !section[first].present() || section[second].present()) continue;
+      *figure.value = 0;
+      description.basis[figure.name] = "given";
+    }
+  }
+}
+
 absl::Status ReadFigures(const Field& root, ClusterDescription& description,
                          std::vector<std::string_view> top_keys) {
   const std::vector<Figure> figures = FiguresOf(description);
@@ -129,6 +146,7 @@ absl::Status ReadFigures(const Field& root, ClusterDescription& description,
                                                           : ParseReal));
     if (*figure.value != preset) description.basis[figure.name] = "given";
   }
+  ClearRefinements(root, description);
   for (const auto& [key, limit] : kLimitKeys) {
     keys["limits"].push_back(key);
     const Field field = root["limits"][key];

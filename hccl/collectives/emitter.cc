@@ -20,7 +20,8 @@ Emitter::Emitter(ScheduleBuilder& builder, const Invocation& call, uint64_t buff
     : builder_(builder),
       call_(call),
       reduction_{call.collective->dtype, call.collective->reduce},
-      direct_(staging == Staging::kOwnSlice) {
+      direct_(staging == Staging::kOwnSlice),
+      stages_at_once_(staging == Staging::kAsA3Rings) {
   for (const Invocation::Member& member : call.members) {
     const Address ccl = builder.CclBuffer(call.comm, member.rank, 2 * buffsize);
     bases_.push_back({WorksInOutput(staging) ? member.output.address : ccl, ccl + buffsize,
@@ -112,6 +113,29 @@ inline void Emitter::AddWorkers(size_t count) {
   }
 }
 
+// False, with nothing emitted, unless the step starts with several copies from the input alone.
+[[gnu::noinline]] bool Emitter::EmitStagingAtOnce(std::span<const Action> step) {
+  constexpr size_t kMostLanes = 4;  // two for each ring
+  std::vector<Action> copies;
+  for (const Action& action : step) {
+    if (action.verb != Verb::kLocalBefore) continue;
+    if (action.src_space != Space::kInput || action.combine != Combine::kCopy) return false;
+    copies.push_back(action);
+  }
+  const size_t lanes = std::min(copies.size(), kMostLanes);
+  if (lanes < 2) return false;
+  const Thread main = call_.members[me_].thread;
+  AddWorkers(lanes - 1);
+  const std::span<const Thread> workers(workers_.data(), lanes - 1);
+  Fork(main, workers);
+  for (size_t index = 0; index < copies.size(); ++index) {
+    const size_t lane = index % lanes;
+    EmitLocal({&copies[index], 1}, Verb::kLocalBefore, lane == 0 ? main : workers[lane - 1]);
+  }
+  Join(main, workers);
+  return true;
+}
+
 inline void Emitter::EmitExchanges(std::span<const Action> step, bool copies_beside) {
   const Thread main = call_.members[me_].thread;
   const size_t exchanges = std::max(sends_.used, receives_.used);
@@ -186,7 +210,9 @@ inline void Emitter::EmitStep(std::span<const Action> step) {
     }
   }
   const Thread main = call_.members[me_].thread;
-  if (uses(Verb::kLocalBefore)) EmitLocal(step, Verb::kLocalBefore, main);
+  if (uses(Verb::kLocalBefore) && !(stages_at_once_ && EmitStagingAtOnce(step))) {
+    EmitLocal(step, Verb::kLocalBefore, main);
+  }
   Connect(sends_, true);
   Connect(receives_, false);
   direct_ ? EmitDirectTransfers(step, uses(Verb::kLocalBeside))

@@ -33,6 +33,7 @@ class Emitter {
 
   void EmitStep(std::span<const Action> step);
   void AddWorkers(size_t count);
+  bool EmitStagingAtOnce(std::span<const Action> step);
   void EmitExchanges(std::span<const Action> step, bool copies_beside);
   void EmitDirectTransfers(std::span<const Action> step, bool copies_beside);
   size_t RepeatStep(std::span<const Action> step, size_t tasks, std::span<const Action> rest);
@@ -48,6 +49,7 @@ class Emitter {
   const Invocation& call_;
   Reduction reduction_;
   bool direct_;  // each member stages only its own slice
+  bool stages_at_once_;
   // By position and Space. Every member comes twice, as synthesis::PeerOf numbers them.
   std::vector<std::array<Address, 4>> bases_;
   Rank me_ = 0;

@@ -226,9 +226,26 @@ void Planner::PlanExchange(Rank position) {
   const bool direct =
       routing == BlockRouting::kDirect || routing == BlockRouting::kDirectOneAtATime;
   if (direct && !matrix_->TakesPart(position)) return;
-  plan_.Add(Verb::kLocalBefore, position, matrix_->Destination(position, position),
-            matrix_->Source(position, position), matrix_->Bytes(position, position));
+  // HCOMM copies a member's own block while the first peers are served.
+  const Chip chip = plan_.setting().chip;
+  const bool beside = routing == BlockRouting::kDirect && (chip == Chip::kA2 || chip == Chip::kA3);
+  plan_.Add(beside ? Verb::kLocalBeside : Verb::kLocalBefore, position,
+            matrix_->Destination(position, position), matrix_->Source(position, position),
+            matrix_->Bytes(position, position));
   stages_[0].algorithm->all_to_all({GroupAt(stages_[0], position, {}), *matrix_});
+}
+
+void Planner::PlanAllReduceInBothHalves(Rank position, Extent whole) {
+  const Algorithm& algorithm = *stages_[0].algorithm;
+  const Group group = GroupAt(stages_[0], position, whole);
+  const Extent own = group.Slice(group.me());
+  algorithm.reduce_scatter(group);
+  if (stages_.size() > 1) PlanVector(position, 1, own);
+  const size_t reducing = plan_.actions().size();
+  algorithm.all_gather(group);
+  const uint32_t step = reducing < plan_.actions().size() ? plan_.actions()[reducing].step : kNoId;
+  AddStaging(plan_, whole, whole, staging_);
+  if (step != kNoId) ContinueInScratch(plan_, step, own);
 }
 
 Plan& Planner::PlanFor(Rank position) {
@@ -239,6 +256,10 @@ Plan& Planner::PlanFor(Rank position) {
   }
   const OpType op = collective_.op;
   const Extent whole{0, pass_bytes_};
+  if (op == kAllReduce && staging_ == Staging::kAsA3Rings) {
+    PlanAllReduceInBothHalves(position, whole);
+    return plan_;
+  }
   Extent given = whole;
   Extent wanted = whole;
   if (HasBlockPerRank()) {

@@ -50,6 +50,7 @@ class Planner {
   Group GroupAt(const Stage& stage, Rank position, Extent range);
   bool SharesRootsCoordinates(Rank position, size_t first_stage, size_t end_stage) const;
   void PlanVector(Rank position, size_t stage, Extent range);
+  void PlanAllReduceInBothHalves(Rank position, Extent whole);
   void PlanBlocks(Rank position, size_t stage, size_t first_block, size_t blocks);
   void PlanExchange(Rank position);
   uint64_t LargestChunk() const;

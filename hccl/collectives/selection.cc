@@ -194,6 +194,8 @@ Staging StagingOf(const Selection& selection, const rules::Call& call) {
   const bool in_server = first.level == 0 || call.servers == 1;
   const bool overlaps_here =
       in_server && std::ranges::count(first.algorithm->overlaps_staging_on, description.chip) > 0;
+  if (first.algorithm->stages_as_a3_rings && description.chip == Chip::kA3)
+    return Staging::kAsA3Rings;
   return first.algorithm->overlaps_staging || overlaps_here ? Staging::kOverlapped
                                                             : Staging::kAround;
 }

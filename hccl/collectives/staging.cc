@@ -145,7 +145,8 @@ void AddStaging(Plan& plan, Extent given, Extent wanted, Staging staging) {
   }
   Pending output(WorksInOutput(staging) ? Extent{} : wanted);
   if (plan.setting().sdma_pulls) PullLastStepToOutput(plan, output);
-  if (staging == Staging::kOverlapped || staging == Staging::kOverlappedInOutput) {
+  if (staging == Staging::kOverlapped || staging == Staging::kAsA3Rings ||
+      staging == Staging::kOverlappedInOutput) {
     const std::vector<Action> copies =
         OverlappedCopies(plan, given, wanted, output, WorksInOutput(staging));
     actions.insert(actions.end(), copies.begin(), copies.end());
@@ -157,6 +158,18 @@ void AddStaging(Plan& plan, Extent given, Extent wanted, Staging staging) {
   for (const Extent piece : output.Take(wanted)) {
     actions.push_back(
         Copy(Space::kOutput, Space::kWork, piece, Verb::kLocalAfter, actions.back().step));
+  }
+}
+
+void ContinueInScratch(Plan& plan, uint32_t step, Extent own) {
+  std::vector<Action>& actions = plan.actions();
+  const auto first = std::ranges::lower_bound(actions, step, {}, &Action::step);
+  for (Action& action : std::ranges::subrange(first, actions.end())) {
+    if (action.src_space == Space::kWork) action.src_space = Space::kScratch;
+    if (action.dst_space == Space::kWork) action.dst_space = Space::kScratch;
+  }
+  if (own.bytes > 0) {
+    actions.insert(first, Copy(Space::kScratch, Space::kWork, own, Verb::kLocalBefore, step));
   }
 }
 

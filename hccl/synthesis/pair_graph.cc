@@ -45,7 +45,7 @@ class PairGraph::Maker {
     graph_.most_peers_ = static_cast<uint32_t>(std::clamp<uint64_t>(
         std::min(limits.streams - 1, limits.notifies / (4 * kNotifiesOfWorker)), 1,
         kMostPeersInStep));
-    graph_.fork_us_ = cluster_.chip() == Chip::k950 ? 0 : 2 * mode_.task_us;
+    graph_.fork_us_ = cluster_.chip() == Chip::k950 ? 0 : 2 * mode_.ForkMicroseconds();
     if (const Rank apart = FirstUnreached(Reach::kAll); apart != size_) {
       return absl::FailedPreconditionError(fmt::format(
           "synth needs a connected cluster, and no chain of links joins ranks {} and {}", ranks_[0],

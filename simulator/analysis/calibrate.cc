@@ -377,8 +377,12 @@ void FitSiteOverheads(std::span<const Measurement> rows, std::span<const double>
     if (!std::ranges::all_of(samples, at_floor) || own.constant_us != before.constant_us) {
       constants.push_back(own.constant_us);
     }
-    if (std::ranges::any_of(samples, at_floor) || own.floor_us != before.floor_us) {
+    if (std::ranges::any_of(samples, at_floor)) {
       floors.push_back(own.floor_us);
+    } else if (own.floor_us != before.floor_us) {
+      // The rows show only that the floor is no higher than their shortest time.
+      const double shortest = std::ranges::min(samples, {}, &SiteSample::device_us).device_us;
+      floors.push_back(std::min(before.floor_us, shortest + own.constant_us));
     }
   }
   if (sites.empty()) return;

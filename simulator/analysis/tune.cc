@@ -55,9 +55,13 @@ double LeastMicroseconds(const Schedule& schedule, const Cluster& cluster) {
   double least = 0;
   for (const SegmentPtr& segment : schedule.segments) {
     for (const Run& run : segment->runs) {
-      const auto tasks = std::ranges::count_if(segment->TasksOf(run), IsDescriptor, &Task::kind);
-      stream_us[run.stream] +=
-          static_cast<double>(tasks) * cluster.description().mode(run.mode).task_us;
+      const ModeFigures& mode = cluster.description().mode(run.mode);
+      const double least_signal_us = std::min(mode.task_us, mode.ForkMicroseconds());
+      for (const Task& task : segment->TasksOf(run)) {
+        if (!IsDescriptor(task.kind)) continue;
+        const bool may_fork = task.kind == Kind::kLocalRecord || task.kind == Kind::kWait;
+        stream_us[run.stream] += may_fork ? least_signal_us : mode.task_us;
+      }
       least = std::max(least, stream_us[run.stream]);
     }
     for (const Move& move : segment->moves) {

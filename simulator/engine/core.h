@@ -129,6 +129,14 @@ class Engine::Core {
   struct ModeCosts {
     Picoseconds launch = 0;
     Picoseconds floor = 0;
+    // A launch that overlaps the call before: it adds to a call until that takes `interval`.
+    Picoseconds overlapped_launch = 0;
+    Picoseconds interval = 0;
+  };
+
+  struct TaskCosts {
+    Picoseconds task = 0;
+    Picoseconds fork = 0;  // a record or wait between the streams of one rank
   };
 
   // An event holds its kind above a lane's or a signal's id.
@@ -159,16 +167,17 @@ class Engine::Core {
   template <bool kObserved>
   void RunTasks(LaneId id);
   template <bool kObserved>
-  bool RunRecordsAndWaits(LaneId id, Lane& lane, Picoseconds cost);
+  bool RunRecordsAndWaits(LaneId id, Lane& lane);
   template <bool kObserved>
   bool RingDoorbell(LaneId id);
   bool SignalThroughQueue(const Segment& segment, Task task, Picoseconds rung);
   bool FindLinkOfSignal(LaneId id, NotifyId notify);
   bool BeginMove(LaneId id);
   void EndFlows();
-  Picoseconds CostOf(const Lane& lane) const {
+  TaskCosts CostsOf(const Lane& lane) const {
     return task_costs_[lane.is_queue ? 1 : 0][static_cast<size_t>(lane.mode)];
   }
+  Picoseconds CostOf(const Lane& lane) const { return CostsOf(lane).task; }
 
   // execute.cc: the rarer tasks.
   bool Execute(LaneId id, Picoseconds cost);
@@ -196,8 +205,7 @@ class Engine::Core {
   EngineOptions options_;
   bool observed_;
   std::array<ModeCosts, kExpansionModes> costs_;
-  std::array<std::array<Picoseconds, kExpansionModes>, 2> task_costs_ =
-      {};  // on a stream and on a queue, by mode
+  std::array<std::array<TaskCosts, kExpansionModes>, 2> task_costs_;  // of streams and of queues
   std::array<Picoseconds, kLinkKinds> signal_latencies_ = {};
   internal::Network network_;
   internal::ChannelRoutes routes_;

@@ -22,9 +22,12 @@ Engine::Core::Core(const Resources& resources, Cluster cluster, EngineOptions op
   const auto [constant, floor] = constants_and_floors[static_cast<size_t>(options_.timing)];
   for (size_t mode = 0; mode < costs_.size(); ++mode) {
     const ModeFigures& figures = description.modes[mode];
-    costs_[mode] = {time(figures.launch_us + constant),
-                    time(std::max(figures.floor_us + constant, floor))};
-    task_costs_[0][mode] = time(figures.task_us);
+    const bool overlaps = figures.interval_us > 0 && options_.timing != TimingMode::kSingleCall;
+    costs_[mode] = {time((overlaps ? 0 : figures.launch_us) + constant),
+                    time(std::max(figures.floor_us + constant, floor)),
+                    time(overlaps ? figures.launch_us : 0),
+                    time(std::max(figures.interval_us, figures.launch_us) + constant)};
+    task_costs_[0][mode] = {time(figures.task_us), time(figures.ForkMicroseconds())};
   }
   for (size_t kind = 0; kind < kLinkKinds; ++kind) {
     signal_latencies_[kind] = time(description.links[kind].signal_us);

@@ -171,7 +171,9 @@ Picoseconds Engine::Core::EndOfCallStep(const Lane& lane, OpenCall& call) const 
     return lane.clock + costs.launch;
   }
   if (lane.next->kind != Kind::kCallEnd || call.depth == 0) return lane.clock;
-  return --call.depth > 0 ? lane.clock : std::max(lane.clock, call.begin + costs.floor);
+  if (--call.depth > 0) return lane.clock;
+  return std::max({lane.clock, call.begin + costs.floor,
+                   std::min(lane.clock + costs.overlapped_launch, call.begin + costs.interval)});
 }
 
 bool Engine::Core::Step(LaneId id) {

@@ -35,8 +35,8 @@ bool Engine::Core::FindLinkOfSignal(LaneId id, NotifyId notify) {
 // Runs the records and waits that come next. Four tasks in five are these, so the lane's place and
 // clock stay in registers.
 template <bool kObserved>
-[[gnu::always_inline]] inline bool Engine::Core::RunRecordsAndWaits(LaneId id, Lane& lane,
-                                                                    Picoseconds cost) {
+[[gnu::always_inline]] inline bool Engine::Core::RunRecordsAndWaits(LaneId id, Lane& lane) {
+  const auto [cost, fork_cost] = CostsOf(lane);
   const Task* next = lane.next;
   const Task* const end = lane.end;
   BinaryNotify* const notifies = notifies_.data();
@@ -64,7 +64,7 @@ template <bool kObserved>
       const bool blocked = notify.time > clock;
       notify.waiter = kNoId;
       notify.time = std::max(notify.time, clock);
-      clock = notify.time + cost;
+      clock = notify.time + (notify.has_link != 0 ? cost : fork_cost);
       if (kObserved) Report(id, clock, notify_spans_[next->operand], blocked);
       continue;
     }
@@ -72,7 +72,7 @@ template <bool kObserved>
       save();
       if (!FindLinkOfSignal(id, next->operand)) return false;
     }
-    clock += cost;
+    clock += kind == Kind::kLocalRecord ? fork_cost : cost;
     const Picoseconds latency = kind == Kind::kLocalRecord ? 0 : signal_latencies_[notify.link];
     const uint64_t span = kObserved ? Report(id, clock, kNoSpan, false) : kNoSpan;
     if (notify.set()) [[unlikely]] {
@@ -176,7 +176,7 @@ template <bool kObserved>
 template <bool kObserved>
 [[gnu::always_inline]] inline void Engine::Core::RunTasks(LaneId id) {
   Lane& lane = lanes_[id];
-  for (bool goes_on = true; goes_on && RunRecordsAndWaits<kObserved>(id, lane, CostOf(lane));) {
+  for (bool goes_on = true; goes_on && RunRecordsAndWaits<kObserved>(id, lane);) {
     if (lane.next == lane.end) {
       goes_on = NextBatch(id);
     } else if (IsMove(lane.next->kind)) {

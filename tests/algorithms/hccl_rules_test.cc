@@ -3,6 +3,7 @@
 #include "hccl/collectives/collectives.h"
 #include "hccl/collectives/hccl_algo.h"
 #include "simulator/check/checker.h"
+#include "simulator/engine/engine.h"
 #include "tests/support/support.h"
 
 namespace hcclsim {
@@ -157,6 +158,23 @@ TEST(HcclStaging, MakesOnlyHcclsCopies) {
   for (const char* spec : {"a3:1x2", "a3:1x4"}) {
     EXPECT_EQ(LocalBytes(Must(Build(spec, {.op = kReduceScatter}, 64 * kMiB)).schedule, 1),
               64 * kMiB);
+  }
+  // Their AllReduce also copies the reduced slice to the second half of the buffer, and all slices
+  // but the last one that it reads to the output.
+  EXPECT_EQ(LocalBytes(Must(Build("a3:1x4", {.op = kAllReduce}, 64 * kMiB)).schedule, 1),
+            (64 + 16 + 48) * kMiB);
+}
+
+// Copies and transfers have one rate here, so the time counts those that run one after another.
+TEST(HcclStaging, RunsHcclsCopiesAtOnce) {
+  constexpr uint64_t kBlock = 32 * kMiB;
+  const Cluster cluster =
+      Must(Cluster::FromPreset("a3:1x2,memory.rate=0,memory.stream_rate=100,sio.stream_rate=100,"
+                               "transfer.reduce_efficiency=1"));
+  for (const OpType op : {kReduceScatter, kAllToAll}) {
+    const Built built = Must(BuildCollective({.op = op, .count = kBlock / 4}, cluster));
+    const double time_us = ToMicroseconds(Must(Simulate(built.schedule, cluster)).time);
+    EXPECT_NEAR(time_us / (kBlock / 100e3), 2, 0.1) << NameOf(op);
   }
 }
 

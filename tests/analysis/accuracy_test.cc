@@ -22,7 +22,8 @@ TEST(Accuracy, ThePresetsMeetTheirTargets) {
   EXPECT_LE(*errors.all, 0.20);
 }
 
-TEST(Accuracy, EveryFittedFigureIsWithinItsPhysicalRange) {
+// A figure at an end of its range makes up for a fault elsewhere.
+TEST(Accuracy, EveryFittedFigureIsInsideItsPhysicalRange) {
   const auto columns = std::to_array<std::string_view>({"chip", "figure", "least", "most"});
   const std::vector<CsvRow> ranges =
       Must(ReadCsvColumns(test::FileText("bench/accuracy/figures.csv"), columns));
@@ -35,8 +36,8 @@ TEST(Accuracy, EveryFittedFigureIsWithinItsPhysicalRange) {
         return row.cells[0] == NameOf(chip) && row.cells[1] == figure.name;
       });
       ASSERT_NE(range, ranges.end()) << figure.name;
-      EXPECT_GE(*figure.value, std::stod(range->cells[2])) << figure.name;
-      EXPECT_LE(*figure.value, std::stod(range->cells[3])) << figure.name;
+      EXPECT_GT(*figure.value, std::stod(range->cells[2])) << figure.name;
+      EXPECT_LT(*figure.value, std::stod(range->cells[3])) << figure.name;
       ++fitted;
     }
   }
@@ -73,6 +74,19 @@ TEST(Calibrate, SiteFitsOnlyTheConstantAndTheFloor) {
   EXPECT_EQ(fit.figures.size(), 2);
   EXPECT_EQ(fit.description.host_loop_us, 333);
   EXPECT_EQ(fit.description.host_loop_constant_us, 77);
+}
+
+TEST(Calibrate, LowersAFloorThatNoRowReachesOnlyToTheShortestTime) {
+  const ClusterDescription truth =
+      Must(Cluster::FromPreset("a2:1x2,timing.host_loop_us=0")).description();
+  std::vector<Measurement> rows;
+  for (uint64_t bytes = 8 << 10; bytes <= 128 << 20; bytes *= 8) {
+    rows.push_back({.ranks = 2, .data_size = bytes, .timing = TimingMode::kHostLoop});
+  }
+  const std::vector<double> times = Must(Predict(rows, &truth, {}));
+  for (size_t index = 0; index < rows.size(); ++index) rows[index].time_us = times[index];
+  const Calibration fit = Must(Calibrate(rows, ChipDefaults(Chip::kA2), {"site"}, {}));
+  EXPECT_NEAR(fit.description.host_loop_us, times[0], 0.01);
 }
 
 TEST(Accuracy, IsTheMeanOverSeriesOfTheMedianError) {

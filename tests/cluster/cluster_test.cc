@@ -148,6 +148,21 @@ TEST(ClusterFile, ReadsBackAsTheSameCluster) {
   }
 }
 
+TEST(ClusterFile, AFigureThatIsGivenAloneKeepsItsWholeMeaning) {
+  const auto read = [](const std::string& figures) {
+    const std::string head = "format = 'hccl-cluster'\nversion = 1\nchip = 'a3'\n";
+    return Must(ReadCluster(head + "servers = [{devices = 2}]\n" + figures)).description();
+  };
+  const ClusterDescription given =
+      read("memory.rate = 3822\naicpu.task_us = 2\naicpu.launch_us = 5");
+  EXPECT_EQ(given.link(LinkKind::kMemory).stream_rate, 0);
+  EXPECT_EQ(given.mode(ExpansionMode::kAiCpu).ForkMicroseconds(), 2);
+  EXPECT_EQ(given.mode(ExpansionMode::kAiCpu).interval_us, 0);
+  EXPECT_GT(given.mode(ExpansionMode::kAiv).fork_us, 0);
+  const ClusterDescription both = read("aicpu.task_us = 2\naicpu.fork_us = 0.5");
+  EXPECT_EQ(both.mode(ExpansionMode::kAiCpu).ForkMicroseconds(), 0.5);
+}
+
 TEST(ClusterFile, ARefusalNamesTheFieldAndItsValue) {
   for (const auto& [text, message] : std::initializer_list<std::pair<const char*, const char*>>{
            {"version = 2", "line 3: version: \"2\""},

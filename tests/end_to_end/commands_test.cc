@@ -114,7 +114,8 @@ TEST(Tune, MarksAGainThatIsWithinTheModelsError) {
     return Hcclsim("tune --algo mesh --with " + mine + " " + job).out;
   };
   EXPECT_THAT(tuned("2000"), HasSubstr("1.01x ~"));
-  EXPECT_THAT(tuned("40"), HasSubstr("1.48x\n"));
+  // Staging adds a copy at 40 GB/s to a transfer at about 18.8 GB/s.
+  EXPECT_THAT(tuned("40"), HasSubstr("1.47x\n"));
 }
 
 TEST(Run, BestIsNoSlowerThanAuto) {

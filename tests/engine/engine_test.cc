@@ -226,6 +226,27 @@ TEST(Engine, ChargesEachOverheadOnce) {
   EXPECT_EQ(Time(copy, kHost, TimingMode::kSingleCall).time, 10 * kMicrosecond);
 }
 
+TEST(Engine, ALaunchInALoopDelaysOnlyCallsThatAreShorterThanTheInterval) {
+  const Schedule copy = TwoRanks(  // 3 us
+      R"({"rank":0,"stream":0,"task":"p2p_memcpy","src":"0:ccl+0","dst":"1:ccl+8","size":50000})");
+  EXPECT_EQ(Microseconds(copy, "ideal:2,host.launch_us=2,host.interval_us=9"), 5);
+  EXPECT_EQ(Microseconds(copy, "ideal:2,host.launch_us=2,host.interval_us=4"), 4);
+  EXPECT_EQ(Microseconds(copy, "ideal:2,host.launch_us=2,host.interval_us=1"), 3);
+  // Launches cannot follow each other faster than one takes.
+  EXPECT_EQ(Microseconds(copy, "ideal:2,host.launch_us=20,host.interval_us=1"), 20);
+  EXPECT_EQ(Time(copy, "ideal:2,host.launch_us=2,host.interval_us=1", TimingMode::kSingleCall).time,
+            5 * kMicrosecond);
+}
+
+TEST(Engine, ASignalWithinARankHasItsOwnCost) {
+  const Schedule relay = TwoRanks(R"({"rank":0,"stream":0,"task":"local_record","notify":"0:1"}
+{"rank":0,"stream":1,"task":"wait","notify":"0:1"}
+{"rank":0,"stream":1,"task":"remote_record","notify":"1:1"}
+{"rank":1,"stream":0,"task":"wait","notify":"1:1"})");
+  EXPECT_EQ(Microseconds(relay, "ideal:2,host.task_us=10"), 4 * 10 + 1);
+  EXPECT_EQ(Microseconds(relay, "ideal:2,host.task_us=10,host.fork_us=2"), 2 * 2 + 2 * 10 + 1);
+}
+
 TEST(Engine, RefusesATimeBeyondItsLimit) {
   const Cluster slow = Must(Cluster::FromPreset("ideal:8,bandwidth=1MB/s"));
   const Schedule schedule = Must(BuildCollective({.count = uint64_t{1} << 39, .zero_copy = true},
