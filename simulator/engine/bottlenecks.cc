@@ -19,7 +19,7 @@ inline double MaxMinSolver::Unlimit(FlowId flow) {
   return table_.flows[flow].bytes - bottlenecks_[id].clock;
 }
 
-void MaxMinSolver::Limit(LinkId id, FasterFlow faster) {
+inline void MaxMinSolver::Limit(LinkId id, FasterFlow faster) {
   Flow& flow = table_.flows[faster.flow];
   const LinkId old_bottleneck = table_.statuses[faster.flow].bottleneck;
   const double share = shares_[id];
@@ -44,6 +44,14 @@ void MaxMinSolver::Limit(LinkId id, FasterFlow faster) {
     link.crossings.push_back({other, faster.flow});
     ChangeLoad(other, other == old_bottleneck ? share : share - faster.rate, share);
   }
+}
+
+void MaxMinSolver::LimitFasterFlows(LinkId id) {
+  for (const FasterFlow faster : faster_flows_) __builtin_prefetch(&table_.flows[faster.flow]);
+  for (const FasterFlow faster : faster_flows_) {
+    __builtin_prefetch(table_.LinksOf(table_.flows[faster.flow].route).data());
+  }
+  for (const FasterFlow faster : faster_flows_) Limit(id, faster);
 }
 
 // Lets go of the flows whose peak is at most `share`.

@@ -1,8 +1,6 @@
 // Works out the links' shares after a change, the lowest first.
 #include "simulator/engine/max_min_solver.h"
 
-#include <bit>
-
 namespace hcclsim::internal {
 
 void MaxMinSolver::AddLink() {
@@ -123,10 +121,8 @@ inline void MaxMinSolver::SetShare(LinkId id, double share) {
   const double change = share - shares_[id];
   const double tolerance = faster_flows_.empty() ? ToleranceOf(table_.links[id]) : kRounding;
   if (table_.links[id].limited > 0 && std::abs(change) <= shares_[id] * tolerance) return;
-  Bottleneck& link = bottlenecks_[id];
-  if (link.has_lost_flows) DropLostFlows(id);
-  shares_[id] = share;
-  for (const Crossing crossing : link.crossings) ChangeLoad(crossing.link, change, share);
+  if (bottlenecks_[id].has_lost_flows) DropLostFlows(id);
+  PassOnShare(id, share);
 }
 
 inline void MaxMinSolver::Update(LinkId id, Arena<FlowId>& at_peak, Arena<FlowId>& postponed) {
@@ -144,11 +140,7 @@ inline void MaxMinSolver::Update(LinkId id, Arena<FlowId>& at_peak, Arena<FlowId
     DropLostFlows(id);
   }
   if (share != kInfinity) SetShare(id, share);
-  for (const FasterFlow faster : faster_flows_) __builtin_prefetch(&table_.flows[faster.flow]);
-  for (const FasterFlow faster : faster_flows_) {
-    __builtin_prefetch(table_.LinksOf(table_.flows[faster.flow].route).data());
-  }
-  for (const FasterFlow faster : faster_flows_) Limit(id, faster);
+  if (!faster_flows_.empty()) LimitFasterFlows(id);
   link.stale = false;
   SetTrigger(id);
   ScheduleEnd(id);
@@ -163,12 +155,10 @@ void MaxMinSolver::AdjustTolerance() {
 
 void MaxMinSolver::Solve(Arena<FlowId>& at_peak, Arena<FlowId>& postponed) {
   AdjustTolerance();
-  for (;;) {
-    for (const LinkId link : newly_stale_) {
-      // Positive floats sort as their bits do.
-      const auto share = std::bit_cast<uint32_t>(static_cast<float>(LikelyShare(link)));
-      stale_.Push(uint64_t{share} << 32 | link);
-    }
+  const size_t refill_after = UpdatesBeforeRefill();
+  for (size_t updates = 0;; ++updates) {
+    if (updates == refill_after) Refill();
+    for (const LinkId link : newly_stale_) stale_.Push(KeyOf(link, LikelyShare(link)));
     newly_stale_.clear();
     if (stale_.empty()) break;
     Update(static_cast<LinkId>(stale_.Pop()), at_peak, postponed);

@@ -20,6 +20,7 @@
 //   when its load changed, so the wait itself costs its flows no bytes.
 #pragma once
 
+#include <bit>
 #include <limits>
 #include <vector>
 
@@ -120,6 +121,18 @@ class MaxMinSolver {
     FlowId flow;
   };
 
+  // What the links that Refill has filled leave of a link.
+  struct Filling {
+    double capacity = 0;
+    uint32_t flows = 0;
+    bool filled = false;
+  };
+
+  // Positive floats sort as their bits do.
+  static uint64_t KeyOf(LinkId link, double share) {
+    return uint64_t{std::bit_cast<uint32_t>(static_cast<float>(share))} << 32 | link;
+  }
+
   // max_min_solver.cc: the shares.
   void MarkStale(LinkId link);
   double LikelyShare(LinkId link) const;
@@ -130,7 +143,16 @@ class MaxMinSolver {
   bool Postpone(FlowId id, Arena<FlowId>& postponed);
   double FindFasterFlows(LinkId link, double bar, Arena<FlowId>& postponed);
   void SetShare(LinkId link, double share);
+  void PassOnShare(LinkId id, double share) {
+    const double change = share - std::exchange(shares_[id], share);
+    for (const Crossing other : bottlenecks_[id].crossings) ChangeLoad(other.link, change, share);
+  }
   void SetTrigger(LinkId link);
+
+  // refill.cc: the order for a change that reaches nearly all bottlenecks.
+  size_t UpdatesBeforeRefill() const;
+  void Refill();
+  void Fill(LinkId link, double share);
 
   // bottlenecks.cc: which link limits which flow, and when those flows end.
   void AdvanceClock(LinkId id) {
@@ -139,6 +161,7 @@ class MaxMinSolver {
     link.clock_time = now_;
   }
   void Limit(LinkId link, FasterFlow flow);
+  void LimitFasterFlows(LinkId link);
   double Unlimit(FlowId flow);
   void ReleaseFlowsAtPeak(LinkId link, double share, Arena<FlowId>& at_peak);
   void DropLostFlows(LinkId link);
@@ -154,6 +177,7 @@ class MaxMinSolver {
   Arena<Trigger> triggers_;
   Arena<double> shares_;
   std::vector<Bottleneck> bottlenecks_;
+  std::vector<Filling> fillings_;
 
   IndexedHeap<Picoseconds> ends_;   // of each bottleneck, a time at or before its end
   Arena<LinkId> newly_stale_;       // not yet in `stale_`
