@@ -10,6 +10,11 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 double BytesPerPicosecond(double rate) { return rate > 0 ? rate / 1e3 : kInfinity; }
 
+uint32_t PlanesAlike(const ClusterDescription& description) {
+  const bool alike = description.graph.empty() && description.link_faults.empty();
+  return alike ? static_cast<uint32_t>(description.planes) : 1;
+}
+
 }  // namespace
 
 ChannelRoutes::ChannelRoutes(const Resources& resources, const Fabric& fabric, Network& network)
@@ -18,7 +23,8 @@ ChannelRoutes::ChannelRoutes(const Resources& resources, const Fabric& fabric, N
       network_(network),
       reduce_efficiency_(fabric.description().reduce_efficiency),
       unaligned_efficiency_(fabric.description().unaligned_efficiency),
-      alignment_(static_cast<uint64_t>(fabric.description().alignment)) {
+      alignment_(static_cast<uint64_t>(fabric.description().alignment)),
+      planes_(PlanesAlike(fabric.description())) {
   const ClusterDescription& description = fabric.description();
   for (size_t kind = 0; kind < kLinkKinds; ++kind) {
     const LinkFigures& link = description.links[kind];
@@ -51,7 +57,7 @@ inline LinkId ChannelRoutes::IdOf(const Hop& hop) {
 [[gnu::noinline]] LinkId ChannelRoutes::FindOrAddLink(const Hop& hop) {
   const auto [entry, added] = link_ids_.try_emplace(hop.link.key());
   if (added) {
-    entry->second = network_.AddLink(BytesPerPicosecond(hop.rate));
+    entry->second = network_.AddLink(BytesPerPicosecond(hop.rate * CopiesOf(hop.link.kind)));
     hops_.push_back(hop);
   }
   return entry->second;
@@ -63,7 +69,7 @@ inline LinkId ChannelRoutes::IdOf(const Hop& hop) {
   double slowest = kInfinity;
   for (const Hop& hop : route) {
     network_.ExtendRoute(links, IdOf(hop));
-    slowest = std::min(slowest, hop.rate);
+    slowest = std::min(slowest, hop.rate * CopiesOf(hop.link.kind));
   }
   return {.rate = BytesPerPicosecond(slowest),
           .first_link = links.first,
@@ -124,8 +130,9 @@ void ChannelRoutes::AddNewChannels() {
   for (const Channel& channel : std::span(resources_.channels).subspan(first_routes_.size())) {
     const Path path =
         fabric_.PathBetween(channel.from, channel.to, channel.transport, channel.over_switch);
+    const size_t most_routes = CopiesOf(path.kind) > 1 ? 1 : UINT8_MAX;
     const std::span<const Route> routes(path.routes.data(),
-                                        std::min<size_t>(path.routes.size(), UINT8_MAX));
+                                        std::min(path.routes.size(), most_routes));
     first_routes_.emplace_back() =
         routes.empty() ? ChannelRoute() : AddRoute(routes[0], path.kind, routes.size());
     if (routes.size() > 1) AddOtherRoutes(routes);
@@ -165,8 +172,11 @@ std::vector<LinkKindLoad> ChannelRoutes::Loads() const {
     const Hop& hop = hops_[link];
     const auto kind = static_cast<size_t>(hop.link.kind);
     LinkKindLoad& load = by_kind[kind];
-    if (load.links++ == 0 || link_bytes[link] / hop.rate > load.busiest.bytes / load.busiest.rate) {
-      load.busiest = {"", hop.link.kind, hop.rate, link_bytes[link]};
+    const double bytes = link_bytes[link] / CopiesOf(hop.link.kind);
+    const bool is_first = load.links == 0;
+    load.links += CopiesOf(hop.link.kind);
+    if (is_first || bytes / hop.rate > load.busiest.bytes / load.busiest.rate) {
+      load.busiest = {"", hop.link.kind, hop.rate, bytes};
       busiest[kind] = &hop;
     }
   }

@@ -83,6 +83,9 @@ class ChannelRoutes {
   bool IsAligned(const Move& move) const {
     return OffsetOf(move.src) % alignment_ == 0 && OffsetOf(move.dst) % alignment_ == 0;
   }
+  // Without faults the planes of a UB Clos are alike, and every move uses all of them. So a link of
+  // the first plane stands for all, and a move is one flow.
+  uint32_t CopiesOf(LinkKind kind) const { return kind == LinkKind::kUbClos ? planes_ : 1; }
   LinkId IdOf(const Hop& hop);
   LinkId FindOrAddLink(const Hop& hop);
   ChannelRoute AddRoute(const Route& route, LinkKind kind, size_t routes);
@@ -99,6 +102,7 @@ class ChannelRoutes {
   double reduce_efficiency_;
   double unaligned_efficiency_;
   uint64_t alignment_;
+  uint32_t planes_;
   uint32_t realigned_kinds_ = 0;        // a bit for each LinkKind
   std::vector<RouteRef> realignments_;  // the link of each rank that has one
 

@@ -85,6 +85,19 @@ TEST(Routes, OneTransferIsSpreadOverThePlanes) {
       5, 1e-5);
 }
 
+TEST(Routes, TransfersShareThePlanesOfWhichAFaultSlowsOne) {
+  const std::string clos =
+      "servers = [{count = 3, devices = 1}]\nub_clos = {rate = 50, planes = 4}\n";
+  const Timing whole = Sends(Bare("950", clos), {{0, 1}, {0, 2}});
+  EXPECT_NEAR(ToMicroseconds(whole.time), 10, 1e-5);
+  ASSERT_EQ(whole.loads.size(), 1);
+  EXPECT_EQ(whole.loads[0].links, 3 * 4);
+  EXPECT_NEAR(whole.loads[0].busiest.bytes, 2e6 / 4, 1e-3);
+  EXPECT_NEAR(SendMicroseconds(Bare("950", clos + "link_fault = [{a = 0, b = 1, factor = 0.2}]"),
+                               {{0, 1}, {0, 2}}),
+              2e3 / (3 * 50 + 10), 1e-5);
+}
+
 TEST(Routes, OversubscriptionSlowsOnlyWhatLeavesALeaf) {
   const Cluster cluster = Bare("a2",
                                "servers = [{count = 4, devices = 1}]\nroce = {rate = \"200Gbps\", "
