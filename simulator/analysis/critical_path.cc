@@ -104,14 +104,18 @@ std::vector<uint64_t> CriticalPathFinder::PossibleCauses() {
 }
 
 void CriticalPathFinder::DropUnreachable() {
+  // A visit to a chain costs as much as a span, and a long job keeps ever more chains.
+  constexpr uint64_t kSpansForEachChain = 16;
+  const bool drops_chains = first_recent_ >= drop_chains_at_;
   std::vector<uint8_t> uses(recent_.size());
-  std::vector<bool> kept(chains_.size());
+  std::vector<bool> kept(drops_chains ? chains_.size() : 0);
   const auto use = [&](uint64_t span, uint8_t times) {
     if (IsRecent(span)) {
       uint8_t& count = uses[span - first_recent_];
       count = count == 0 ? times : kEndsChain;
       return;
     }
+    if (!drops_chains) return;
     for (const Chain* chain = ChainEndingIn(span); chain != nullptr;
          chain = ChainEndingIn(chain->cause)) {
       const auto index = static_cast<size_t>(chain - chains_.data());
@@ -124,17 +128,20 @@ void CriticalPathFinder::DropUnreachable() {
   for (size_t index = recent_.size(); index-- > 0;) {
     if (uses[index] > 0) use(recent_[index].cause, 1);
   }
-  std::vector<Chain> chains;
-  for (size_t index = 0; index < chains_.size(); ++index) {
-    if (kept[index]) chains.push_back(std::move(chains_[index]));
+  if (drops_chains) {
+    std::vector<Chain> chains;
+    for (size_t index = 0; index < chains_.size(); ++index) {
+      if (kept[index]) chains.push_back(std::move(chains_[index]));
+    }
+    chains_ = std::move(chains);
+    drop_chains_at_ = first_recent_ + kSpansForEachChain * chains_.size();
   }
   for (size_t index = 0; index < recent_.size(); ++index) {
-    if (uses[index] == kEndsChain) chains.push_back(Pack(first_recent_ + index, uses));
+    if (uses[index] == kEndsChain) chains_.push_back(Pack(first_recent_ + index, uses));
   }
-  chains_ = std::move(chains);
   first_recent_ += recent_.size();
   recent_.clear();
-  drop_at_ = std::max<uint64_t>(drop_every_, chains_.size() + possible_causes.size());
+  drop_at_ = std::max<uint64_t>(drop_every_, possible_causes.size());
 }
 
 CriticalPathFinder::Chain CriticalPathFinder::Pack(uint64_t last,

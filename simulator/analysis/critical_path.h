@@ -88,7 +88,8 @@ class CriticalPathFinder : public Observer {
 
   const Resources& resources_;
   const uint64_t drop_every_;
-  uint64_t drop_at_;  // a size of `recent_`
+  uint64_t drop_at_;             // a size of `recent_`
+  uint64_t drop_chains_at_ = 0;  // a span
   Arena<Node> recent_;
   uint64_t first_recent_ = 0;
   std::vector<Chain> chains_;  // in order of their last spans
