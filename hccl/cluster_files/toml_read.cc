@@ -112,20 +112,18 @@ absl::StatusOr<uint64_t> ParseMostBytes(std::string_view text) {
   return bytes;
 }
 
-// The second figure of each pair refines the first. A file that gives only the first, as those of
-// release 0.1.0 do, does not get the chip's second.
+// Three figures refine another. A file that gives only that other, as those of release 0.1.0 do,
+// does not get the chip's refinement.
 void ClearRefinements(const Field& root, ClusterDescription& description) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kRefinements = {
-      {{"rate", "stream_rate"}, {"task_us", "fork_us"}, {"launch_us", "interval_us"}}};
   for (const Figure& figure : FiguresOf(description)) {
     const std::vector<std::string_view> parts = Split(figure.name, ".");
+    const std::string_view refined = figure.name == "memory.stream_rate" ? "rate"
+                                     : parts[1] == "fork_us"             ? "task_us"
+                                     : parts[1] == "interval_us"         ? "launch_us"
+                                                                         : "";
     const Field section = root[parts[0]];
-    for (const auto& [first, second] : kRefinements) {
-      if (parts[1] != second || (first == "rate" && parts[0] != "memory")) continue;
-      if (*figure.value == 0 || !section[first].present() || section[second].present()) continue;
-      *figure.value = 0;
-      description.basis[figure.name] = "given";
-    }
+    if (refined.empty() || !section[refined].present() || section[parts[1]].present()) continue;
+    if (std::exchange(*figure.value, 0) != 0) description.basis[figure.name] = "given";
   }
 }
 

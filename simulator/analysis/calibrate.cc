@@ -322,6 +322,25 @@ class Fit {
 
 bool IsSite(std::string_view name) { return SameName(name, "site"); }
 
+// Takes the figures that are 0, which is "no effect", out of `names`: a fit scales a figure, so it
+// cannot move them. Those of a link or mode that the cluster lacks stay, to be refused.
+std::vector<std::string> TakeZeroFigures(ClusterDescription start,
+                                         std::vector<std::string>& names) {
+  const std::vector<Figure> all = FiguresOf(start);
+  std::vector<std::string> zeros;
+  for (const Figure& figure : all) {
+    const std::string section = figure.name.substr(0, figure.name.find('.') + 1);
+    const bool in_use = std::ranges::any_of(all, [&](const Figure& other) {
+      return other.name.starts_with(section) && !other.whole && *other.value != 0;
+    });
+    const auto names_it = [&](const std::string& name) { return SameName(name, figure.name); };
+    if (*figure.value == 0 && !figure.whole && in_use && std::erase_if(names, names_it) > 0) {
+      zeros.push_back(figure.name);
+    }
+  }
+  return zeros;
+}
+
 absl::StatusOr<std::vector<size_t>> FiguresToFit(ClusterDescription start,
                                                  const std::vector<std::string>& names) {
   const std::vector<Figure> all = FiguresOf(start);
@@ -429,10 +448,16 @@ absl::StatusOr<Calibration> Calibrate(std::span<const Measurement> rows,
                                       const std::vector<std::string>& names,
                                       const BuildOptions& options,
                                       std::span<const FigureRange> ranges) {
-  HCCLSIM_ASSIGN_OR_RETURN(const std::vector<size_t> figures, FiguresToFit(start, names));
+  std::vector<std::string> movable = names;
+  const std::vector<std::string> zeros = TakeZeroFigures(start, movable);
+  std::vector<size_t> figures;
+  if (zeros.empty() || !movable.empty()) {
+    HCCLSIM_ASSIGN_OR_RETURN(figures, FiguresToFit(start, movable));
+  }
   const bool by_site = std::ranges::any_of(names, IsSite);
   HCCLSIM_ASSIGN_OR_RETURN(Calibration calibration,
                            FitFigures(rows, start, figures, by_site, options, ranges));
+  for (const std::string& name : zeros) calibration.figures.push_back({name});
   if (!by_site) return calibration;
   // Beside other figures, an overhead on device times could not be told from the chip's own.
   std::vector<Measurement> with_overheads(rows.begin(), rows.end());

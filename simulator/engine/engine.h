@@ -42,6 +42,8 @@ struct TaskSpan {
   uint64_t cause = kNoSpan;
   uint64_t signal = kNoSpan;  // of a wait: the record that it took, whether or not it blocked
   // Of a move: its kind of link, when its first byte left, and how long its bytes take alone.
+  // Of a call's begin, `alone` is a launch that overlaps the call before, and so is not in the
+  // span.
   LinkKind link = LinkKind::kMemory;
   Picoseconds first_byte = 0;
   Picoseconds alone = 0;

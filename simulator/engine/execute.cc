@@ -52,6 +52,9 @@ uint64_t Engine::Core::Report(LaneId id, Picoseconds end, uint64_t signal, bool 
     span.misalignment =
         (realigned ? took : std::min(routes_.TimeAlone(route, task, move, lane.mode), took)) -
         span.alone;
+  } else if (lane.next->kind == Kind::kCallBegin) {
+    // A launch that overlaps the call before is no part of the span, but a profile shows it.
+    span.alone = costs_[static_cast<size_t>(lane.mode)].overlapped_launch;
   }
   for (Observer* observer : options_.observers) observer->OnSpan(span);
   return trace.last_span = span.id;

@@ -66,8 +66,9 @@ void CallTracker::Begin(const TaskSpan& span, StreamState& state, Interval time)
   if (!state.owns_call) return;
   RankState& rank = ranks_[stream.rank];
   state.correlation = rank.latest_call = ++rank.correlations;
+  const Interval own_launch = {time.start, time.end + Rounded(span.alone)};
   CallRecord record = {.time = time,
-                       .launch = state.launch.length() > 0 ? state.launch : time,
+                       .launch = state.launch.length() > 0 ? state.launch : own_launch,
                        .correlation = state.correlation,
                        .input_bytes = call.input.bytes,
                        .output_bytes = call.output.bytes,

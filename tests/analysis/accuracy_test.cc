@@ -60,16 +60,21 @@ TEST(Csv, GivesTheSiteModeAndBufferSize) {
   EXPECT_LT(5 * times[0], times[1]);
 }
 
-TEST(Calibrate, SiteFitsOnlyTheConstantAndTheFloor) {
-  const ClusterDescription truth =
-      Must(Cluster::FromPreset("a2:1x8,timing.host_loop_us=333,timing.host_loop_constant_us=77"))
-          .description();
+// What a loop of AllReduces of several sizes would measure on `spec`, from the smallest.
+std::vector<Measurement> LoopOn(std::string_view spec) {
+  const Cluster truth = Must(Cluster::FromPreset(spec));
   std::vector<Measurement> rows;
   for (uint64_t bytes = 8 << 10; bytes <= 128 << 20; bytes *= 8) {
-    rows.push_back({.ranks = 8, .data_size = bytes, .timing = TimingMode::kHostLoop});
+    rows.push_back({.ranks = truth.ranks(), .data_size = bytes, .timing = TimingMode::kHostLoop});
   }
-  const std::vector<double> times = Must(Predict(rows, &truth, {}));
+  const std::vector<double> times = Must(Predict(rows, &truth.description(), {}));
   for (size_t index = 0; index < rows.size(); ++index) rows[index].time_us = times[index];
+  return rows;
+}
+
+TEST(Calibrate, SiteFitsOnlyTheConstantAndTheFloor) {
+  const std::vector<Measurement> rows =
+      LoopOn("a2:1x8,timing.host_loop_us=333,timing.host_loop_constant_us=77");
   const Calibration fit = Must(Calibrate(rows, ChipDefaults(Chip::kA2), {"site"}, {}));
   EXPECT_EQ(fit.figures.size(), 2);
   EXPECT_EQ(fit.description.host_loop_us, 333);
@@ -77,16 +82,19 @@ TEST(Calibrate, SiteFitsOnlyTheConstantAndTheFloor) {
 }
 
 TEST(Calibrate, LowersAFloorThatNoRowReachesOnlyToTheShortestTime) {
-  const ClusterDescription truth =
-      Must(Cluster::FromPreset("a2:1x2,timing.host_loop_us=0")).description();
-  std::vector<Measurement> rows;
-  for (uint64_t bytes = 8 << 10; bytes <= 128 << 20; bytes *= 8) {
-    rows.push_back({.ranks = 2, .data_size = bytes, .timing = TimingMode::kHostLoop});
-  }
-  const std::vector<double> times = Must(Predict(rows, &truth, {}));
-  for (size_t index = 0; index < rows.size(); ++index) rows[index].time_us = times[index];
+  const std::vector<Measurement> rows = LoopOn("a2:1x2,timing.host_loop_us=0");
   const Calibration fit = Must(Calibrate(rows, ChipDefaults(Chip::kA2), {"site"}, {}));
-  EXPECT_NEAR(fit.description.host_loop_us, times[0], 0.01);
+  EXPECT_NEAR(fit.description.host_loop_us, rows[0].time_us, 0.01);
+}
+
+TEST(Calibrate, LeavesANamedFigureThatIsZeroAndSaysSo) {
+  const std::vector<Measurement> rows = LoopOn("a2:1x2");
+  const ClusterDescription start = ChipDefaults(Chip::kA2);
+  const Calibration fit = Must(Calibrate(rows, start, {"host.stream_rate"}, {}));
+  ASSERT_EQ(fit.figures.size(), 1);
+  EXPECT_EQ(fit.figures[0].after, 0);
+  EXPECT_FALSE(fit.figures[0].determined);
+  EXPECT_FALSE(Calibrate(rows, start, {"ub_mesh.rate"}, {}).ok());
 }
 
 TEST(Accuracy, IsTheMeanOverSeriesOfTheMedianError) {

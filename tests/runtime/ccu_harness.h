@@ -15,16 +15,9 @@
 #include <map>
 #include <thread>
 
-namespace ccu = AscendC::ccu;
+#include "expect.h"
 
-inline void Expect(bool holds, int line) {
-  if (holds) return;
-  std::printf("BAD line %d\n", line);
-  std::fflush(stdout);
-  _exit(3);
-}
-#define EXPECT(condition) Expect(condition, __LINE__)
-#define OK(call) Expect((call) == 0, __LINE__)
+namespace ccu = AscendC::ccu;
 
 using Body = std::function<void()>;
 

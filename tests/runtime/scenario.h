@@ -10,14 +10,7 @@
 #include <string>
 #include <vector>
 
-inline void Expect(bool holds, int line) {
-  if (holds) return;
-  std::printf("BAD line %d\n", line);
-  std::fflush(stdout);
-  _exit(3);
-}
-#define EXPECT(condition) Expect(condition, __LINE__)
-#define OK(call) Expect((call) == 0, __LINE__)
+#include "expect.h"
 
 constexpr size_t kCount = 50;
 constexpr size_t kRoom = 4096;

@@ -254,6 +254,13 @@ TEST(Profile, HasTheKeysColumnsAndTaskNamesOfARealCapture) {
   EXPECT_THAT(ours, testing::ContainerEq(real));
 }
 
+TEST(Profile, ShowsALaunchThatOverlapsTheCallBefore) {
+  EXPECT_THAT(Hcclsim("run --op allreduce --size 64M --cluster a3:1x2,aicpu.launch_us=30 "
+                      "--summary api_statistic")
+                  .out,
+              testing::HasSubstr("host,node,launch,30"));
+}
+
 TEST(Profile, NamesStayText) {
   const std::string profile = NewPath("names");
   const std::string job = test::TempFile(
