@@ -80,6 +80,8 @@ struct Algorithm {
   // With `overlaps_staging`, on A3: the first copies run at once, and AllReduce is a ReduceScatter
   // in the first half of the CCL buffer and an AllGather in the second.
   bool stages_as_a3_rings = false;
+  // Plans a call in place of the primitives, where the vector cores of A2 or A3 run it flat.
+  std::function<void(ThreadPlan&)> vector_kernel;
 
   // Whether it can run `op` by itself, flat over all ranks.
   bool Supports(OpType op) const;

@@ -1,5 +1,6 @@
 // Mesh and star: every pair that has data for each other exchanges it in one step.
 #include "hccl/algorithms/built_in.h"
+#include "hccl/algorithms/whole_call/vector_kernels.h"
 
 namespace hcclsim::algorithms {
 
@@ -104,7 +105,8 @@ Algorithm Mesh() {
           .runs_on_vector_cores = true,
           .block_routing = BlockRouting::kDirect,
           .level_order = {.in_server = 1, .top = 6},
-          .hccl_names = {.in_tuner = "mesh", .in_tuner_all_reduce = "meshtwoshot"}};
+          .hccl_names = {.in_tuner = "mesh", .in_tuner_all_reduce = "meshtwoshot"},
+          .vector_kernel = whole_call::MeshVectorKernel};
 }
 
 Algorithm MeshOneShot() {
@@ -113,7 +115,8 @@ Algorithm MeshOneShot() {
           .all_reduce = OneShotAllReduce,
           .uses_slots = true,
           .runs_on_vector_cores = true,
-          .hccl_names = {.in_tuner = "meshoneshot"}};
+          .hccl_names = {.in_tuner = "meshoneshot"},
+          .vector_kernel = whole_call::OneShotVectorKernel};
 }
 
 Algorithm MeshTwoShot() {
@@ -125,7 +128,8 @@ Algorithm MeshTwoShot() {
                 MeshAllGather(group);
               },
           .stages_own_slice = true,
-          .runs_on_vector_cores = true};
+          .runs_on_vector_cores = true,
+          .vector_kernel = whole_call::MeshVectorKernel};
 }
 
 Algorithm Star() {

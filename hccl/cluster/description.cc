@@ -41,6 +41,18 @@ std::span<const Preset> PresetsOf(Chip chip) {
 
 }  // namespace
 
+double ModeFigures::PairRateOn(const LinkFigures& link) const {
+  return link.latency_us > 0 ? in_flight_bytes / link.latency_us / 1e3 : 0;
+}
+
+double ModeFigures::StreamRateOn(const LinkFigures& link) const {
+  double least = 0;
+  for (const double limit : {stream_rate, link.stream_rate, PairRateOn(link)}) {
+    if (limit > 0 && (least == 0 || limit < least)) least = limit;
+  }
+  return least;
+}
+
 std::vector<Figure> FiguresOf(ClusterDescription& description) {
   constexpr double kMostRate = 1e9;
   constexpr double kMostTime = 1e6;
@@ -70,7 +82,9 @@ std::vector<Figure> FiguresOf(ClusterDescription& description) {
     add(section, "interval_us", mode.interval_us, 0, kMostTime);
     add(section, "task_us", mode.task_us, 0, kMostTime);
     add(section, "fork_us", mode.fork_us, 0, kMostTime);
+    add(section, "signal_us", mode.signal_us, 0, kMostTime);
     add(section, "stream_rate", mode.stream_rate, 0, kMostRate);
+    add(section, "in_flight_bytes", mode.in_flight_bytes, 0, kMostRate);
     add(section, "copy_rate", mode.copy_rate, 0, kMostRate);
   }
   add("timing", "host_loop_us", description.host_loop_us, 0, kMostTime);

@@ -49,8 +49,14 @@ struct ModeFigures {
   // Between the launches of calls in a loop. Above 0, a launch overlaps the call before it, and so
   // delays only calls that are shorter than this.
   double interval_us = 0;
+  // The most that the transfers from one rank to another move within their link's latency.
+  double in_flight_bytes = 0;  // 0: no limit
+  double signal_us = 0;        // in place of that of an SDMA link, unless 0
 
   double ForkMicroseconds() const { return fork_us > 0 ? fork_us : task_us; }
+  // Both give 0 for no limit: that of all transfers from one rank to another, and that of one.
+  double PairRateOn(const LinkFigures& link) const;
+  double StreamRateOn(const LinkFigures& link) const;
 };
 
 struct Server {

@@ -53,6 +53,13 @@ Transport TransportOf(LinkKind kind) {
   return kind == LinkKind::kUbMesh || kind == LinkKind::kUbClos ? Transport::kUb : Transport::kSdma;
 }
 
+double SignalMicroseconds(const ClusterDescription& description, const ModeFigures& mode,
+                          LinkKind kind) {
+  const bool by_mode =
+      mode.signal_us > 0 && kind != LinkKind::kMemory && TransportOf(kind) == Transport::kSdma;
+  return by_mode ? mode.signal_us : description.link(kind).signal_us;
+}
+
 uint64_t ClosPorts(const ClusterDescription& description) {
   const double mesh = description.link(LinkKind::kUbMesh).rate;
   const double clos = description.link(LinkKind::kUbClos).rate * description.planes;

@@ -40,6 +40,9 @@ struct Path {
 };
 
 Transport TransportOf(LinkKind kind);
+// From a remote record over `kind` to its notify.
+double SignalMicroseconds(const ClusterDescription& description, const ModeFigures& mode,
+                          LinkKind kind);
 
 // The rate of a device's Clos endpoint in whole mesh links, which HCCL takes as its ports.
 uint64_t ClosPorts(const ClusterDescription& description);

@@ -112,17 +112,25 @@ absl::StatusOr<uint64_t> ParseMostBytes(std::string_view text) {
   return bytes;
 }
 
-// Three figures refine another. A file that gives only that other, as those of release 0.1.0 do,
-// does not get the chip's refinement.
+// Whether the file gives a figure that `key` of `section` refines.
+bool GivesRefined(const Field& root, std::string_view section, std::string_view key) {
+  const auto gives = [&](std::string_view other) { return root[section][other].present(); };
+  if (section == "memory") return key == "stream_rate" && gives("rate");
+  if (key == "signal_us" && ParseEnum<ExpansionMode>(section).ok()) {
+    return std::ranges::any_of(EnumNames<LinkKind>::kMembers, [&](std::string_view link) {
+      return root[link]["signal_us"].present();
+    });
+  }
+  return (key == "fork_us" && gives("task_us")) || (key == "interval_us" && gives("launch_us")) ||
+         (key == "in_flight_bytes" && gives("stream_rate"));
+}
+
+// A file that gives a figure without its refinement, as those of release 0.1.0 do, does not get the
+// chip's refinement.
 void ClearRefinements(const Field& root, ClusterDescription& description) {
   for (const Figure& figure : FiguresOf(description)) {
     const std::vector<std::string_view> parts = Split(figure.name, ".");
-    const std::string_view refined = figure.name == "memory.stream_rate" ? "rate"
-                                     : parts[1] == "fork_us"             ? "task_us"
-                                     : parts[1] == "interval_us"         ? "launch_us"
-                                                                         : "";
-    const Field section = root[parts[0]];
-    if (refined.empty() || !section[refined].present() || section[parts[1]].present()) continue;
+    if (root[parts[0]][parts[1]].present() || !GivesRefined(root, parts[0], parts[1])) continue;
     if (std::exchange(*figure.value, 0) != 0) description.basis[figure.name] = "given";
   }
 }

@@ -1,5 +1,6 @@
 #include "hccl/collectives/selection.h"
 
+#include "hccl/algorithms/whole_call/vector_kernels.h"
 #include "hccl/cluster/description.h"
 #include "hccl/collectives/refusals.h"
 #include "hccl/collectives/rules_hcomm.h"
@@ -177,14 +178,30 @@ Selection SelectSynthesis(const rules::Table& table, const rules::Call& call) {
   return selection;
 }
 
+// Whether every pair of members has the SDMA link of the chip's own wiring.
+bool HasSdmaBetweenAll(const rules::Call& call) {
+  const ClusterDescription& description = call.cluster.description();
+  const bool near = (description.chip == Chip::kA2 && call.servers == 1) ||
+                    (description.chip == Chip::kA3 && call.pods == 1);
+  return near && description.graph.empty() &&
+         std::ranges::count(description.link_faults, 0.0, &LinkFault::factor) == 0;
+}
+
+// The kernels stage their data, and reduce on arrival in any order.
+bool RunsVectorKernel(const Selection& selection, const rules::Call& call) {
+  const Stage& first = selection.stages[0];
+  return selection.choice.mode == ExpansionMode::kAiv && first.level == Stage::kFlat &&
+         first.algorithm->vector_kernel && whole_call::HasVectorKernel(call.op) &&
+         HasSdmaBetweenAll(call) && !call.collective.zero_copy &&
+         !(call.deterministic && Reduces(call.op)) && call.ReducesInline(Transport::kSdma);
+}
+
 Staging StagingOf(const Selection& selection, const rules::Call& call) {
   const Stage& first = selection.stages[0];
   const ClusterDescription& description = call.cluster.description();
   const OpType op = call.op;
   if (CanWorkInOutput(call)) return Staging::kNone;
-  const bool is_a2_mesh = description.chip == Chip::kA2 && call.servers == 1 &&
-                          description.graph.empty() &&
-                          std::ranges::count(description.link_faults, 0.0, &LinkFault::factor) == 0;
+  const bool is_a2_mesh = description.chip == Chip::kA2 && HasSdmaBetweenAll(call);
   const bool reduces_on_arrival =
       Reduces(op) && !HasRoot(op) && !call.deterministic && call.ReducesInline(Transport::kSdma);
   if (first.algorithm->stages_own_slice && is_a2_mesh && (Gathers(op) || reduces_on_arrival) &&
@@ -243,6 +260,7 @@ absl::StatusOr<Selection> Select(const Collective& collective, const Cluster& cl
                                                     ? SelectByName(text, table, call)
                                                     : SelectLikeHccl(table, call));
   selection.stages[0].staging = StagingOf(selection, call);
+  selection.runs_vector_kernel = RunsVectorKernel(selection, call);
   selection.choice.refusal = RefusalOf(call);
   if (options.mode && IsCcu(*options.mode) && selection.choice.mode != *options.mode) {
     selection.choice.reason += fmt::format("; HCCL falls back from {}", NameOf(*options.mode));

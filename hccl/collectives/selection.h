@@ -19,8 +19,9 @@ struct Stage {
 
 struct Selection {
   Choice choice;
-  std::vector<Stage> stages;  // one flat stage, or one for each level of more than one member
-  bool synthesizes = false;   // the one stage has no algorithm until Synthesize has made it
+  std::vector<Stage> stages;        // one flat stage, or one for each level of more than one member
+  bool synthesizes = false;         // the one stage has no algorithm until Synthesize has made it
+  bool runs_vector_kernel = false;  // see Algorithm::vector_kernel
 };
 
 // Whether `algorithm` has the primitives that `op` needs of a level below the top.

@@ -29,9 +29,20 @@ class Lowering {
         reduction_{call.collective->dtype, call.collective->reduce} {}
 
   // The kernel's main thread starts when the caller's stream reaches the call, which then waits.
-  void Run(std::span<const ThreadStep> steps) {
+  void RunBesideCaller(std::span<const ThreadStep> steps) {
     const Thread main = ThreadOf(0);
     builder_.Fork(me_.thread, {&main, 1});
+    Run(steps);
+    builder_.Join(me_.thread, {&main, 1});
+  }
+
+  void RunOnCaller(std::span<const ThreadStep> steps) {
+    threads_.push_back(me_.thread);
+    Run(steps);
+  }
+
+ private:
+  void Run(std::span<const ThreadStep> steps) {
     for (const ThreadStep& step : steps) {
       if (step.kind <= kLocalReduce) {
         AddLocalMove(step);
@@ -43,14 +54,11 @@ class Lowering {
         AddSync(step);
       }
     }
-    builder_.Join(me_.thread, {&main, 1});
   }
 
- private:
   Thread ThreadOf(uint32_t index) {
     while (threads_.size() <= index) {
-      threads_.push_back(
-          builder_.Worker(call_.comm, me_.rank, static_cast<uint32_t>(threads_.size())));
+      threads_.push_back(builder_.Worker(call_.comm, me_.rank, workers_++));
     }
     return threads_[index];
   }
@@ -84,6 +92,8 @@ class Lowering {
     const auto& [dst, src, bytes] = step.copy;
     if (step.kind == kRead) {
       builder_.Read(thread, channel, Own(dst), remote + src.offset, bytes);
+    } else if (step.kind == kReadReduce) {
+      builder_.ReadReduce(thread, channel, Own(dst), remote + src.offset, bytes, reduction_);
     } else if (step.kind == kWrite) {
       builder_.Write(thread, channel, remote + dst.offset, Own(src), bytes);
     } else {
@@ -94,7 +104,7 @@ class Lowering {
   void AddSignal(const ThreadStep& step) {
     const Thread thread = ThreadOf(step.thread);
     const ChannelHandle channel = ChannelTo(step.peer);
-    const uint32_t notify = step.kind <= kAwaitReady ? kAck : kDataSignal;
+    const uint32_t notify = 2U * step.peer.flags + (step.kind <= kAwaitReady ? kAck : kDataSignal);
     if (step.kind == kAwaitReady || step.kind == kAwaitDone) {
       builder_.Wait(thread, channel, notify);
       return;
@@ -126,6 +136,7 @@ class Lowering {
   Address ccl_;
   Reduction reduction_;
   std::vector<Thread> threads_;
+  uint32_t workers_ = 0;
 };
 
 }  // namespace
@@ -137,6 +148,7 @@ WholeCall::WholeCall(const Cluster& cluster, const Collective& collective, const
       selection_(selection),
       blocks_(BlocksFor(collective, topology.size())),
       plan_({.collective = collective,
+             .chip = cluster.chip(),
              .seats = topology.seats(),
              .per_server = topology.extent(0),
              .several_servers = topology.servers() > 1,
@@ -149,14 +161,15 @@ WholeCall::WholeCall(const Cluster& cluster, const Collective& collective, const
 void WholeCall::PlanFor(Rank position, bool only_first_pass) {
   plan_.Reset(position, topology_.SeatOf(position));
   plan_.only_first_pass = only_first_pass;
-  selection_.stages.back().algorithm->whole_call(plan_);
+  const Algorithm& algorithm = *selection_.stages.back().algorithm;
+  (selection_.runs_vector_kernel ? algorithm.vector_kernel : algorithm.whole_call)(plan_);
 }
 
 absl::StatusOr<CallSize> WholeCall::Size() {
   const Collective& collective = plan_.collective();
   const Rank ranks = plan_.ranks();
   const Algorithm& algorithm = *selection_.stages.back().algorithm;
-  if (cluster_.chip() != algorithm.whole_call_chip) {
+  if (!selection_.runs_vector_kernel && cluster_.chip() != algorithm.whole_call_chip) {
     return Invalid("{} runs only on the {}, and this cluster is {}; use another algorithm",
                    algorithm.name, NameOf(algorithm.whole_call_chip), NameOf(cluster_.chip()));
   }
@@ -190,7 +203,9 @@ absl::StatusOr<CallSize> WholeCall::Size() {
 void WholeCall::Emit(ScheduleBuilder& builder, const Invocation& call, Rank position) {
   PlanFor(position, /*only_first_pass=*/false);
   if (plan_.steps().empty()) return;
-  Lowering(builder, call, position, plan_.call().ccl_bytes).Run(plan_.steps());
+  Lowering lowering(builder, call, position, plan_.call().ccl_bytes);
+  selection_.runs_vector_kernel ? lowering.RunOnCaller(plan_.steps())
+                                : lowering.RunBesideCaller(plan_.steps());
   builder.writer().Flush();
 }
 

@@ -1,4 +1,4 @@
-// Plans a call with an algorithm that has Algorithm::whole_call, and lowers its steps to tasks.
+// Plans a call by Algorithm::whole_call or Algorithm::vector_kernel, and lowers its steps to tasks.
 #pragma once
 
 #include "hccl/algorithms/whole_call/thread_plan.h"
@@ -7,7 +7,7 @@
 namespace hcclsim {
 
 inline bool IsWholeCall(const Selection& selection) {
-  return selection.stages.back().algorithm->whole_call != nullptr;
+  return selection.runs_vector_kernel || selection.stages.back().algorithm->whole_call != nullptr;
 }
 
 class WholeCall {

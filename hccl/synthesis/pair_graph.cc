@@ -119,7 +119,8 @@ class PairGraph::Maker {
     const bool pulls_with_barrier = TransportOf(path.kind) == Transport::kSdma &&
                                     cluster_.chip() != Chip::kIdeal && cluster_.chip() != Chip::kA3;
     const int signals = roce ? 3 : pulls_with_barrier ? 4 : 2;
-    pair.handshake_us = static_cast<float>(signals * (figures.signal_us + 2 * mode_.task_us));
+    pair.handshake_us = static_cast<float>(
+        signals * (SignalMicroseconds(description_, mode_, path.kind) + 2 * mode_.task_us));
     pair.transfer_us = static_cast<float>(figures.latency_us + mode_.task_us);
     pair.first_use = static_cast<uint32_t>(graph_.uses_.size());
     AddUses(path);
@@ -147,9 +148,9 @@ class PairGraph::Maker {
   void AddUses(const Path& path) {
     double rate = 0;
     for (const Route& route : path.routes) rate += SlowestRate(route);
-    const double peak = std::min({rate, RateOrUnlimited(description_.link(path.kind).stream_rate),
-                                  RateOrUnlimited(mode_.stream_rate)}) *
-                        (setting_.mirrored ? description_.reduce_efficiency : 1);
+    const double peak =
+        std::min(rate, RateOrUnlimited(mode_.StreamRateOn(description_.link(path.kind)))) *
+        (setting_.mirrored ? description_.reduce_efficiency : 1);
     graph_.uses_.push_back({graph_.links_++, MicrosecondsPerByte(peak)});
     const bool direct = path.routes.size() == 1 && LinksOf(path.routes[0]).size() == 1;
     if (direct && description_.routes.empty()) return;

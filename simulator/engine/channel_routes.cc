@@ -35,13 +35,14 @@ ChannelRoutes::ChannelRoutes(const Resources& resources, const Fabric& fabric, N
     }
     for (size_t mode = 0; mode < caps_.size(); ++mode) {
       const ModeFigures& figures = description.modes[mode];
+      if (figures.in_flight_bytes > 0) limited_modes_ |= 1U << mode;
       const bool local = static_cast<LinkKind>(kind) == LinkKind::kMemory;
       // The memory's latency is that of starting the SDMA engine, which a vector core does not use.
       const bool by_core = local && static_cast<ExpansionMode>(mode) == ExpansionMode::kAiv;
       latencies_[mode][kind] = by_core ? 0 : After(0, link.latency_us * kMicrosecond);
       caps_[mode][kind] =
           std::min(BytesPerPicosecond(link.stream_rate),
-                   BytesPerPicosecond(local ? figures.copy_rate : figures.stream_rate));
+                   BytesPerPicosecond(local ? figures.copy_rate : figures.StreamRateOn(link)));
     }
   }
 }
@@ -93,6 +94,24 @@ void ChannelRoutes::AddOtherRoutes(std::span<const Route> routes) {
   };
   set_share(first);
   std::ranges::for_each(std::span(other_routes_).subspan(others), set_share);
+}
+
+RouteRef ChannelRoutes::LinksWithPairLimit(const ChannelRoute& route, ChannelId channel,
+                                           ExpansionMode mode) {
+  const ClusterDescription& description = fabric_.description();
+  const double rate = description.mode(mode).PairRateOn(description.link(route.kind));
+  if (route.kind == LinkKind::kMemory || rate == 0) return route.ref();
+  std::vector<RouteRef>& routes = limited_routes_[static_cast<size_t>(mode)];
+  routes.resize(first_routes_.size());
+  RouteRef& links = routes[channel];
+  if (links.links > 0) return links;
+  // By index, since each new link may move the others.
+  for (size_t index = 0; index < route.links; ++index) {
+    network_.ExtendRoute(links, network_.LinksOf(route.ref())[index]);
+  }
+  network_.ExtendRoute(links, network_.AddLink(BytesPerPicosecond(rate) * route.share));
+  hops_.push_back({});
+  return links;
 }
 
 void ChannelRoutes::AddRealignmentLink(Rank rank) {

@@ -45,6 +45,12 @@ class ChannelRoutes {
   ChannelRoute& FirstRouteOf(ChannelId channel) { return first_routes_[channel]; }
   std::span<const ChannelRoute> OtherRoutesOf(ChannelId channel) const;
 
+  // The links of a channel's first route. Where the mode limits the bytes in flight, one more link
+  // holds all moves of the channel to that limit.
+  RouteRef LinksFor(const ChannelRoute& route, ChannelId channel, ExpansionMode mode) {
+    const bool limited = (limited_modes_ >> static_cast<unsigned>(mode) & 1) != 0;
+    return limited ? LinksWithPairLimit(route, channel, mode) : route.ref();
+  }
   Picoseconds LatencyOf(const ChannelRoute& route, ExpansionMode mode) const {
     return latencies_[static_cast<size_t>(mode)][static_cast<size_t>(route.kind)];
   }
@@ -90,6 +96,7 @@ class ChannelRoutes {
   LinkId FindOrAddLink(const Hop& hop);
   ChannelRoute AddRoute(const Route& route, LinkKind kind, size_t routes);
   void AddOtherRoutes(std::span<const Route> routes);
+  RouteRef LinksWithPairLimit(const ChannelRoute& route, ChannelId channel, ExpansionMode mode);
   void AddRealignmentLink(Rank rank);
   std::vector<double> BytesByLink() const;
 
@@ -105,6 +112,8 @@ class ChannelRoutes {
   uint32_t planes_;
   uint32_t realigned_kinds_ = 0;        // a bit for each LinkKind
   std::vector<RouteRef> realignments_;  // the link of each rank that has one
+  uint32_t limited_modes_ = 0;          // a bit for each ExpansionMode with `in_flight_bytes`
+  std::array<std::vector<RouteRef>, kExpansionModes> limited_routes_;  // by channel
 
   Arena<ChannelRoute> first_routes_;  // by channel
   Arena<ChannelRoute> other_routes_;

@@ -178,6 +178,9 @@ class Engine::Core {
     return task_costs_[lane.is_queue ? 1 : 0][static_cast<size_t>(lane.mode)];
   }
   Picoseconds CostOf(const Lane& lane) const { return CostsOf(lane).task; }
+  Picoseconds SignalLatencyOf(const Lane& lane, size_t link_kind) const {
+    return signal_latencies_[static_cast<size_t>(lane.mode)][link_kind];
+  }
 
   // execute.cc: the rarer tasks.
   bool Execute(LaneId id, Picoseconds cost);
@@ -206,7 +209,7 @@ class Engine::Core {
   bool observed_;
   std::array<ModeCosts, kExpansionModes> costs_;
   std::array<std::array<TaskCosts, kExpansionModes>, 2> task_costs_;  // of streams and of queues
-  std::array<Picoseconds, kLinkKinds> signal_latencies_ = {};
+  std::array<std::array<Picoseconds, kLinkKinds>, kExpansionModes> signal_latencies_ = {};
   internal::Network network_;
   internal::ChannelRoutes routes_;
 

@@ -28,9 +28,10 @@ Engine::Core::Core(const Resources& resources, Cluster cluster, EngineOptions op
                     time(overlaps ? figures.launch_us : 0),
                     time(std::max(figures.interval_us, figures.launch_us) + constant)};
     task_costs_[0][mode] = {time(figures.task_us), time(figures.ForkMicroseconds())};
-  }
-  for (size_t kind = 0; kind < kLinkKinds; ++kind) {
-    signal_latencies_[kind] = time(description.links[kind].signal_us);
+    for (size_t kind = 0; kind < kLinkKinds; ++kind) {
+      signal_latencies_[mode][kind] =
+          time(SignalMicroseconds(description, figures, static_cast<LinkKind>(kind)));
+    }
   }
 }
 

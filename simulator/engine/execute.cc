@@ -116,7 +116,7 @@ bool Engine::Core::Post(LaneId id, Picoseconds cost) {
   const std::optional<LinkKind> link = SignalLink(id, operand.notify);
   if (!link) return false;
   const uint64_t span = Complete(id, lane.clock + cost);
-  SendSignal(lane.clock + signal_latencies_[static_cast<size_t>(*link)], {kind, operand, span});
+  SendSignal(lane.clock + SignalLatencyOf(lane, static_cast<size_t>(*link)), {kind, operand, span});
   return true;
 }
 

@@ -28,7 +28,7 @@ bool Engine::Core::FindLinkOfSignal(LaneId id, NotifyId notify) {
   BinaryNotify& notify = notifies_[request.operand];
   if (notify.set() || !notify.KnowsLinkFrom(queue.sender)) return false;
   queue.clock = std::max(queue.clock, rung);
-  Set(notify, queue.clock + signal_latencies_[notify.link]);
+  Set(notify, queue.clock + SignalLatencyOf(queue, notify.link));
   return true;
 }
 
@@ -73,7 +73,7 @@ template <bool kObserved>
       if (!FindLinkOfSignal(id, next->operand)) return false;
     }
     clock += kind == Kind::kLocalRecord ? fork_cost : cost;
-    const Picoseconds latency = kind == Kind::kLocalRecord ? 0 : signal_latencies_[notify.link];
+    const Picoseconds latency = kind == Kind::kLocalRecord ? 0 : SignalLatencyOf(lane, notify.link);
     const uint64_t span = kObserved ? Report(id, clock, kNoSpan, false) : kNoSpan;
     if (notify.set()) [[unlikely]] {
       // Whether the two signals merge depends on when the wait comes.
@@ -106,11 +106,12 @@ bool Engine::Core::BeginMove(LaneId id) {
     return true;
   }
   lane.flows = route.routes;
-  const auto book = [&](const internal::ChannelRoute& one) __attribute__((always_inline)) {
-    network_.Book(first_byte, one.ref(), one.BytesOf(move),
-                  routes_.PeakOf(one, *lane.next, move, lane.mode), id);
-  };
-  book(route);
+  const auto book = [&](const internal::ChannelRoute& one, internal::RouteRef links)
+                        __attribute__((always_inline)) {
+                          network_.Book(first_byte, links, one.BytesOf(move),
+                                        routes_.PeakOf(one, *lane.next, move, lane.mode), id);
+                        };
+  book(route, routes_.LinksFor(route, move.channel, lane.mode));
   if (routes_.MayRealign(route)) {
     const internal::Realignment extra = routes_.RealignmentOf(route, *lane.next, move, lane.mode);
     if (extra.work > 0) {
@@ -119,7 +120,8 @@ bool Engine::Core::BeginMove(LaneId id) {
     }
   }
   if (route.routes > 1) {
-    for (const internal::ChannelRoute& other : routes_.OtherRoutesOf(move.channel)) book(other);
+    for (const internal::ChannelRoute& other : routes_.OtherRoutesOf(move.channel))
+      book(other, other.ref());
   }
   return false;
 }

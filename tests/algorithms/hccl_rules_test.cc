@@ -132,6 +132,23 @@ TEST(HcclRules, AivFallsBackAboveItsLimits) {
 }
 // clang-format on
 
+// The numbers are those of CalNumBlocks in HCOMM's executors.
+TEST(HcclRules, AVectorKernelHasAStreamForEachOfItsCores) {
+  const auto cores = [](const std::string& spec, OpType op, uint64_t bytes) {
+    const Resources resources =
+        Must(Build(spec, {.op = op}, bytes, {.mode = ExpansionMode::kAiv})).schedule.resources;
+    return resources.streams.size() / resources.ranks;
+  };
+  EXPECT_EQ(cores("a3:1x16", kAllGather, kMiB), 16);
+  EXPECT_EQ(cores("a3:1x8", kAllToAll, kMiB), 8);
+  EXPECT_EQ(cores("a3:1x8", kAllToAllV, kMiB), 32);
+  EXPECT_EQ(cores("a3:1x16", kAllToAllV, kMiB), 48);
+  EXPECT_EQ(cores("a3:2x4", kReduceScatter, 128 * kKiB), 8);
+  EXPECT_EQ(cores("a3:2x4", kReduceScatter, 512 * kKiB), 16);
+  EXPECT_EQ(cores("a3:2x4", kAllGather, kMiB), 32);
+  EXPECT_EQ(cores("a3:4x16", kAllReduce, kMiB), 48);
+}
+
 TEST(HcclRules, AivOnlyHasNoSizeLimitAndNoFallBack) {
   const BuildOptions only = {.mode = ExpansionMode::kAiv, .aiv_only = true};
   ExpectPicks({{"a3:1x4", kAllGather, 64 * kMiB, "mesh aiv AllGatherMeshAivExecutor"}}, only);

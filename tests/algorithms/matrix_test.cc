@@ -141,6 +141,61 @@ INSTANTIATE_TEST_SUITE_P(Families, Matrix,
                          testing::Values("ideal", "910a", "a2", "a3", "950", "300i"),
                          [](const auto& family) { return family.param; });
 
+constexpr std::array kOperatorsOfVectorKernels = {
+    OpType::kAllReduce,      OpType::kAllGather, OpType::kAllGatherV, OpType::kReduceScatter,
+    OpType::kReduceScatterV, OpType::kAllToAll,  OpType::kAllToAllV,  OpType::kAllToAllVC};
+
+Collective StagedCollectiveOf(Draw& draw, OpType op, Rank ranks) {
+  Collective collective = draw.CollectiveOf(op, ranks);
+  collective.zero_copy = collective.deterministic = false;
+  collective.dtype = draw.OneOf<DataType>({DataType::kFp32, DataType::kFp16, DataType::kInt8});
+  collective.reduce = ReduceOp::kSum;
+  return collective;
+}
+
+BuildOptions OnVectorCores(Draw& draw, OpType op) {
+  const bool one_shot = op == OpType::kAllReduce && draw.Below(2) == 0;
+  return {.algorithm = one_shot ? "mesh_oneshot" : "mesh",
+          .buffsize = draw.OneOf<uint64_t>({16 << 10, 1 << 20}),
+          .mode = ExpansionMode::kAiv,
+          .aiv_only = true};
+}
+
+TEST(Matrix, TheVectorKernelsAreRight) {
+  Draw draw(48);
+  for (const std::string spec :
+       {"a2:1x1", "a2:1x7", "a3:1x2", "a3:1x5", "a3:1x13", "a3:2x1", "a3:3+2", "a3:5x10"}) {
+    const Rank ranks = Must(Cluster::FromPreset(spec)).ranks();
+    for (const OpType op : kOperatorsOfVectorKernels) {
+      for (Rank round = 0; round < (ranks > 16 ? 1 : 4); ++round) {
+        ExpectRight(StagedCollectiveOf(draw, op, ranks), spec, OnVectorCores(draw, op));
+        if (HasFailure()) return;
+      }
+    }
+  }
+  // Blocks that several cores divide.
+  for (const OpType op : {OpType::kAllGather, OpType::kReduceScatter}) {
+    ExpectRight({.op = op, .count = 40'001}, "a3:2x2", {.mode = ExpansionMode::kAiv});
+  }
+}
+
+TEST(Matrix, VectorKernelsAndOtherCallsMayFollowEachOtherInAnyOrder) {
+  Draw draw(2);
+  for (const std::string spec : {"a2:1x4", "a3:1x6", "a3:2x2"}) {
+    const Cluster cluster = Must(Cluster::FromPreset(spec));
+    ScheduleBuilder builder(cluster);
+    for (int index = 0; index < 100; ++index) {
+      const OpType op = kOperatorsOfVectorKernels[draw.Below(kOperatorsOfVectorKernels.size())];
+      const Invocation call =
+          Must(builder.WorldCall(StagedCollectiveOf(draw, op, cluster.ranks())));
+      Must(AppendCollective(builder, call,
+                            draw.Below(3) == 0 ? BuildOptions() : OnVectorCores(draw, op)));
+    }
+    const std::vector<Finding> findings = Check(std::move(builder).Finish(), cluster);
+    EXPECT_FALSE(HasError(findings)) << spec << FindingsText(findings);
+  }
+}
+
 TEST(Matrix, TheAlgorithmsOfThe950AreRightOrRefuseWhatCannotBeAddedOnArrival) {
   Draw draw(950);
   int refused = 0;

@@ -172,6 +172,13 @@ TEST(ClusterFile, AFigureThatIsGivenAloneKeepsItsWholeMeaning) {
   EXPECT_EQ(given.mode(ExpansionMode::kAiCpu).ForkMicroseconds(), 2);
   EXPECT_EQ(given.mode(ExpansionMode::kAiCpu).interval_us, 0);
   EXPECT_GT(given.mode(ExpansionMode::kAiv).fork_us, 0);
+  EXPECT_GT(given.mode(ExpansionMode::kAiv).in_flight_bytes, 0);
+  EXPECT_GT(given.mode(ExpansionMode::kAiv).signal_us, 0);
+  const ClusterDescription plain = read("aiv.stream_rate = 50\nsio.signal_us = 2");
+  EXPECT_EQ(plain.mode(ExpansionMode::kAiv).in_flight_bytes, 0);
+  EXPECT_EQ(plain.mode(ExpansionMode::kAiv).signal_us, 0);
+  EXPECT_EQ(plain.link(LinkKind::kHccsSwitch).signal_us,
+            given.link(LinkKind::kHccsSwitch).signal_us);
   const ClusterDescription both = read("aicpu.task_us = 2\naicpu.fork_us = 0.5");
   EXPECT_EQ(both.mode(ExpansionMode::kAiCpu).ForkMicroseconds(), 0.5);
 }

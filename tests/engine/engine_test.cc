@@ -247,6 +247,35 @@ TEST(Engine, ASignalWithinARankHasItsOwnCost) {
   EXPECT_EQ(Microseconds(relay, "ideal:2,host.task_us=10,host.fork_us=2"), 2 * 2 + 2 * 10 + 1);
 }
 
+TEST(Engine, AModeMayHaveItsOwnSignal) {
+  const auto signal = [](std::string_view mode) {
+    return TwoRanks(fmt::format(
+        R"({{"rank":0,"stream":0,"task":"remote_record","notify":"1:1","mode":"{}"}}
+{{"rank":1,"stream":0,"task":"wait","notify":"1:1"}})",
+        mode));
+  };
+  EXPECT_EQ(Microseconds(signal("aiv"), "ideal:2,aiv.signal_us=0.25"), 0.25);
+  EXPECT_EQ(Microseconds(signal("host"), "ideal:2,aiv.signal_us=0.25"), 1);
+}
+
+TEST(Engine, TheTransfersOfAPairShareTheBytesInFlight) {
+  const auto copies = [](std::string_view mode, int streams) {
+    std::string tasks;
+    for (int stream = 0; stream < streams; ++stream) {
+      tasks += fmt::format(
+          R"({{"rank":0,"stream":{0},"task":"p2p_memcpy","src":"0:ccl+0","dst":"1:ccl+{1}","size":20000,"mode":"{2}"}})"
+          "\n",
+          stream, 20000 * stream, mode);
+    }
+    return TwoRanks(tasks);
+  };
+  // 5,000 bytes in each microsecond of latency, on a link that carries 25,000.
+  constexpr std::string_view kCluster = "ideal:2,aiv.in_flight_bytes=5000";
+  EXPECT_NEAR(Microseconds(copies("aiv", 1), kCluster), 1 + 4, 1e-5);
+  EXPECT_NEAR(Microseconds(copies("aiv", 3), kCluster), 1 + 3 * 4, 1e-5);
+  EXPECT_NEAR(Microseconds(copies("host", 3), kCluster), 1 + 3 * 0.8, 1e-5);
+}
+
 TEST(Engine, RefusesATimeBeyondItsLimit) {
   const Cluster slow = Must(Cluster::FromPreset("ideal:8,bandwidth=1MB/s"));
   const Schedule schedule = Must(BuildCollective({.count = uint64_t{1} << 39, .zero_copy = true},

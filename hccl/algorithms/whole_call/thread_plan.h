@@ -1,4 +1,4 @@
-// One member's whole call as steps on threads, the form in which HCCL's 950 library works.
+// One member's whole call as steps on threads, the form of HCCL's 950 library and of AIV kernels.
 //
 // Thread 0 is the kernel's main thread. The CCL buffer is one area, Space::kWork, and peers touch
 // nothing else. An algorithm does its own staging and its own passes.
@@ -24,6 +24,7 @@ struct Peer {
   Rank position = 0;
   bool over_switch = false;
   bool second_channel = false;  // for a pair that sends and receives on different threads
+  uint8_t flags = 0;            // which pair of the channel's notifies carries the signals
 };
 
 struct Copy {
@@ -38,6 +39,7 @@ struct ThreadStep {
     kLocalReduce,
     kWrite,
     kWriteReduce,
+    kReadReduce,
     kRead,
     kSignalReady,
     kAwaitReady,
@@ -62,6 +64,7 @@ class ThreadPlan {
 
   struct Call {
     const Collective& collective;
+    Chip chip = Chip::k950;
     std::span<const Rank> seats;  // all positions, server by server
     uint32_t per_server = 1;      // every run of this many seats shares a server
     bool several_servers = false;
@@ -132,11 +135,13 @@ class ThreadPlan {
     Exchange(thread, Kind::kLocalCopy, std::nullopt, peer, {});
   }
 
- private:
+  // The parts of an Exchange, for an algorithm that orders them itself.
+  void Signal(Kind kind, uint32_t thread, Peer peer) { steps_.push_back({kind, thread, peer}); }
   void AddMove(Kind kind, uint32_t thread, Peer peer, Copy copy) {
     if (copy.bytes > 0) steps_.push_back({kind, thread, peer, 0, 0, copy});
   }
 
+ private:
   Call call_;
   Rank me_ = 0;
   uint32_t seat_ = 0;

@@ -67,9 +67,10 @@ LoopTime::LoopTime(const Cluster& cluster, Rank rank, std::span<const Step> body
       const LinkFigures& link = description.link(path.kind);
       Load own;
       AddLoad(path, BytesOf(step), own);
-      const double alone = std::max(
-          {Busiest(path, own), TimeAt(link.stream_rate, BytesOf(step)),
-           TimeAt(step.channel == nullptr ? mode.copy_rate : mode.stream_rate, BytesOf(step))});
+      const double alone =
+          std::max({Busiest(path, own), TimeAt(link.stream_rate, BytesOf(step)),
+                    TimeAt(step.channel == nullptr ? mode.copy_rate : mode.StreamRateOn(link),
+                           BytesOf(step))});
       steps_.push_back({&step, TasksOf(step) * (task + link.latency_us * kMicrosecond) + task,
                         std::max(Busiest(path, together),
                                  alone / (step.reduction ? description.reduce_efficiency : 1))});
