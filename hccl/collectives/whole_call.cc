@@ -11,6 +11,7 @@ using enum ThreadStep::Kind;
 // The last two tags that ScheduleBuilder::Connect leaves to its callers.
 constexpr uint8_t kFirstChannelTag = 250;
 constexpr uint32_t kReleaseNotify = 1;
+constexpr uint32_t kFirstCountNotify = 1U << 16;  // clear of those that an operator's own code uses
 
 std::optional<BlockMatrix> BlocksFor(const Collective& collective, Rank ranks) {
   if (!ExchangesBlocks(collective.op)) return std::nullopt;
@@ -122,10 +123,15 @@ class Lowering {
     const std::span<const Thread> others(&threads_[step.first_other], step.others);
     if (step.kind == kFork) builder_.Fork(thread, others);
     if (step.kind == kJoin) builder_.Join(thread, others);
-    if (step.kind != kRelease) return;
+    if (step.kind < kRelease) return;
     for (const Thread other : others) {
-      builder_.RecordOnThread(thread, other, kReleaseNotify);
-      builder_.WaitOnThread(other, kReleaseNotify);
+      const auto [from, to] =
+          step.kind == kRelease ? std::pair(thread, other) : std::pair(other, thread);
+      const uint32_t notify = step.kind == kRelease ? kReleaseNotify
+                                                    : kFirstCountNotify + 2 * other +
+                                                          (step.kind == kSecondCount ? 1 : 0);
+      builder_.RecordOnThread(from, to, notify);
+      builder_.WaitOnThread(to, notify);
     }
   }
 

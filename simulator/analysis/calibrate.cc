@@ -20,6 +20,8 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr int kMostIterations = 30;
+// Iterations in a row that gain almost nothing. After a single one, the next may gain much again.
+constexpr int kMostStalls = 3;
 constexpr double kProbe = 0.01;  // the step of a difference quotient
 // A residual beyond this counts in proportion and not squared, so that an outlier does not steer.
 constexpr double kOutlier = 0.03;
@@ -97,6 +99,7 @@ class Fit {
     const VectorXd& weights = weights_;
     HCCLSIM_ASSIGN_OR_RETURN(VectorXd residuals, Residuals(change, weights));
     double damping = 1e-6;
+    int stalls = 0;
     for (int iteration = 0; iteration < kMostIterations; ++iteration) {
       if (by_site_) {
         HCCLSIM_RETURN_IF_ERROR(FitSites(change, weights));
@@ -121,7 +124,8 @@ class Fit {
         residuals = trial_residuals;
       }
       if (progress_ != nullptr) progress_->Advance(1);
-      if (after > before * 0.998) break;
+      stalls = after > before * 0.998 ? stalls + 1 : 0;
+      if (stalls == kMostStalls) break;
     }
     return absl::OkStatus();
   }

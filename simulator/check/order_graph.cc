@@ -9,8 +9,10 @@ namespace {
 // Every search may take this many steps. Longer ones share a credit that grows with the graph, so
 // that all searches together stay linear in its size.
 constexpr uint64_t kFreeSteps = 128;
-constexpr uint64_t kCreditForEachNode = 4;
 constexpr uint64_t kFirstCredit = 1 << 14;
+
+// The vector clocks that answer in place of a search cost more with every lane.
+uint64_t CreditForEachNode(size_t lanes) { return std::clamp<uint64_t>(lanes / 1024, 4, 32); }
 
 constexpr size_t kLanesInBatch = 64;
 // For each lane of a batch, its latest node that is known to be before.
@@ -212,8 +214,8 @@ Answer OrderGraph::Search(Node earlier, Node later) {
     return Answer::kYes;
   }
 
-  const uint64_t most_steps =
-      kFreeSteps + kFirstCredit + kCreditForEachNode * (forgotten_ + size()) - steps_on_credit_;
+  const uint64_t most_steps = kFreeSteps + kFirstCredit +
+                              CreditForEachNode(lanes()) * (forgotten_ + size()) - steps_on_credit_;
   if (ReachForward(earlier, later)) return Answer::kYes;
   ReachBackward(later, earlier);
   Answer answer = Answer::kNo;

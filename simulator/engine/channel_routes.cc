@@ -125,7 +125,8 @@ Realignment ChannelRoutes::RealignmentOf(const ChannelRoute& route, const Task& 
                                          const Move& move, ExpansionMode mode) const {
   constexpr uint64_t kLeastPiece = 16;
   constexpr double kLead = 1 + 1e-6;  // where nothing holds it back, it ends before the move
-  if (!MayRealign(route) || route.routes == UINT8_MAX) return {};
+  // A vector core does not use the SDMA engine.
+  if (!MayRealign(route) || route.routes == UINT8_MAX || mode == ExpansionMode::kAiv) return {};
   const ClusterDescription& description = fabric_.description();
   const uint64_t src = OffsetOf(move.src);
   const uint64_t dst = OffsetOf(move.dst);

@@ -45,9 +45,12 @@ struct ThreadStep {
     kAwaitReady,
     kSignalDone,
     kAwaitDone,
-    kFork,  // This and the next two act on the threads from `first_other` on.
+    kFork,  // This and the rest act on the threads from `first_other` on.
     kJoin,
     kRelease,  // lets a thread that is already forked go on
+    // Two joins after which the threads go on. Each may come once between a fork and its join.
+    kFirstCount,
+    kSecondCount,
   };
 
   Kind kind = Kind::kLocalCopy;

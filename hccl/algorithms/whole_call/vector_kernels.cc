@@ -15,6 +15,9 @@ constexpr uint64_t kCoreAlignment = 32;  // of a core's part of a block
 // What one member reads from another's CCL buffer. `dst` is the reader's.
 using ReadOf = absl::FunctionRef<Copy(Rank owner, Rank reader)>;
 
+// Which core tells the peers that their data is staged. If core 0 does, all reads start at once.
+enum class Signaller : uint8_t { kEachCore, kFirstCore };
+
 // Each distance between two members has `per_peer` cores, which divide its block. With more members
 // than cores, a core serves several distances. Distance 0 is the member itself.
 class Cores {
@@ -23,9 +26,10 @@ class Cores {
       : plan_(plan), per_peer_(per_peer), count_(std::min(plan.ranks() * per_peer, kMostCores)) {}
 
   void Start() const { plan_.Fork(0, count_ - 1); }
-  void Join() const { plan_.Join(0, count_ - 1); }
   // The other cores wait for what core 0 has done so far.
   void Release() const { plan_.Sync(kRelease, 0, 1, count_ - 1); }
+  // Core 0 waits for what the others have done so far.
+  void Count(ThreadStep::Kind which) const { plan_.Sync(which, 0, 1, count_ - 1); }
 
   // Copies into the CCL buffer what each peer will read.
   void Stage(absl::FunctionRef<Copy(Rank reader)> copy_for) const {
@@ -33,30 +37,26 @@ class Cores {
       plan_.LocalCopy(duty.core, PartOf(copy_for(duty.reader.position), duty.part));
     });
   }
-  void CopyOwnBlock(Copy copy) const {
-    for (uint32_t part = 0; part < per_peer_; ++part) plan_.LocalCopy(part, PartOf(copy, part));
+
+  // Reads the peers' data, and leaves it to a later read to tell them that it is done.
+  void ReadFirst(ThreadStep::Kind kind, ReadOf read_of, Signaller signaller) const {
+    Read(kind, read_of, signaller, /*is_last=*/false);
   }
 
-  // Tells the peers that their data is staged, and reads theirs. `flags` keeps apart the signals of
-  // two reads of one pass.
-  void Read(ThreadStep::Kind kind, ReadOf read_of, uint8_t flags = 0) const {
-    Signal(kSignalReady, read_of, flags);
-    Signal(kAwaitReady, read_of, flags);
-    ForEachPeer([&](const Duty& duty) {
-      plan_.AddMove(kind, duty.core, duty.owner,
-                    PartOf(read_of(duty.owner.position, plan_.me()), duty.part));
-    });
-  }
-
-  // Joins the cores, and waits until every peer has read this member's data. In one server, only
-  // HCOMM's AlltoAll has that wait; its other kernels use two buffers in turn. A schedule must stay
-  // valid when it is repeated, so here they wait too, but their signals travel during the join.
-  void Finish(ReadOf read_of) const {
+  // Reads the peers' data, copies `own`, joins the cores, and waits until the peers have read too.
+  // In one server, only HCOMM's AlltoAll has that wait; its other kernels use two buffers in turn.
+  // A schedule must stay valid when it is repeated, so here they wait too, but their signals travel
+  // during the join.
+  void ReadAndJoin(ThreadStep::Kind kind, ReadOf read_of, Copy own = {},
+                   Signaller signaller = Signaller::kEachCore) const {
+    Read(kind, read_of, signaller, /*is_last=*/true);
+    for (uint32_t part = 0; part < per_peer_; ++part) plan_.LocalCopy(part, PartOf(own, part));
     const bool cores_wait = plan_.call().several_servers || plan_.call().blocks != nullptr;
-    Signal(kSignalDone, read_of, 0);
-    if (cores_wait) Signal(kAwaitDone, read_of, 0);
-    Join();
-    if (!cores_wait) Signal(kAwaitDone, read_of, 0, /*on_first_core=*/true);
+    if (!cores_wait) plan_.Sync(kJoin, 0, 1, count_ - 1);
+    ForEachPeer([&](const Duty& duty) {
+      if (IsRead(read_of, duty)) plan_.Signal(kAwaitDone, cores_wait ? duty.core : 0, duty.reader);
+    });
+    if (cores_wait) plan_.Sync(kJoin, 0, 1, count_ - 1);
   }
 
  private:
@@ -71,10 +71,11 @@ class Cores {
     const Rank ranks = plan_.ranks();
     for (uint32_t index = per_peer_; index < ranks * per_peer_; ++index) {
       const Rank distance = index / per_peer_;
+      const auto part = static_cast<uint8_t>(index % per_peer_);
       visit({index % count_,
-             index % per_peer_,
-             {(plan_.me() + distance) % ranks},
-             {(plan_.me() + ranks - distance) % ranks}});
+             part,
+             {.position = (plan_.me() + distance) % ranks, .flags = part},
+             {.position = (plan_.me() + ranks - distance) % ranks, .flags = part}});
     }
   }
 
@@ -85,16 +86,26 @@ class Cores {
   }
 
   // An empty part has no signals.
-  void Signal(ThreadStep::Kind kind, ReadOf read_of, uint8_t flags,
-              bool on_first_core = false) const {
-    const bool as_owner = kind == kSignalReady || kind == kAwaitDone;
+  bool IsRead(ReadOf read_of, const Duty& duty) const {
+    return PartOf(read_of(plan_.me(), duty.reader.position), duty.part).bytes > 0;
+  }
+
+  // Each wait and each signal stands next to its read, where the checker finds it at once.
+  void Read(ThreadStep::Kind kind, ReadOf read_of, Signaller signaller, bool is_last) const {
+    const auto with_own_flags = [&](Peer peer) {
+      if (!is_last) peer.flags = static_cast<uint8_t>(peer.flags + per_peer_);
+      return peer;
+    };
     ForEachPeer([&](const Duty& duty) {
-      Peer peer = as_owner ? duty.reader : duty.owner;
-      const Copy read =
-          as_owner ? read_of(plan_.me(), peer.position) : read_of(peer.position, plan_.me());
-      peer.flags = static_cast<uint8_t>(flags + duty.part);
-      if (PartOf(read, duty.part).bytes > 0)
-        plan_.Signal(kind, on_first_core ? 0 : duty.core, peer);
+      const uint32_t core = signaller == Signaller::kEachCore ? duty.core : 0;
+      if (IsRead(read_of, duty)) plan_.Signal(kSignalReady, core, with_own_flags(duty.reader));
+    });
+    ForEachPeer([&](const Duty& duty) {
+      const Copy part = PartOf(read_of(duty.owner.position, plan_.me()), duty.part);
+      if (part.bytes == 0) return;
+      plan_.Signal(kAwaitReady, duty.core, with_own_flags(duty.owner));
+      plan_.AddMove(kind, duty.core, duty.owner, part);
+      if (is_last) plan_.Signal(kSignalDone, duty.core, duty.owner);
     });
   }
 
@@ -131,9 +142,7 @@ void AllGather(ThreadPlan& plan) {
     const Copy own = read_of(plan.me(), plan.me());
     plan.LocalCopy(0, {kCcl, kInput + offset, own.bytes});
     cores.Start();
-    cores.CopyOwnBlock({own.dst, kInput + offset, own.bytes});
-    cores.Read(kRead, read_of);
-    cores.Finish(read_of);
+    cores.ReadAndJoin(kRead, read_of, {own.dst, kInput + offset, own.bytes});
   });
 }
 
@@ -155,13 +164,13 @@ void ReduceScatter(ThreadPlan& plan) {
     cores.Stage(staging_for);
     plan.LocalCopy(0, {kOutput + offset, own.src, own.bytes});
     cores.Release();
-    cores.Read(kReadReduce, read_of);
-    cores.Finish(read_of);
+    cores.ReadAndJoin(kReadReduce, read_of);
   });
 }
 
 void TwoShotAllReduce(ThreadPlan& plan) {
   const Cores cores(plan, 1);
+  const bool has_barrier = plan.call().several_servers;  // between staging and reducing
   const uint64_t total = plan.collective().count * plan.element();
   InPasses(plan, total, RoomFor(plan, 1), [&](uint64_t offset, uint64_t bytes) {
     const EvenCut cut(bytes + kCoreAlignment - 1, plan.ranks(), kCoreAlignment);
@@ -170,19 +179,21 @@ void TwoShotAllReduce(ThreadPlan& plan) {
       return Copy{dst + at, src + at, BytesInPass(bytes, at, cut.largest())};
     };
     const auto staging_for = [&](Rank reader) { return slice(kCcl, kInput + offset, reader); };
+    const auto operand_for = [&](Rank, Rank reader) { return slice(kCcl, kCcl, reader); };
     const auto result_of = [&](Rank owner, Rank) { return slice(kOutput + offset, kCcl, owner); };
+    if (has_barrier) plan.LocalCopy(0, staging_for(plan.me()));
     cores.Start();
     cores.Stage(staging_for);
-    plan.LocalCopy(0, staging_for(plan.me()));
-    if (plan.call().several_servers) cores.Join();  // That kernel has a barrier of all cores.
-    cores.Release();
-    cores.Read(
-        kReadReduce, [&](Rank, Rank reader) { return slice(kCcl, kCcl, reader); }, /*flags=*/1);
-    cores.Join();
-    cores.Start();
-    cores.CopyOwnBlock(result_of(plan.me(), plan.me()));
-    cores.Read(kRead, result_of);
-    cores.Finish(result_of);
+    if (has_barrier) {
+      cores.Count(kFirstCount);
+    } else {
+      plan.LocalCopy(0, staging_for(plan.me()));
+      cores.Release();
+    }
+    cores.ReadFirst(kReadReduce, operand_for,
+                    has_barrier ? Signaller::kFirstCore : Signaller::kEachCore);
+    cores.Count(kSecondCount);
+    cores.ReadAndJoin(kRead, result_of, result_of(plan.me(), plan.me()), Signaller::kFirstCore);
   });
 }
 
@@ -193,22 +204,20 @@ void AllToAll(ThreadPlan& plan) {
   const bool divides_blocks = plan.collective().op == kAllToAllV && plan.call().chip == Chip::kA3 &&
                               !plan.call().several_servers;
   const Cores cores(plan, divides_blocks ? std::clamp(kMostCores / plan.ranks(), 1U, 4U) : 1);
-  InPasses(plan, blocks.largest(), RoomFor(plan, plan.ranks()),
-           [&](uint64_t offset, uint64_t bytes) {
-             const auto read_of = [&](Rank owner, Rank reader) {
-               return Copy{blocks.Destination(owner, reader) + offset, kCcl + reader * bytes,
-                           BytesInPass(blocks.Bytes(owner, reader), offset, bytes)};
-             };
-             const Copy own = read_of(me, me);
-             cores.Start();
-             cores.CopyOwnBlock({own.dst, blocks.Source(me, me) + offset, own.bytes});
-             cores.Stage([&](Rank reader) {
-               const Copy read = read_of(me, reader);
-               return Copy{read.src, blocks.Source(me, reader) + offset, read.bytes};
-             });
-             cores.Read(kRead, read_of);
-             cores.Finish(read_of);
-           });
+  const uint64_t slot = RoomFor(plan, plan.ranks());
+  InPasses(plan, blocks.largest(), slot, [&](uint64_t offset, uint64_t bytes) {
+    const auto read_of = [&](Rank owner, Rank reader) {
+      return Copy{blocks.Destination(owner, reader) + offset, kCcl + reader * bytes,
+                  BytesInPass(blocks.Bytes(owner, reader), offset, bytes)};
+    };
+    const Copy own = read_of(me, me);
+    cores.Start();
+    cores.Stage([&](Rank reader) {
+      const Copy read = read_of(me, reader);
+      return Copy{read.src, blocks.Source(me, reader) + offset, read.bytes};
+    });
+    cores.ReadAndJoin(kRead, read_of, {own.dst, blocks.Source(me, me) + offset, own.bytes});
+  });
 }
 
 using Kernel = void (*)(ThreadPlan&);
@@ -234,8 +243,7 @@ void OneShotVectorKernel(ThreadPlan& plan) {
     plan.LocalCopy(0, {kCcl, kInput + offset, bytes});
     plan.LocalCopy(0, {kOutput + offset, kInput + offset, bytes});
     cores.Start();
-    cores.Read(kReadReduce, read_of);
-    cores.Finish(read_of);
+    cores.ReadAndJoin(kReadReduce, read_of);
   });
 }
 
