@@ -123,16 +123,16 @@ class Lowering {
     const std::span<const Thread> others(&threads_[step.first_other], step.others);
     if (step.kind == kFork) builder_.Fork(thread, others);
     if (step.kind == kJoin) builder_.Join(thread, others);
-    if (step.kind < kRelease) return;
     for (const Thread other : others) {
-      const auto [from, to] =
-          step.kind == kRelease ? std::pair(thread, other) : std::pair(other, thread);
-      const uint32_t notify = step.kind == kRelease ? kReleaseNotify
-                                                    : kFirstCountNotify + 2 * other +
-                                                          (step.kind == kSecondCount ? 1 : 0);
-      builder_.RecordOnThread(from, to, notify);
-      builder_.WaitOnThread(to, notify);
+      if (step.kind == kRelease) Notify(thread, other, kReleaseNotify);
+      if (step.kind == kFirstCount) Notify(other, thread, kFirstCountNotify + 2 * other);
+      if (step.kind == kSecondCount) Notify(other, thread, kFirstCountNotify + 2 * other + 1);
     }
+  }
+
+  void Notify(Thread from, Thread to, uint32_t index) {
+    builder_.RecordOnThread(from, to, index);
+    builder_.WaitOnThread(to, index);
   }
 
   ScheduleBuilder& builder_;

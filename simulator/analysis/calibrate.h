@@ -1,7 +1,7 @@
 // Fits a cluster's figures to measurements. docs/accuracy.md gives the method.
 #pragma once
 
-#include "simulator/analysis/compare.h"
+#include "simulator/analysis/figure_fit.h"
 
 namespace hcclsim {
 
@@ -16,13 +16,6 @@ struct FittedFigure {
 struct Calibration {
   ClusterDescription description;
   std::vector<FittedFigure> figures;
-};
-
-// What a figure can physically be.
-struct FigureRange {
-  std::string name;
-  double least = 0;
-  double most = 0;
 };
 
 // `rows` are all of the chip of `start`. `names` are the figures to fit; by default, every rate,

@@ -276,6 +276,19 @@ TEST(Engine, TheTransfersOfAPairShareTheBytesInFlight) {
   EXPECT_NEAR(Microseconds(copies("host", 3), kCluster), 1 + 3 * 0.8, 1e-5);
 }
 
+TEST(Engine, OnlySdmaIsSlowedByShiftedAddresses) {
+  const auto time = [](std::string_view mode, int offset) {
+    return Microseconds(
+        TwoRanks(fmt::format(
+            R"({{"rank":0,"stream":0,"task":"p2p_memcpy","src":"0:ccl+0","dst":"1:ccl+{}","size":50000,"mode":"{}"}})",
+            offset, mode)),
+        "a2:1x2,transfer.shifted_rate=1");
+  };
+  EXPECT_GT(time("host", 128), 50);
+  EXPECT_LT(time("host", 0), 10);
+  EXPECT_EQ(time("aiv", 128), time("aiv", 0));
+}
+
 TEST(Engine, RefusesATimeBeyondItsLimit) {
   const Cluster slow = Must(Cluster::FromPreset("ideal:8,bandwidth=1MB/s"));
   const Schedule schedule = Must(BuildCollective({.count = uint64_t{1} << 39, .zero_copy = true},

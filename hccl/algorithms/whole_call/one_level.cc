@@ -40,8 +40,7 @@ void InBlockPasses(const Team& team, uint64_t most, absl::FunctionRef<void(Slice
     const Placement alone = SlotsAt((gathers ? kInput : kOutput) + offset, 0);
     pass({.bytes =
               [&](uint32_t member) {
-                const uint64_t block = blocks[team.PositionOf(member)].bytes;
-                return std::min(bytes, block - std::min(block, offset));
+                return BytesInPass(blocks[team.PositionOf(member)].bytes, offset, bytes);
               },
           .source = gathers ? alone : in_vector,
           .staged = SlotsAt(kCcl, bytes),

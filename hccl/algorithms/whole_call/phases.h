@@ -79,5 +79,9 @@ void NhrAllGatherInPlace(const Team& team, const Slices& slices);
 // `most` bytes, rounded down to 128 if that leaves any.
 void InPasses(ThreadPlan& plan, uint64_t bytes, uint64_t most,
               absl::FunctionRef<void(uint64_t offset, uint64_t bytes)> pass);
+// What a pass of `most` bytes at `offset` takes of a block that may end before it.
+inline uint64_t BytesInPass(uint64_t block, uint64_t offset, uint64_t most) {
+  return std::min(most, block - std::min(block, offset));
+}
 
 }  // namespace hcclsim::whole_call

@@ -119,13 +119,13 @@ class ThreadPlan {
   // and the other side that it is done.
   void Exchange(uint32_t thread, Kind move, std::optional<Peer> active, std::optional<Peer> passive,
                 std::span<const Copy> copies) {
-    if (passive) steps_.push_back({Kind::kSignalReady, thread, *passive});
+    if (passive) Signal(Kind::kSignalReady, thread, *passive);
     if (active) {
-      steps_.push_back({Kind::kAwaitReady, thread, *active});
+      Signal(Kind::kAwaitReady, thread, *active);
       for (const Copy& copy : copies) AddMove(move, thread, *active, copy);
-      steps_.push_back({Kind::kSignalDone, thread, *active});
+      Signal(Kind::kSignalDone, thread, *active);
     }
-    if (passive) steps_.push_back({Kind::kAwaitDone, thread, *passive});
+    if (passive) Signal(Kind::kAwaitDone, thread, *passive);
     reduces_on_arrival_ = reduces_on_arrival_ || move == Kind::kWriteReduce;
   }
   void Swap(uint32_t thread, Kind move, Peer peer, Copy copy) {

@@ -18,12 +18,21 @@ using ReadOf = absl::FunctionRef<Copy(Rank owner, Rank reader)>;
 // Which core tells the peers that their data is staged. If core 0 does, all reads start at once.
 enum class Signaller : uint8_t { kEachCore, kFirstCore };
 
-// Each distance between two members has `per_peer` cores, which divide its block. With more members
-// than cores, a core serves several distances. Distance 0 is the member itself.
+// Part `index` of `parts`. They are aligned and equal, but the last ones may be shorter or empty.
+Copy PartOf(Copy whole, uint32_t index, uint32_t parts) {
+  const EvenCut cut(whole.bytes + kCoreAlignment - 1, parts, kCoreAlignment);
+  const uint64_t offset = cut.Offset(index);
+  return {whole.dst + offset, whole.src + offset, BytesInPass(whole.bytes, offset, cut.largest())};
+}
+
+// Each distance between two members has up to `most_per_peer` cores, which divide its block. With
+// more members than cores, a core serves several distances. Distance 0 is the member itself.
 class Cores {
  public:
-  Cores(ThreadPlan& plan, uint32_t per_peer)
-      : plan_(plan), per_peer_(per_peer), count_(std::min(plan.ranks() * per_peer, kMostCores)) {}
+  Cores(ThreadPlan& plan, uint32_t most_per_peer)
+      : plan_(plan),
+        per_peer_(std::clamp(kMostCores / plan.ranks(), 1U, most_per_peer)),
+        count_(std::min(plan.ranks() * per_peer_, kMostCores)) {}
 
   void Start() const { plan_.Fork(0, count_ - 1); }
   // The other cores wait for what core 0 has done so far.
@@ -34,7 +43,7 @@ class Cores {
   // Copies into the CCL buffer what each peer will read.
   void Stage(absl::FunctionRef<Copy(Rank reader)> copy_for) const {
     ForEachPeer([&](const Duty& duty) {
-      plan_.LocalCopy(duty.core, PartOf(copy_for(duty.reader.position), duty.part));
+      plan_.LocalCopy(duty.core, PartOf(copy_for(duty.reader.position), duty.part, per_peer_));
     });
   }
 
@@ -50,7 +59,8 @@ class Cores {
   void ReadAndJoin(ThreadStep::Kind kind, ReadOf read_of, Copy own = {},
                    Signaller signaller = Signaller::kEachCore) const {
     Read(kind, read_of, signaller, /*is_last=*/true);
-    for (uint32_t part = 0; part < per_peer_; ++part) plan_.LocalCopy(part, PartOf(own, part));
+    for (uint32_t part = 0; part < per_peer_; ++part)
+      plan_.LocalCopy(part, PartOf(own, part, per_peer_));
     const bool cores_wait = plan_.call().several_servers || plan_.call().blocks != nullptr;
     if (!cores_wait) plan_.Sync(kJoin, 0, 1, count_ - 1);
     ForEachPeer([&](const Duty& duty) {
@@ -79,15 +89,9 @@ class Cores {
     }
   }
 
-  Copy PartOf(Copy whole, uint32_t part) const {
-    const EvenCut cut(whole.bytes + kCoreAlignment - 1, per_peer_, kCoreAlignment);
-    const uint64_t offset = std::min(whole.bytes, cut.Offset(part));
-    return {whole.dst + offset, whole.src + offset, std::min(cut.largest(), whole.bytes - offset)};
-  }
-
   // An empty part has no signals.
   bool IsRead(ReadOf read_of, const Duty& duty) const {
-    return PartOf(read_of(plan_.me(), duty.reader.position), duty.part).bytes > 0;
+    return PartOf(read_of(plan_.me(), duty.reader.position), duty.part, per_peer_).bytes > 0;
   }
 
   // Each wait and each signal stands next to its read, where the checker finds it at once.
@@ -101,7 +105,7 @@ class Cores {
       if (IsRead(read_of, duty)) plan_.Signal(kSignalReady, core, with_own_flags(duty.reader));
     });
     ForEachPeer([&](const Duty& duty) {
-      const Copy part = PartOf(read_of(duty.owner.position, plan_.me()), duty.part);
+      const Copy part = PartOf(read_of(duty.owner.position, plan_.me()), duty.part, per_peer_);
       if (part.bytes == 0) return;
       plan_.Signal(kAwaitReady, duty.core, with_own_flags(duty.owner));
       plan_.AddMove(kind, duty.core, duty.owner, part);
@@ -115,9 +119,9 @@ class Cores {
 };
 
 // HCOMM's rule for AllGather and ReduceScatter.
-uint32_t CoresPerPeer(const ThreadPlan& plan, uint64_t block) {
+uint32_t MostCoresPerPeer(const ThreadPlan& plan, uint64_t block) {
   if (!plan.call().several_servers || block < uint64_t{28} * 1024) return 1;
-  return std::clamp(kMostCores / plan.ranks(), 1U, block < uint64_t{112} * 1024 ? 2U : 4U);
+  return block < uint64_t{112} * 1024 ? 2 : 4;
 }
 
 // A kernel stages in the first half of the CCL buffer.
@@ -125,15 +129,10 @@ uint64_t RoomFor(const ThreadPlan& plan, uint64_t slots) {
   return plan.call().ccl_bytes / 2 / slots;
 }
 
-// What a pass at `offset` takes of a block.
-uint64_t BytesInPass(uint64_t block, uint64_t offset, uint64_t most) {
-  return std::min(most, block - std::min(block, offset));
-}
-
 void AllGather(ThreadPlan& plan) {
   const std::vector<Extent> blocks = BlocksOf(plan.collective(), plan.ranks());
   const uint64_t longest = std::ranges::max(blocks, {}, &Extent::bytes).bytes;
-  const Cores cores(plan, CoresPerPeer(plan, longest));
+  const Cores cores(plan, MostCoresPerPeer(plan, longest));
   InPasses(plan, longest, RoomFor(plan, 1), [&](uint64_t offset, uint64_t bytes) {
     const auto read_of = [&](Rank owner, Rank) {
       return Copy{kOutput + blocks[owner].offset + offset, kCcl,
@@ -149,7 +148,7 @@ void AllGather(ThreadPlan& plan) {
 void ReduceScatter(ThreadPlan& plan) {
   const std::vector<Extent> blocks = BlocksOf(plan.collective(), plan.ranks());
   const uint64_t longest = std::ranges::max(blocks, {}, &Extent::bytes).bytes;
-  const Cores cores(plan, CoresPerPeer(plan, longest));
+  const Cores cores(plan, MostCoresPerPeer(plan, longest));
   InPasses(plan, longest, RoomFor(plan, plan.ranks()), [&](uint64_t offset, uint64_t bytes) {
     const auto staging_for = [&](Rank reader) {
       return Copy{kCcl + reader * bytes, kInput + blocks[reader].offset + offset,
@@ -173,10 +172,8 @@ void TwoShotAllReduce(ThreadPlan& plan) {
   const bool has_barrier = plan.call().several_servers;  // between staging and reducing
   const uint64_t total = plan.collective().count * plan.element();
   InPasses(plan, total, RoomFor(plan, 1), [&](uint64_t offset, uint64_t bytes) {
-    const EvenCut cut(bytes + kCoreAlignment - 1, plan.ranks(), kCoreAlignment);
     const auto slice = [&](Place dst, Place src, Rank member) {
-      const uint64_t at = cut.Offset(member);
-      return Copy{dst + at, src + at, BytesInPass(bytes, at, cut.largest())};
+      return PartOf({dst, src, bytes}, member, plan.ranks());
     };
     const auto staging_for = [&](Rank reader) { return slice(kCcl, kInput + offset, reader); };
     const auto operand_for = [&](Rank, Rank reader) { return slice(kCcl, kCcl, reader); };
@@ -203,7 +200,7 @@ void AllToAll(ThreadPlan& plan) {
   if (!blocks.TakesPart(me)) return;
   const bool divides_blocks = plan.collective().op == kAllToAllV && plan.call().chip == Chip::kA3 &&
                               !plan.call().several_servers;
-  const Cores cores(plan, divides_blocks ? std::clamp(kMostCores / plan.ranks(), 1U, 4U) : 1);
+  const Cores cores(plan, divides_blocks ? 4 : 1);
   const uint64_t slot = RoomFor(plan, plan.ranks());
   InPasses(plan, blocks.largest(), slot, [&](uint64_t offset, uint64_t bytes) {
     const auto read_of = [&](Rank owner, Rank reader) {
